@@ -1,0 +1,60 @@
+"""What the benchmarks share. Each target is a ratio to a peer measured in the same run."""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import NamedTuple
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+CURATE = [str(Path(sys.executable).with_name("curate"))]
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+
+
+def command(*words):
+    """The wall time and peak memory of one command."""
+    start = time.perf_counter()
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process = subprocess.Popen([str(word) for word in words], **quiet)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"This failed: {' '.join(map(str, words))}")
+    per_megabyte = 1e6 if sys.platform == "darwin" else 1e3
+    return Cost(time.perf_counter() - start, usage.ru_maxrss / per_megabyte)
+
+
+def in_turn(*costs):
+    return Cost(sum(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+
+def side_by_side(*runs, repeats=5):
+    """The median cost of each function. They take turns, so that load falls on all alike."""
+    rounds = [[run() for run in runs] for _ in range(repeats)]
+    return [
+        Cost(statistics.median(c.seconds for c in costs), max(c.megabytes for c in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+def timed(function, *arguments, **options):
+    """The seconds that a call takes, and its result."""
+    start = time.perf_counter()
+    result = function(*arguments, **options)
+    return time.perf_counter() - start, result
+
+
+def verdict(name, figure, *, at_most=None, at_least=None, detail=""):
+    met = figure <= at_most if at_least is None else figure >= at_least
+    target = f"at most {at_most:g}" if at_least is None else f"at least {at_least:g}"
+    print(f"{name}: {figure:.4g} ({target}: {'met' if met else 'MISSED'}) {detail}", flush=True)
+
+
+def compare(name, ours, peer, at_most):
+    detail = f"{ours.seconds:.2f} s against {peer.seconds:.2f} s"
+    verdict(name, ours.seconds / peer.seconds, at_most=at_most, detail=detail)

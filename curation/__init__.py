@@ -1,0 +1,64 @@
+"""Find, relabel and release the wrong labels in implicature benchmarks.
+
+The names here are the whole public interface. Each is imported when first used, so that the
+command line starts quickly.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from curation.errors import CurateError
+from curation.version import __version__
+
+if TYPE_CHECKING:
+    from curation.agreement.agree import agree
+    from curation.pipeline import demo, run
+    from curation.release.build import make_release
+    from curation.rounds.add_votes import add_votes
+    from curation.rounds.decisions import decide
+    from curation.sources.adding import add_items
+    from curation.sources.importing import import_sources
+    from curation.views.export import export
+    from curation.views.show import show
+    from curation.views.status import status
+
+_HOMES = {
+    "add_items": "sources.adding",
+    "add_votes": "rounds.add_votes",
+    "agree": "agreement.agree",
+    "decide": "rounds.decisions",
+    "demo": "pipeline",
+    "export": "views.export",
+    "import_sources": "sources.importing",
+    "make_release": "release.build",
+    "run": "pipeline",
+    "show": "views.show",
+    "status": "views.status",
+}
+__all__ = [
+    "CurateError",
+    "__version__",
+    "add_items",
+    "add_votes",
+    "agree",
+    "decide",
+    "demo",
+    "export",
+    "import_sources",
+    "make_release",
+    "run",
+    "show",
+    "status",
+]
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'curation' has no attribute {name!r}")
+        return getattr(import_module(f"curation.{_HOMES[name]}"), name)

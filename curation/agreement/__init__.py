@@ -1,0 +1,1 @@
+"""Agreement among annotators, on a workspace or on any table of votes."""

@@ -1,0 +1,90 @@
+"""One set of votes to measure, wherever it came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from curation.errors import CurateError, listing, quoted
+from curation.frames import positions
+from curation.stats.estimate import Floats, Integers
+from curation.stats.patterns import Patterns, find_patterns
+from curation.text import number
+
+
+class NeedsOrderError(CurateError):
+    """The level asks for more than is known of the labels."""
+
+
+@dataclass(frozen=True)
+class Ratings:
+    name: str
+    votes: pd.DataFrame
+    """`item`, `annotator` (may be missing) and `label`, one row per annotator and item.
+
+    It may also have `seconds`, `flags_offered` and a true-or-false column for each flag, and then
+    a label may be missing.
+    """
+    order: Sequence[str] | None = None
+    """Every label that could be given, lowest first, if that is known."""
+    about: dict[str, Any] = field(default_factory=dict)
+
+    @cached_property
+    def labelled(self) -> pd.DataFrame:
+        missing = self.votes["label"].isna()
+        return self.votes[~missing] if missing.any() else self.votes
+
+    @cached_property
+    def labels(self) -> list[str]:
+        used = self.labelled["label"].unique().tolist()
+        if self.order is None:
+            numeric = all(number(label) is not None for label in used)
+            return sorted(used, key=lambda label: (number(label) if numeric else 0, label))
+        if strangers := sorted(set(used) - set(self.order)):
+            raise CurateError(
+                f"{self.name} has the labels {listing(map(quoted, strangers))}, which are not "
+                f"among {listing(self.order)}. List every label in --labels."
+            )
+        return list(self.order)
+
+    @cached_property
+    def label_codes(self) -> Integers:
+        return positions(self.labelled["label"], self.labels)
+
+    @cached_property
+    def items(self) -> tuple[Integers, pd.Index]:
+        """Each labelled vote's item as a number from 0, and the items' names."""
+        return pd.factorize(self.labelled["item"])
+
+    @cached_property
+    def annotators(self) -> tuple[Integers, pd.Index]:
+        """Like `items`, in order of name, with -1 for a vote that has no annotator."""
+        return pd.factorize(self.labelled["annotator"], sort=True)
+
+    @cached_property
+    def patterns(self) -> Patterns:
+        return find_patterns(self.items[0], self.label_codes, len(self.labels))
+
+    def values(self, level: str) -> Floats:
+        """Where each label stands. Words are never put in alphabetical order."""
+        numbers = [number(label) for label in self.labels]
+        numeric = None not in numbers
+        if level == "nominal" or (level == "ordinal" and (numeric or self.order)):
+            return np.arange(len(self.labels), dtype=float)
+        if not numeric and not self.order:
+            words = [label for label in self.labels if number(label) is None]
+            raise NeedsOrderError(
+                f"The {level} level needs the labels' order, and {listing(map(quoted, words), 8)} "
+                "are not numbers. Give the order, lowest first, with --labels A,B,C."
+            )
+        if not numeric and level == "ratio":
+            raise NeedsOrderError("The ratio level needs numbers. Use --level ordinal or interval.")
+        values = np.array(numbers if numeric else range(len(numbers)), dtype=float)
+        if (np.diff(values) <= 0).any():
+            raise CurateError("Give the numbers in --labels in rising order, each once.")
+        if level == "ratio" and (values < 0).any():
+            raise CurateError("The ratio level cannot take negative numbers. Use --level interval.")
+        return values

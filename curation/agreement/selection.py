@@ -1,0 +1,97 @@
+"""A workspace's votes, in the sets that are measured apart.
+
+Items are chosen for a round because they look doubtful, so a round's agreement says little about
+the source's. The two are never pooled.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from curation.agreement.ratings import Ratings
+from curation.errors import CurateError, require_one_of
+from curation.schema import FLAGS
+from curation.sources.registry import CORPORA
+from curation.state import State
+from curation.votes import latest
+
+SCALES = ("task", "raw")
+
+
+def source_votes(state: State, source: str) -> pd.DataFrame:
+    """The votes on a source that the policy lets in."""
+    span = state.spans[source]
+    return state.admitted[state.admitted["item"].between(span.start, span.stop - 1)]
+
+
+def main_votes(votes: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    """The votes that stand for a whole source: upstream's, or else all its rounds'."""
+    upstream = votes[votes["line"] < 0]
+    return (upstream, "upstream") if len(upstream) or votes.empty else (votes, "rounds")
+
+
+def make_ratings(
+    state: State, name: str, votes: pd.DataFrame, scale: str, **about: str | None
+) -> Ratings:
+    """A round's vote is about a text, so twins are one item and a shared vote counts once."""
+    item = votes["item"].to_numpy()
+    votes = votes.assign(item=np.where(votes["line"] >= 0, state.twins[item], item))
+    votes = latest(votes, votes["item"].to_numpy())
+    corpus = CORPORA.get(about.get("source") or "")
+    label, order = votes["label"], None
+    if scale == "raw" and corpus and corpus.scale:
+        label = votes["raw_label"].fillna(label)
+        if corpus.scale_is_ordered and label.dropna().isin(list(corpus.scale)).all():
+            order = list(corpus.scale)
+    columns = {
+        "item": state.items["id"].take(votes["item"].to_numpy()).set_axis(votes.index),
+        "annotator": votes["person"],
+        "label": label,
+    }
+    table = votes[["seconds", "flags_offered", *FLAGS]].assign(**columns)
+    simulated = int(votes["simulated"].sum())
+    return Ratings(name, table, order, about | {"scale": scale, "simulated_votes": simulated})
+
+
+def select(
+    state: State,
+    source: str | Sequence[str] | None = None,
+    subset: str | None = None,
+    round: str | None = None,
+    scale: str = "task",
+) -> Iterator[Ratings]:
+    """Each source as a whole, then its subsets if the source was named, then its rounds."""
+    require_one_of("scale", scale, SCALES)
+    subsets, names = state.items["subset"], state.names(source)
+    if subset is not None:
+        among = subsets[state.items["source"].isin(names)]
+        require_one_of("subset", subset, among.dropna().unique())
+        names = [name for name in names if (subsets[state.spans[name]] == subset).any()]
+    if round is not None:
+        require_one_of("round", round, state.record.judgments["round"].unique())
+    found = False
+    for name in names:
+        votes = source_votes(state, name)
+        title, about = name, {"source": name, "subset": subset, "round": None}
+        if subset is not None:
+            votes, title = (
+                votes[(subsets == subset).to_numpy()[votes["item"]]],
+                f"{name} / {subset}",
+            )
+        if round is None:
+            main, origin = main_votes(votes)
+            yield make_ratings(state, title, main, scale, **about, votes_from=origin)
+            if source and subset is None:
+                for part, rows in main.groupby(subsets.take(main["item"].to_numpy()).to_numpy()):
+                    within = about | {"subset": str(part), "votes_from": origin}
+                    yield make_ratings(state, f"{name} / {part}", rows, scale, **within)
+        for each, rows in votes.groupby("round"):
+            if round in (None, each):
+                found, within = True, about | {"round": str(each), "votes_from": "rounds"}
+                yield make_ratings(state, f"{title} / round {each}", rows, scale, **within)
+    if round is not None and not found:
+        raise CurateError(
+            f"Round {round} has no votes that count here. They may be on another source, "
+            "simulated, or excluded in curation.toml; `curate status` tells."
+        )

@@ -1,0 +1,1 @@
+"""Checks point at suspect items. They never change a label."""

@@ -1,0 +1,57 @@
+"""The `curate` command: parse, call the library, print. Heavy imports wait until they are used."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from curation.cli import inputs, looking, measuring, releasing
+from curation.cli.options import place
+from curation.errors import CurateError
+from curation.version import __version__
+
+app = typer.Typer(
+    help="Find, relabel and release the wrong labels in implicature benchmarks.\n\n"
+    "New here? Try: curate demo",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for module in (releasing, inputs, looking, measuring):
+    app.add_typer(module.app)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"curate {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    context: typer.Context,
+    folder: Annotated[
+        Path, typer.Option("-C", "--workspace", metavar="DIR", help="The workspace's folder.")
+    ] = Path(),
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    from curation.cli.terminal import reporting
+
+    place.folder = folder
+    context.with_resource(reporting())
+
+
+def main() -> None:
+    """Run a command. This is the one place where an error becomes a message."""
+    try:
+        app(prog_name="curate")
+    except (CurateError, OSError) as error:
+        from curation.cli.terminal import complain
+
+        complain(error)
+        sys.exit(1)

@@ -1,0 +1,84 @@
+"""`curate run` and `curate demo`: the whole path in one call."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+
+from curation.errors import CurateError
+from curation.files import write_file
+from curation.release.build import Release, current_release, make_release
+from curation.release.layout import releases
+from curation.rounds.add_votes import add_votes
+from curation.rounds.decisions import decide
+from curation.sources.adding import add_items
+from curation.sources.importing import import_sources
+from curation.sources.store import source_names
+from curation.state import load_state
+from curation.views.status import status, summarise
+from curation.workspace import Place, open_workspace
+from curation.workspace.settings import load_settings
+
+_SAMPLE = Path(__file__).with_name("sample")
+_DEMO_SOURCES = ("demo_answers", "demo_inferences", "demo_readings")
+
+
+class Overview(NamedTuple):
+    sources: pd.DataFrame
+    latest: str | None
+    up_to_date: bool
+
+
+def overview(workspace: Place) -> Overview:
+    """The status table, the latest release, and whether anything has changed since."""
+    space = open_workspace(workspace)
+    latest = next((folder.name for folder in reversed(releases(space))), None)
+    if not source_names(space):
+        return Overview(status(workspace=space), latest, False)
+    state = load_state(space)
+    return Overview(summarise(state), latest, current_release(space, state) is not None)
+
+
+def run(
+    sources: str | Sequence[str] = (),
+    *,
+    from_: str | PathLike[str] | None = None,
+    workspace: Place = ".",
+) -> Release:
+    """Import the corpora and release everything in the workspace, unless nothing has changed.
+
+    With no sources and no `from_`, a workspace that has items uses those, and an empty one
+    downloads all five corpora.
+    """
+    space = open_workspace(workspace)
+    load_settings(space)  # A mistake in them must stop the run before anything is imported.
+    with space.writing():
+        if sources or from_ is not None or not source_names(space):
+            import_sources(sources, from_=from_, workspace=space)
+        return make_release(workspace=space)
+
+
+def demo(folder: str | PathLike[str] = "curate-demo") -> Release:
+    """Run everything on the bundled sample, offline, in a workspace of its own.
+
+    The sample is model-labelled, and its votes and decisions are simulated.
+    """
+    space, settings = open_workspace(folder), (_SAMPLE / "curation.toml").read_bytes()
+    ours = space.settings.exists() and b"[sources.demo_answers]" in space.settings.read_bytes()
+    if not ours and any(not path.name.startswith(".") for path in space.root.glob("*")):
+        raise CurateError(
+            f"{space.root} is not empty, and simulated votes must not mix with real work. "
+            "Give the demo a new folder: curate demo FOLDER"
+        )
+    if not ours:
+        write_file(space.settings, settings)
+    with space.writing():
+        for source in _DEMO_SOURCES:
+            add_items(_SAMPLE / f"{source}.csv", source, workspace=space)
+        for name in ("first_votes", "second_votes"):
+            add_votes(_SAMPLE / f"{name}.csv", simulated=True, workspace=space)
+        if not (space.annotations / "decisions.jsonl").exists():
+            decide(from_=_SAMPLE / "decisions.csv", by="simulated adjudicator", workspace=space)
+        return make_release(workspace=space)

@@ -1,0 +1,1 @@
+"""Versioned, cleaned data sets, each a Hugging Face dataset repository as it stands."""

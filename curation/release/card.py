@@ -1,0 +1,127 @@
+"""README.md and LICENSE.md of a release."""
+
+from collections.abc import Mapping
+from functools import cache
+from hashlib import sha256
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import yaml
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from curation.release.layout import LICENSE, data_path, features_of
+from curation.release.manifest import Manifest
+from curation.schema import LABELS, MEANINGS, RELEASED, TEXT_FIELDS
+from curation.stats.estimate import Estimate
+from curation.text import markdown
+
+_EXAMPLES = 5
+
+
+@cache
+def _templates() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("curation.release"),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "text": markdown,
+        "n": "{:,}".format,
+        "percent": lambda share: f"{share * 100:g}%",
+        "estimate": lambda figures: Estimate(**figures).text(),
+    }
+    return environment
+
+
+def _feature(name: str, feature: Mapping[str, Any]) -> dict[str, Any]:
+    if "names" in feature:
+        names = {str(index): label for index, label in enumerate(feature["names"])}
+        return {"name": name, "dtype": {"class_label": {"names": names}}}
+    if "feature" in feature:
+        return {"name": name, "sequence": feature["feature"]["dtype"]}
+    return {"name": name, "dtype": feature["dtype"]}
+
+
+def card_metadata(manifest: Manifest, schemas: Mapping[str, pa.Schema]) -> dict[str, Any]:
+    """The YAML above the card, which tells `datasets` how to load the release."""
+    configs: list[dict[str, Any]] = []
+    infos = []
+    for config, splits in manifest["configs"].items():
+        paths = {split: data_path(config, split) for split in splits}
+        content = "".join(manifest["files"][path]["sha256"] for path in paths.values())
+        configs.append(
+            {
+                "config_name": config,
+                "version": manifest["version"],
+                # The cache of `datasets` goes by this metadata, not by the files' content.
+                "description": f"content {sha256(content.encode()).hexdigest()[:16]}",
+                "data_files": [{"split": split, "path": path} for split, path in paths.items()],
+                **({} if configs else {"default": True}),
+            }
+        )
+        infos.append(
+            {
+                "config_name": config,
+                "features": [_feature(*pair) for pair in features_of(schemas[config]).items()],
+                "splits": [
+                    {"name": split, "num_bytes": size["bytes"], "num_examples": size["rows"]}
+                    for split, size in splits.items()
+                ],
+            }
+        )
+    return {
+        "pretty_name": f"Curated implicature data {manifest['version']}",
+        "license": "other",
+        "license_name": "per-source",
+        "license_link": LICENSE,
+        "task_categories": ["text-classification"],
+        "tags": ["implicature", "pragmatics"],
+        "configs": configs,
+        "dataset_info": infos,
+    }
+
+
+def _relabelled(table: pa.Table) -> list[dict[str, Any]]:
+    """A few of the items whose label changed, those with the widest margin first."""
+    changed = table.filter(pc.not_equal(table["label"], table["original_label"]))
+    rows = changed.slice(0, 10_000).to_pylist()
+    rows.sort(key=lambda row: -max(row["vote_shares"] or [0]))
+    return [
+        {
+            "id": row["id"],
+            "text": " / ".join(filter(None, (row[name] for name in TEXT_FIELDS[1:]))),
+            "was": LABELS[row["task"]][row["original_label"]],
+            "now": LABELS[row["task"]][row["label"]],
+            "reason": row["reason"],
+        }
+        for row in rows[:_EXAMPLES]
+    ]
+
+
+def render_card(manifest: Manifest, tables: Mapping[str, pa.Table]) -> str:
+    metadata = card_metadata(manifest, {name: table.schema for name, table in tables.items()})
+    sources = manifest["sources"]
+    body = (
+        _templates()
+        .get_template("card.md.jinja")
+        .render(
+            manifest,
+            examples=[row for source in sources for row in _relabelled(tables[source])],
+            meanings={
+                status: meaning
+                for status, meaning in MEANINGS.items()
+                if any(status in source["statuses"] for source in sources.values())
+            },
+            released=RELEASED,
+            schemes=LABELS,
+        )
+    )
+    return f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n{body}"
+
+
+def render_license(manifest: Manifest) -> str:
+    return _templates().get_template("license.md.jinja").render(manifest)

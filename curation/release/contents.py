@@ -1,0 +1,120 @@
+"""The tables of a release."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import orjson
+import pandas as pd
+import pyarrow as pa
+
+from curation.frames import map_distinct, records, string_lists, strings, to_arrow
+from curation.release.layout import EXCLUDED, JUDGMENTS, config_schema
+from curation.schema import LABELS, RELEASED, TEXT_COLUMNS
+from curation.sources.registry import CORPORA
+from curation.state import State
+from curation.text import person
+from curation.views.export import flag_lists
+from curation.votes import class_indexes
+
+
+@dataclass(frozen=True)
+class Pseudonyms:
+    """Numbers for annotators and rounds, by first vote. A round is often named after a person."""
+
+    state: State
+
+    @cached_property
+    def annotators(self) -> dict[str, int]:
+        people = self.state.all_votes["person"].dropna().unique()
+        return {name: number for number, name in enumerate(people, 1)}
+
+    @cached_property
+    def rounds(self) -> dict[str, str]:
+        names = self.state.record.judgments["round"].unique()
+        return {name: f"round-{number}" for number, name in enumerate(names, 1)}
+
+    def annotator(self, name: str) -> int | None:
+        return self.annotators.get(person(name))
+
+
+def license_of(state: State, source: str) -> str | None:
+    notes = state.settings.sources.get(source)
+    stated = notes.license if notes else None
+    return stated or (CORPORA[source].license if source in CORPORA else None)
+
+
+def _with_corrections(state: State) -> pd.DataFrame:
+    """The items with any corrected text, and what it replaced as JSON in `original_text`."""
+    items, columns = state.items, list(TEXT_COLUMNS)
+    fixes = state.decisions[columns].dropna(how="all")
+    originals = [
+        orjson.dumps({name: was[name] for name in columns if new[name] is not None}).decode()
+        for new, was in zip(records(fixes), records(items.loc[fixes.index, columns]), strict=True)
+    ]
+    changed = {"original_text": strings(originals, fixes.index).reindex(items.index)}
+    for name in columns:
+        if len(new := fixes[name].dropna()):
+            order = np.arange(len(items))
+            order[new.index] = len(items) + np.arange(len(new))
+            changed[name] = pd.concat([items[name], new]).take(order).set_axis(items.index)
+    return items.assign(**changed)
+
+
+def _shares(counts: np.ndarray, widths: np.ndarray) -> pd.Series:
+    """Each item's share of votes for each label of its task; missing without votes."""
+    totals = counts.sum(axis=1)
+    kept = (np.arange(counts.shape[1]) < widths[:, None]) & (totals > 0)[:, None]
+    shares = (counts / np.maximum(totals, 1)[:, None])[kept]
+    offsets = np.concatenate([[0], kept.sum(axis=1).cumsum()]).astype(np.int32)
+    lists = pa.ListArray.from_arrays(offsets, shares, mask=pa.array(totals == 0))
+    return pd.Series(pd.arrays.ArrowExtensionArray(lists))
+
+
+def _classes(labels: pd.Series) -> pd.Series:
+    indexes = pd.Series(class_indexes(labels), index=labels.index, dtype="Int64")
+    return indexes.mask(indexes < 0)
+
+
+def _checks(state: State) -> pd.Series:
+    fired = state.holds.groupby("item")["check"].agg(list)
+    order = np.zeros(len(state.items), np.int64)
+    order[fired.index] = np.arange(1, len(fired) + 1)
+    return string_lists([[], *fired]).take(order).set_axis(state.items.index)
+
+
+def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
+    """Each config's rows."""
+    items = _with_corrections(state)
+    widths = items["task"].map({task: len(scheme) for task, scheme in LABELS.items()}).to_numpy()
+    rows = pd.concat([items, state.outcomes], axis=1).assign(
+        original_label=items["label"],
+        votes=state.tally.labels.sum(axis=1),
+        vote_shares=_shares(state.tally.labels, widths),
+        checks=_checks(state),
+        license=map_distinct(items["source"], lambda source: license_of(state, source)),
+    )
+    released = rows["status"].isin(RELEASED)
+    tables = {}
+    for source, span in state.spans.items():
+        kept = rows[span][released[span]]
+        kept = kept.assign(
+            label=_classes(kept["released_label"]), original_label=_classes(kept["label"])
+        )
+        tables[source] = to_arrow(kept, config_schema(source, items["task"][span.start]))
+    tables[EXCLUDED] = to_arrow(rows[~released], config_schema(EXCLUDED))
+    tables[JUDGMENTS] = to_arrow(_judgments(state, names), config_schema(JUDGMENTS))
+    return tables
+
+
+def _judgments(state: State, names: Pseudonyms) -> pd.DataFrame:
+    votes = state.counted[~state.counted["copy"]]
+    votes = votes.assign(annotator=votes["person"].map(names.annotators).astype("Int64"))
+    # Not by time, so that the same votes give the same bytes whenever they were added.
+    votes = votes.sort_values(["item", "annotator"], kind="stable")
+    about = state.items[["id", "source", "split", "text_hash"]].take(votes["item"].to_numpy())
+    return pd.concat([about.set_axis(votes.index), votes], axis=1).assign(
+        item_id=lambda rows: rows["id"],
+        flags=flag_lists(votes),
+        round=map_distinct(votes["round"], names.rounds.get),
+    )

@@ -1,0 +1,69 @@
+"""The counts and agreement that a release reports."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from curation.agreement.ratings import Ratings
+from curation.agreement.selection import main_votes, make_ratings, source_votes
+from curation.agreement.summary import sizes
+from curation.release.contents import Pseudonyms
+from curation.release.layout import EXCLUDED, JUDGMENTS
+from curation.schema import RELEASED, STATUSES
+from curation.sources.registry import CORPORA
+from curation.state import State
+from curation.stats.coefficients import estimate_alpha
+
+
+def _of_source(table: pa.Table, source: str, columns: list[str]) -> pa.Table:
+    return table.select(columns).filter(pc.equal(table["source"], source))
+
+
+def counts(tables: Mapping[str, pa.Table], source: str) -> dict[str, Any]:
+    """A source's numbers, from a release's own tables."""
+    parts = {
+        name: _of_source(tables[config], source, ["status", "task"])
+        for name, config in (("released", source), ("excluded", EXCLUDED))
+    }
+    rows = pa.concat_tables(parts.values())
+    found = {row["values"]: row["counts"] for row in rows["status"].value_counts().to_pylist()}
+    votes = _of_source(tables[JUDGMENTS], source, ["simulated"])
+    return {
+        "task": rows["task"][0].as_py(),
+        "imported": len(rows),
+        **{name: len(part) for name, part in parts.items()},
+        "votes": len(votes),
+        "simulated_votes": pc.sum(votes["simulated"]).as_py() or 0,
+        "statuses": {status: found[status] for status in STATUSES if status in found},
+    }
+
+
+def _alpha(ratings: Ratings) -> dict[str, Any]:
+    size = sizes(ratings)
+    figures = {key: size[key] for key in ("items", "votes", "annotators")}
+    return figures | {"alpha": estimate_alpha(ratings.patterns).as_json()}
+
+
+def agreement(state: State, names: Pseudonyms, source: str) -> dict[str, Any]:
+    """Nominal alpha before and after cleaning, on upstream's own scale, and for each round."""
+
+    def alpha(votes: pd.DataFrame, scale: str = "task") -> dict[str, Any]:
+        return _alpha(make_ratings(state, source, votes, scale, source=source))
+
+    every = source_votes(state, source)
+    main, origin = main_votes(every)
+    released = state.outcomes["status"].isin(RELEASED).to_numpy()
+    if origin == "rounds":  # These votes are about a text, whichever twin was kept.
+        released = pd.Series(released).groupby(state.twins).transform("any").to_numpy()
+    finer = source in CORPORA and CORPORA[source].scale
+    rounds = {names.rounds[str(name)]: alpha(votes) for name, votes in every.groupby("round")}
+    return {
+        "votes_from": origin,
+        "before": alpha(main),
+        "after": alpha(main[released[main["item"]]]),
+        "raw_scale": alpha(main, "raw") if finer else None,
+        "rounds": {name: rounds[name] for name in names.rounds.values() if name in rounds},
+    }

@@ -1,0 +1,102 @@
+"""manifest.json: what a release was made from, and what it holds."""
+
+from dataclasses import fields
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import orjson
+import pandas as pd
+import pyarrow as pa
+
+from curation.errors import CurateError, require_format
+from curation.release.contents import Pseudonyms, license_of
+from curation.release.layout import MANIFEST
+from curation.schema import Policy
+from curation.sources.registry import CORPORA
+from curation.state import State
+from curation.tables import read_bytes
+from curation.version import __version__
+
+FORMAT = 1
+Manifest = dict[str, Any]
+
+
+def _lines(lines: pd.DataFrame) -> dict[str, Any]:
+    """Ids are digests of content, so this names the exact lines in whatever order they stand."""
+    return {
+        "lines": len(lines),
+        "sha256": sha256("\n".join(lines["id"].sort_values().tolist()).encode()).hexdigest(),
+        "batches": sorted(lines["batch"].unique()),
+    }
+
+
+def _raw_files(state: State) -> list[dict[str, Any]]:
+    files = []
+    for source in state.sources:
+        pins = (
+            {pin.name: pin for pin in CORPORA[source.name].pins} if source.name in CORPORA else {}
+        )
+        for name, checksum in sorted(source.checksums.items()):
+            pinned = name in pins and pins[name].sha256 == checksum
+            entry = {"source": source.name, "file": name, "sha256": checksum, "pinned": pinned}
+            entry |= {} if pins else {"pinned": None}  # A user's own table has no pin.
+            files.append(entry | ({"url": pins[name].url} if pinned else {}))
+    return files
+
+
+def _credits(state: State, source: str) -> dict[str, Any]:
+    corpus, notes = CORPORA.get(source), state.settings.sources.get(source)
+    about = {
+        key: getattr(notes, key, None) or getattr(corpus, key, None)
+        for key in ("description", "credit", "citation")
+    }
+    return {
+        "title": corpus.title if corpus else source,
+        "license": license_of(state, source),
+        "license_note": (corpus and corpus.license_note) or None,
+        **about,
+    }
+
+
+def provenance(state: State, names: Pseudonyms) -> Manifest:
+    """Everything that a release is a function of."""
+    settings, stored = state.settings, state.record
+    policy = {key.name: getattr(settings, key.name) for key in fields(Policy)}
+    policy["exclude_annotators"] = sorted(
+        set(filter(None, map(names.annotator, settings.exclude_annotators)))
+    )
+    policy["exclude_rounds"] = sorted(
+        set(filter(None, map(names.rounds.get, settings.exclude_rounds)))
+    )
+    made_from = {
+        "software": {"curate": __version__, "pyarrow": pa.__version__},
+        "inputs": {
+            "raw": _raw_files(state),
+            "record": {
+                name: _lines(getattr(stored, name))
+                for name in ("judgments", "decisions", "retractions")
+            },
+        },
+        "policy": policy,
+        "credits": {source: _credits(state, source) for source in state.spans},
+    }
+    plain: Manifest = orjson.loads(orjson.dumps(made_from))
+    return plain
+
+
+def manifest_bytes(manifest: Manifest) -> bytes:
+    """The file, whose `checksum` is that of the rest of it."""
+    rest = {key: value for key, value in manifest.items() if key != "checksum"}
+    sealed = rest | {"checksum": sha256(orjson.dumps(rest)).hexdigest()}
+    return orjson.dumps(sealed, option=orjson.OPT_INDENT_2) + b"\n"
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    try:
+        manifest: Manifest = orjson.loads(read_bytes(path))
+        require_format(manifest, FORMAT, str(path))
+    except (orjson.JSONDecodeError, AttributeError):
+        raise CurateError(f"{path} is damaged. Restore it from a copy of the release.") from None
+    return manifest

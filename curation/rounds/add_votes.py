@@ -1,0 +1,157 @@
+"""`curate add votes`: a table of votes becomes a round."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePath
+
+import numpy as np
+import pandas as pd
+
+from curation.errors import CurateError
+from curation.frames import map_distinct, strings
+from curation.messages import count, notice, step
+from curation.rounds.vote_tables import FIELDS, read_votes
+from curation.schema import AddedTable, Judgment
+from curation.state import load_state
+from curation.tables import TableSource, known_names, read_table
+from curation.tables.columns import stack_columns
+from curation.text import digest, fold, numbered, person
+from curation.workspace import Place, open_workspace, record
+from curation.workspace.paths import require_name
+
+
+@dataclass(frozen=True)
+class AddedVotes:
+    round: str
+    votes: int
+    """In the table."""
+    added: int
+    retracted: int
+    read_as: str
+
+
+def add_votes(
+    file: TableSource,
+    *,
+    round: str | None = None,
+    source: str | None = None,
+    annotator: str | None = None,
+    annotators: Sequence[str] | None = None,
+    columns: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    simulated: bool = False,
+    replace: bool = False,
+    workspace: Place = ".",
+) -> AddedVotes:
+    """Record the labels, flags and notes in a file or pandas table.
+
+    The round is named after the file by default. `annotator` says whose votes they are, and
+    `annotators` names a column for each person. With `replace`, the round's votes that are not in
+    the table are retracted.
+    """
+    space = open_workspace(workspace)
+    known = known_names(FIELDS, columns) | {fold(name) for name in annotators or ()}
+    table = read_table(file, known, sheet=sheet, encoding=encoding)
+    if annotators:
+        table = stack_columns(table, annotators)
+    with space.writing():
+        state = load_state(space)
+        step(f"Reading {table.name}")
+        read = read_votes(
+            table,
+            state.items,
+            source=source,
+            annotator=annotator,
+            columns=columns,
+            labels=labels or {},
+        )
+        votes, stored = read.judgments, state.record
+        votes["simulated"] |= simulated
+        content = digest("".join(sorted(record.content_ids(votes, Judgment))))
+        name = _round_name(round or _default_round(table.name), stored)
+        earlier = stored.tables.drop_duplicates(["file", "round"], keep="last")
+        earlier = earlier[
+            (earlier["content"] == content) & ((earlier["round"] == name) | (not round))
+        ]
+        if len(earlier) and not replace:
+            same = earlier.iloc[0]
+            if same["file"] != table.name:
+                notice(
+                    f"{table.name} holds the same votes as {same['file']}, which was added. "
+                    "If they are another person's, give --annotator NAME."
+                )
+            return AddedVotes(same["round"], len(votes), 0, 0, read.read_as)
+        votes = votes.assign(round=name)
+        held = stored.live(stored.judgments[stored.judgments["round"] == name])
+        new, absent = _reconcile(votes, held)
+        _require_no_doubling(new, absent, table.name, name, replace)
+        step("Recording the votes")
+        times = record.times_after(stored.judgments["time"], _repeats(new))
+        record.append(space, Judgment, new.assign(time=times), stored.judgments)
+        record.retract(space, stored, absent["id"] if replace else ())
+        if len(new) or (replace and len(absent)) or not len(earlier):
+            entry = pd.DataFrame([{"file": table.name, "content": content, "round": name}])
+            record.append(space, AddedTable, entry, stored.tables)
+    if repeats := int((_repeats(votes) > 0).sum()):
+        notice(f"{count(repeats, 'vote')} repeat an annotator on a text. The last one counts.")
+    if votes["simulated"].any() and not state.settings.count_simulated:
+        notice("Simulated votes count only with count_simulated = true in curation.toml.")
+    return AddedVotes(name, len(votes), len(new), len(absent) * replace, read.read_as)
+
+
+def _default_round(file: str) -> str:
+    stem = PurePath(file.removesuffix(".gz")).stem
+    return re.sub(r"[^\w-]+", "-", stem).strip("-")[:64] or "votes"
+
+
+def _round_name(name: str, stored: record.Record) -> str:
+    """A round is a file, and some file systems ignore letter case."""
+    spelled = {known.casefold(): known for known in stored.judgments["round"].unique()}
+    return str(spelled.get(name.casefold(), require_name("round", name)))
+
+
+def _voter_and_text(votes: pd.DataFrame) -> pd.Series:
+    """Missing for a vote with no annotator."""
+    source = votes["item_id"].str.replace(r":.*", ":", regex=True)
+    return source + votes["text_hash"] + map_distinct(votes["annotator"], person)
+
+
+def _repeats(votes: pd.DataFrame) -> np.ndarray:
+    """How many earlier rows have each row's annotator and text."""
+    keys = _voter_and_text(votes)
+    return np.where(keys.notna(), keys.groupby(keys, dropna=False).cumcount(), 0)
+
+
+def _reconcile(votes: pd.DataFrame, held: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The votes to append to those that the round holds, and the held ones that the table lacks."""
+    if held.empty:
+        return votes, held
+    said, stored = (
+        strings(record.content_ids(rows, Judgment), rows.index) for rows in (votes, held)
+    )
+    counted, counted_before = (strings(numbered(ids), ids.index) for ids in (said, stored))
+    new = ~counted.isin(counted_before)
+    keys, keys_before = _voter_and_text(votes), _voter_and_text(held)
+    last = keys.notna() & ~keys.duplicated(keep="last")
+    stands = said.isin(stored[~keys_before.duplicated(keep="last")]) & ~keys.isin(keys[new])
+    # A person who went back to an earlier vote needs a new line, for it to be the latest.
+    return votes[new | (last & ~stands)], held[~counted_before.isin(counted)]
+
+
+def _require_no_doubling(
+    new: pd.DataFrame, absent: pd.DataFrame, file: str, round: str, replace: bool
+) -> None:
+    """Without names, a corrected vote looks just like a further one."""
+    unnamed = new["annotator"].isna()
+    clash = absent["item_id"].isin(new["item_id"][unnamed]) | (
+        absent["annotator"].isna() & absent["item_id"].isin(new["item_id"])
+    )
+    if clash.any() and not replace:
+        raise CurateError(
+            f"Round {round} already has other votes on {absent['item_id'][clash].iloc[0]}, and "
+            f"without annotators' names {file} could correct them or add to them. Nothing was "
+            "changed. Give --replace to correct them, or --round NAME to add a further round."
+        )

@@ -1,0 +1,210 @@
+"""`curate decide`: an adjudicator's last word on an item."""
+
+import getpass
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from curation.errors import CurateError, RowErrors, listing, quoted
+from curation.frames import records, values
+from curation.labels import not_a_label, read_flag, read_label, scheme_of
+from curation.matching import NAMING_FIELDS, find_item, match_rows
+from curation.messages import count, notice
+from curation.rounds.vote_tables import read_labels
+from curation.schema import FLAGS, TEXT_COLUMNS, Decision
+from curation.sources.corpus import Text
+from curation.state import State, load_state
+from curation.tables import Table, TableSource, find_columns, known_names, read_table, split_list
+from curation.tables.columns import Fields
+from curation.text import clean
+from curation.workspace import Place, Workspace, open_workspace, record
+
+FIELDS: Fields = {
+    **NAMING_FIELDS,
+    "verdict": ("decision", "final_label"),
+    "label": (),
+    "exclude": ("exclusion",),
+    "by": ("who", "adjudicator", "decided_by"),
+    "why": ("note", "notes", "comment", "rationale"),
+    "reason": (),
+    **{f"corrected_{name}": (f"new_{name}",) for name in TEXT_COLUMNS},
+}
+Wanted = dict[int, dict[str, Any]]
+"""The decision to record on each item."""
+
+
+def decide(
+    item: str | None = None,
+    label: str | None = None,
+    *,
+    exclude: str | None = None,
+    why: str | None = None,
+    by: str | None = None,
+    corrections: Mapping[str, str | Sequence[str]] | None = None,
+    from_: TableSource | None = None,
+    source: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    undo: bool = False,
+    workspace: Place = ".",
+) -> pd.DataFrame:
+    """Decide one item, or each in the table `from_`; or `undo` the decisions that stand on them.
+
+    A decision is a `label`, or `exclude` as `broken` or `no_implicature`. `corrections` gives new
+    text by column. Returns each item's `id`, `changed`, `status`, `released_label` and `reason`.
+    """
+    if (item is None) == (from_ is None):
+        raise CurateError("Name one item, or give a table of decisions with --from FILE.")
+    if (undo or item is None) and (label or exclude or corrections):
+        raise CurateError("A label, an exclusion or new text goes with one item, and no --undo.")
+    space = open_workspace(workspace)
+    with space.writing():
+        state = load_state(space)
+        if from_ is not None:
+            table = read_table(from_, known_names(FIELDS, columns), sheet=sheet, encoding=encoding)
+            wanted = _from_table(state, table, source, columns, undo)
+        else:
+            at = find_item(state.items, item or "")
+            wanted = {
+                at: {} if undo else _from_options(state, at, label, exclude, corrections or {})
+            }
+        changed = _undo(space, state, wanted) if undo else _record(space, state, wanted, by, why)
+        after = State(state.sources, record.read_record(space), state.settings)
+    result = after.outcomes.loc[list(wanted), ["status", "released_label", "reason"]]
+    result.insert(0, "changed", result.index.isin(changed))
+    result.insert(0, "id", state.items["id"])
+    return result.reset_index(drop=True)
+
+
+def _from_options(
+    state: State,
+    at: int,
+    label: str | None,
+    exclude: str | None,
+    corrections: Mapping[str, str | Sequence[str]],
+) -> dict[str, Any]:
+    item = records(state.items.loc[[at]])[0]
+    if (label is None) == (exclude is None):
+        raise CurateError(f"Give either --label, or --exclude with {' or '.join(FLAGS)}.")
+    options = item["options"] or ()
+    verdict = read_flag(label or exclude or "") or read_label(label or "", item["task"], options)
+    if verdict is None and label is None:
+        raise CurateError(f"{quoted(exclude or '')} is no exclusion. Use {' or '.join(FLAGS)}.")
+    if verdict is None:
+        raise CurateError(not_a_label(label or "", scheme_of(item["task"], options)))
+    return {"verdict": verdict, **_corrected(item, corrections)}
+
+
+def _corrected(item: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """The parts of the text that the corrections change."""
+    given = dict(given)
+    if strange := [name for name in given if name not in TEXT_COLUMNS]:
+        raise CurateError(f"{listing(strange)} cannot be corrected; {listing(TEXT_COLUMNS)} can.")
+    if isinstance(given.get("options"), str):
+        given["options"] = split_list(given["options"], "|\n")
+    text: dict[str, Any] = Text.of(**given)._asdict()
+    text["options"] = list(text["options"])
+    for name in given:
+        if not text[name] or not all(text[name]):
+            raise CurateError(f"The corrected {name} is empty. Give its text.")
+    if "options" in given and len(text["options"]) != len(item["options"] or ()):
+        raise CurateError(f"{item['id']} has {len(item['options'] or ())} options. Give as many.")
+    if "hypothesis" in given and item["task"] != "nli":
+        raise CurateError(f"{item['id']} has no hypothesis. Correct another part.")
+    return {name: text[name] for name in given if text[name] != item[name]}
+
+
+def _from_table(
+    state: State, table: Table, source: str | None, columns: Mapping[str, str] | None, undo: bool
+) -> Wanted:
+    found = find_columns(table, FIELDS, columns)
+    errors = RowErrors(table.name)
+    at = match_rows(table, found, state.items, source, errors)
+    cells = {name: table.column(found.get(name)) for name in FIELDS}
+    # An export has the source's `label` and the policy's `reason`, and they decide nothing.
+    exported = {"status", "checks", "text_hash"} & {name.lower() for name in table.header}
+    given = cells["verdict" if "verdict" in found or exported else "label"]
+    deciding = found.keys() & ({"verdict", "exclude"} | (set() if exported else {"label"}))
+    if not deciding and not undo:
+        raise CurateError(
+            f"{table.name} has no decision column. Add one that holds a label, broken or "
+            "no_implicature, or name it with --column verdict=HEADER."
+        )
+    excluded = cells["exclude"] != ""
+    errors.add_all(
+        given.index[excluded & (given != "")], "it has both a label and an exclusion. Keep one."
+    )
+    read = read_labels(given.mask(excluded, cells["exclude"]), at, state.items, {}, errors)
+    why = cells["why" if "why" in found or exported else "reason"]
+    wanted: Wanted = {}
+    first: dict[int, tuple[int, dict[str, Any]]] = {}
+    rows = zip(
+        table.rows,
+        at.tolist(),
+        records(state.items.take(np.maximum(at, 0))),
+        values(read["label"].fillna(read["flag"])),
+        records(pd.DataFrame({name: cells[f"corrected_{name}"] for name in TEXT_COLUMNS})),
+        records(pd.DataFrame({"by": cells["by"], "why": why})),
+        strict=True,
+    )
+    for row, position, item, verdict, text, who in rows:
+        try:
+            said = {"verdict": verdict, **_corrected(item, {k: v for k, v in text.items() if v})}
+        except CurateError as error:
+            errors.add(row, str(error))
+            continue
+        if position < 0 or (verdict is None and (deciding or not undo)):
+            if verdict is None and len(said) > 1:
+                errors.add(row, "it has corrected text but no decision. Add the label.")
+            continue
+        other, before = first.setdefault(state.twins[position], (row, said))
+        if before != said:
+            errors.add(row, f"row {other} decides the same text otherwise. Keep one of them.")
+        elif other == row:
+            wanted[position] = said | who
+    errors.check()
+    if not wanted:
+        raise CurateError(f"{table.name} holds no decisions: every one is empty. Fill some in.")
+    if skipped := int(read["blank"].sum()) * bool(deciding):
+        notice(f"{table.name}: {count(skipped, 'row')} with no decision left as they are.")
+    return wanted
+
+
+def _record(
+    space: Workspace, state: State, wanted: Wanted, by: str | None, why: str | None
+) -> list[int]:
+    standing = dict(zip(state.decisions.index, records(state.decisions), strict=True))
+    ids, hashes = (state.items[name].take(list(wanted)).tolist() for name in ("id", "text_hash"))
+    lines = {}
+    for (at, said), item_id, text_hash in zip(wanted.items(), ids, hashes, strict=True):
+        line = dict.fromkeys(TEXT_COLUMNS) | said
+        line["by"] = clean(said.get("by") or by or "") or _login()
+        line["why"] = (said.get("why") or why or "").strip() or None
+        before = standing.get(at, {})
+        if dropped := [name for name in TEXT_COLUMNS if before.get(name) and not line[name]]:
+            notice(
+                f"{item_id}: this takes the place of a decision that corrected {listing(dropped)}."
+            )
+        if any(before.get(name) != value for name, value in line.items()):
+            lines[at] = line | {"item_id": item_id, "text_hash": text_hash}
+    record.append(space, Decision, pd.DataFrame(list(lines.values())), state.record.decisions)
+    return list(lines)
+
+
+def _undo(space: Workspace, state: State, wanted: Wanted) -> list[int]:
+    standing = state.decisions["id"][state.decisions.index.isin(list(wanted))]
+    if standing.empty:
+        names = listing(state.items["id"].take(list(wanted)), 3)
+        raise CurateError(f"There is no decision to undo on {names}. See `curate show ID`.")
+    record.retract(space, state.record, standing.unique())
+    return standing.index.tolist()
+
+
+def _login() -> str:
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError):
+        raise CurateError("Say who decides, with --by NAME.") from None

@@ -1,0 +1,208 @@
+"""Read a user's table of votes as judgments."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from curation.errors import CurateError, RowErrors, listing, quoted
+from curation.frames import map_distinct, string_lists, strings, values
+from curation.labels import (
+    FLAG_SETS,
+    is_missing,
+    not_a_label,
+    read_flag,
+    read_label,
+    scheme_of,
+    translate,
+)
+from curation.matching import NAMING_FIELDS, match_rows
+from curation.messages import count, notice
+from curation.schema import FLAGS
+from curation.sources.registry import CORPORA
+from curation.tables import Table, find_columns, split_list
+from curation.tables.columns import ANNOTATOR_NAMES, VOTE_NAMES, Fields, describe_columns
+from curation.text import clean, fold, number
+from curation.votes import Integers
+
+FIELDS: Fields = {
+    **NAMING_FIELDS,
+    "annotator": ANNOTATOR_NAMES,
+    "label": VOTE_NAMES,
+    "flags": ("flag",),
+    **dict.fromkeys(FLAGS, ()),
+    "flags_offered": (),
+    "note": ("notes", "comment", "comments", "remark", "remarks"),
+    "seconds": ("lead_time", "work_time_in_seconds"),
+    "time": ("timestamp", "created_at"),
+    "simulated": (),
+}
+_YES = ("true", "t", "1", "1.0", "yes", "y", "x", "✓", "✔")
+_NO = ("false", "f", "0", "0.0", "no", "n", "none", "-")
+
+
+@dataclass(frozen=True)
+class VoteTable:
+    judgments: pd.DataFrame
+    """In the order given, with `item` as a position."""
+    read_as: str
+
+
+def read_votes(
+    table: Table,
+    items: pd.DataFrame,
+    *,
+    source: str | None,
+    annotator: str | None,
+    columns: Mapping[str, str] | None,
+    labels: Mapping[str, str],
+) -> VoteTable:
+    """The judgments in a table. Any bad row rejects it."""
+    found = find_columns(table, FIELDS, columns)
+    flag_columns = found.keys() & {"flags", *FLAGS}
+    answer = "utterance" in found and fold(table.header[found["utterance"]]) in (
+        "answer",
+        "response",
+    )
+    if "label" not in found and "item_id" in found and answer and "question" not in found:
+        found["label"] = found.pop("utterance")  # As in item, worker, answer.
+    if "label" not in found and not flag_columns:
+        raise CurateError(
+            f"{table.name} has no label column. Its columns: {listing(map(quoted, table.header))}. "
+            "Name it with --column label=HEADER, or a column per person with --annotators A,B."
+        )
+    errors = RowErrors(table.name)
+    cells = {name: table.column(found.get(name)) for name in FIELDS}
+    at = match_rows(table, found, items, source, errors)
+    votes = read_labels(cells["label"], at, items, labels, errors)
+    bits = _flag_bits(cells, votes.pop("flag"), errors)
+    offered = pd.Series(bool(flag_columns) or bits.any(), index=bits.index)
+    if "flags_offered" in found:
+        offered = _truth(cells["flags_offered"], errors) | (bits > 0)
+    votes = votes.assign(
+        item=at,
+        annotator=_annotators(cells["annotator"], annotator),
+        flags=string_lists(FLAG_SETS).take(bits.to_numpy()).set_axis(bits.index),
+        flags_offered=offered,
+        note=cells["note"].mask(cells["note"] == "").str.replace("\r\n", "\n"),
+        seconds=_seconds(cells["seconds"], errors),
+        simulated=_truth(cells["simulated"], errors),
+    )
+    blank = votes.pop("blank") & (bits == 0)
+    errors.add_all(
+        votes.index[blank & votes["note"].notna()],
+        "it has a note, but no label or flag. Add one, or remove the note.",
+    )
+    if votes["annotator"].notna().any():
+        unnamed = votes.index[votes["annotator"].isna() & ~blank]
+        errors.add_all(unnamed, "the annotator is empty. Fill it in, or give --annotator NAME.")
+    errors.check()
+    if blank.all():
+        raise CurateError(f"{table.name} holds no votes: every label is empty. Fill some in.")
+    if blank.any():
+        rows = listing(map(str, dict.fromkeys(votes.index[blank])), 5)
+        notice(f"{table.name}: {count(int(blank.sum()), 'empty label')} left out (rows {rows}).")
+    votes = _in_time_order(votes[~blank], cells["time"][~blank], table.name)
+    about = items[["id", "text_hash"]].take(votes["item"].to_numpy()).set_axis(votes.index)
+    votes = votes.assign(item_id=about["id"], text_hash=about["text_hash"])
+    return VoteTable(votes.reset_index(drop=True), describe_columns(table, found))
+
+
+def read_labels(
+    cells: pd.Series,
+    at: Integers,
+    items: pd.DataFrame,
+    meanings: Mapping[str, str],
+    errors: RowErrors,
+    *,
+    flags: Sequence[str] = FLAGS,
+) -> pd.DataFrame:
+    """Each cell as a `label` (with the `raw_label` of a finer scale), a `flag`, or `blank`."""
+    # A label is read once per source, but an option's text once per item.
+    kinds = np.where(items["task"] == "choice", items.index, -1 - pd.factorize(items["source"])[0])
+    codes = pd.factorize(cells)[0]
+    case = pd.factorize(np.where(at >= 0, kinds[at], len(items)) * (len(cells) + 1) + codes)[0]
+    first = np.unique(case, return_index=True)[1]
+    shown = items.take(np.maximum(at[first], 0))
+    about = (values(shown[name]) for name in ("source", "task", "options"))
+    read: list[tuple[Any, ...]] = []
+    faults = {}
+    for cell, item, source, task, options in zip(cells.iloc[first], at[first], *about, strict=True):
+        meant = translate(cell, meanings)
+        scale = CORPORA[source].scale if source in CORPORA else {}
+        raw = next((name for name in scale if fold(name) == fold(meant)), None)
+        plain = read_label(meant, task, options or ())
+        label = plain or scale.get(raw or "")
+        flag = read_flag(meant) if flags and not label else None
+        blank = not label and is_missing(meant)
+        if not (label or flag or blank or item < 0):
+            faults[len(read)] = not_a_label(cell, [*scheme_of(task, options or ()), *flags])
+        read.append((label, raw, flag, blank, source if raw and not plain else None, source))
+    for row in np.flatnonzero(np.isin(case, list(faults))).tolist():
+        errors.add(cells.index[row], faults[case[row]])
+    # "Yes" is on Circa's finer scale too, but was given on it only if the table uses the rest.
+    finer = {row[4] for row in read}
+    table = pd.DataFrame(
+        {
+            "label": strings([row[0] for row in read]),
+            "raw_label": strings([row[1] if row[5] in finer else None for row in read]),
+            "flag": strings([row[2] for row in read]),
+            "blank": [row[3] for row in read],
+        }
+    )
+    return table.take(case).set_axis(cells.index)
+
+
+def _truth(cells: pd.Series, errors: RowErrors) -> pd.Series:
+    plain = cells.str.lower()
+    for cell in plain.unique():
+        if cell not in (*_YES, *_NO) and not is_missing(cell):
+            errors.add_all(cells.index[plain == cell], f"{quoted(cell)} is not true or false.")
+    return plain.isin(_YES)
+
+
+def _flag_bits(cells: Mapping[str, pd.Series], as_label: pd.Series, errors: RowErrors) -> pd.Series:
+    """A bit for each flag, however the table gives it."""
+    listed = cells["flags"]
+    named: dict[str, list[str]] = {flag: [] for flag in FLAGS}
+    for cell in listed.unique():
+        for part in split_list(cell, "|;,+\n"):
+            if flag := read_flag(part):
+                named[flag].append(cell)
+            elif not is_missing(part) and part.lower() not in _NO:
+                fault = f"{quoted(part)} is not a flag. Expected one of: {', '.join(FLAGS)}."
+                errors.add_all(listed.index[listed == cell], fault)
+    bits = pd.Series(0, index=listed.index)
+    for bit, flag in enumerate(FLAGS):
+        bits += (
+            listed.isin(named[flag]) | (as_label == flag) | _truth(cells[flag], errors)
+        ) * 2**bit
+    return bits
+
+
+def _annotators(cells: pd.Series, default: str | None) -> pd.Series:
+    return map_distinct(cells, lambda name: clean(name) or clean(default or "") or None)
+
+
+def _seconds(cells: pd.Series, errors: RowErrors) -> pd.Series:
+    codes, distinct = pd.factorize(cells)
+    seconds = [number(cell.replace(",", ".")) for cell in distinct]
+    for cell, value in zip(distinct, seconds, strict=True):
+        if (value is None and not is_missing(cell)) or (value or 0) < 0:
+            fault = f"{quoted(cell)} is not a number of seconds. Mend it, or give --column seconds="
+            errors.add_all(cells.index[cells == cell], fault)
+    return pd.Series(np.array(seconds, dtype=float)[codes], index=cells.index)
+
+
+def _in_time_order(votes: pd.DataFrame, cells: pd.Series, name: str) -> pd.DataFrame:
+    """Times matter only to which of a person's votes on an item is the last."""
+    named = votes[votes["annotator"].notna()]
+    if (cells == "").all() or not named.duplicated(["item", "annotator"]).any():
+        return votes
+    times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
+    if times.isna().any():
+        notice(f"{name}: not every time is like 2030-01-31 09:30, so rows count in their order.")
+        return votes
+    return votes.iloc[times.argsort(kind="stable")]

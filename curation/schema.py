@@ -1,0 +1,188 @@
+"""Every record that curate stores, defined once. `schemas/` is generated from this file."""
+
+from dataclasses import dataclass, field, fields
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+import pyarrow as pa
+
+Task = Literal["polar", "nli", "choice"]
+Split = Literal["train", "validation", "test"]
+Flag = Literal["no_implicature", "broken"]
+Label = Literal[
+    "no", "yes", "conditional", "neither", "other",
+    "entailment", "neutral", "contradiction",
+    "a", "b", "c", "d",
+]  # fmt: skip
+
+LABELS: dict[str, tuple[str, ...]] = {
+    "polar": ("no", "yes", "conditional", "neither", "other"),
+    "nli": ("entailment", "neutral", "contradiction"),
+    "choice": ("a", "b", "c", "d"),
+}
+CLASS_INDEX = {label: index for scheme in LABELS.values() for index, label in enumerate(scheme)}
+TASK_OF = {label: task for task, scheme in LABELS.items() for label in scheme}
+SPLITS: tuple[str, ...] = get_args(Split)
+FLAGS: tuple[str, ...] = get_args(Flag)
+TEXT_FIELDS = ("context", "question", "utterance", "hypothesis")
+TEXT_COLUMNS = (*TEXT_FIELDS, "options")
+
+MEANINGS = {
+    "confirmed": "the votes agree with the source's label",
+    "relabelled": "the votes overturned the source's label",
+    "labelled": "the source had no label, and the votes gave one",
+    "decided": "an adjudicator chose the label",
+    "unreviewed": "too few votes to judge; it keeps the source's label",
+    "ambiguous": "the votes are split",
+    "contested": "new votes go against the label, but do not settle it",
+    "no_implicature": "nothing is implied",
+    "broken": "it is not a usable item",
+    "held": "a check found it damaged or unclear, and nobody has decided",
+    "conflict": "the same text occurs with another label",
+    "duplicate": "the same text is released under another id",
+    "unlabelled": "no label, and too few votes to give one",
+}
+STATUSES = tuple(MEANINGS)
+RELEASED = ("confirmed", "relabelled", "labelled", "decided", "unreviewed")
+
+RECORD_FORMAT = 1
+
+
+def _about(description: str, **options: Any) -> Any:
+    return field(metadata={"description": description}, **options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    """One thing said, and what it is taken to mean."""
+
+    id: str = _about("<source>:<key>")
+    source: str = _about("A built-in corpus, or the user's own name")
+    subset: str | None = _about("Upstream's finer grouping")
+    split: Split = _about("test where upstream has none")
+    group: str = _about("Items that must stay in one split")
+    task: Task = _about("Sets the label scheme")
+    context: str | None = _about("The situation, or the earlier turns, one to a line")
+    question: str | None = _about("What was asked (polar, choice)")
+    utterance: str | None = _about("What carries the implicature: the answer, or the premise")
+    hypothesis: str | None = _about("nli only")
+    options: list[str] | None = _about("choice only")
+    label: Label | None = _about("As imported, on the task's scheme; null where upstream has none")
+    raw_label: str | None = _about("Upstream's label, verbatim")
+    text_hash: str = _about("16 hex digits that identify the text")
+    meta: str = _about("A JSON object: every other upstream field, and the file and row")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """What every line of the human record has."""
+
+    format: int = _about("The version of this line's format")
+    id: str = _about("Made from the line's content, so that two copies of the record merge")
+    batch: str = _about("Shared by the lines that one command wrote")
+    time: str = _about("UTC, as 2030-01-31T09:30:00.000000Z. The latest stands")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgment(Line):
+    """A person's vote."""
+
+    item_id: str = _about("The item voted on")
+    text_hash: str = _about("The text hash of what was shown")
+    round: str = _about("The round that collected it")
+    annotator: str | None = _about("Null where no identity was given", default=None)
+    label: Label | None = _about("May be null beside a flag", default=None)
+    raw_label: str | None = _about("The finer scale that it was given on", default=None)
+    flags: list[Flag] = _about("What is wrong with the item")
+    flags_offered: bool = _about("Whether the annotator could have set a flag")
+    note: str | None = _about("Never released", default=None)
+    seconds: float | None = _about("Time spent", default=None)
+    simulated: bool = _about("Scripted, not a person's work")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision(Line):
+    """An adjudicator's final label or exclusion, with any corrected text."""
+
+    item_id: str = _about("The item decided")
+    text_hash: str = _about("The text hash of what was shown")
+    verdict: Label | Flag = _about("A label, or the exclusion")
+    by: str = _about("Who decided. Never released")
+    why: str | None = _about("Never released", default=None)
+    context: str | None = _about("Corrected text", default=None)
+    question: str | None = _about("Corrected text", default=None)
+    utterance: str | None = _about("Corrected text", default=None)
+    hypothesis: str | None = _about("Corrected text", default=None)
+    options: list[str] | None = _about("Corrected text", default=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retraction(Line):
+    """Takes back a judgment or a decision, which stays in the record."""
+
+    target: str = _about("The id of the line taken back")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddedTable(Line):
+    """A table of votes that was added, so that adding it again changes nothing."""
+
+    file: str = _about("The file's name")
+    content: str = _about("A digest of what it held, however it was saved")
+    round: str = _about("The round that it went into")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """What a check says of an item."""
+
+    item_id: str = _about("The item")
+    check: str = _about("The check's name")
+    reason: str = _about("One sentence for a person")
+    score: float = _about("From 0 to 1; higher is more suspect")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """The keys of curation.toml that decide each item's status."""
+
+    min_votes: int = 3
+    confirm_share: float = 0.6
+    overturn_share: float = 0.75
+    min_flags: int = 2
+    exclude_annotators: tuple[str, ...] = ()
+    exclude_rounds: tuple[str, ...] = ()
+    count_simulated: bool = False
+
+
+PUBLISHED_SCHEMAS: dict[str, type] = {
+    "item": Item,
+    "judgment": Judgment,
+    "decision": Decision,
+    "retraction": Retraction,
+    "added_table": AddedTable,
+    "finding": Finding,
+}
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+
+
+def _arrow_type(annotation: Any) -> pa.DataType:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return _arrow_type(next(part for part in arguments if part is not NoneType))
+    if origin is list:
+        return pa.list_(_arrow_type(arguments[0]))
+    return pa.string() if origin is Literal else _ARROW_TYPES[annotation]
+
+
+def arrow_schema(record: type) -> pa.Schema:
+    """The Arrow columns of a kind of record."""
+    return pa.schema([(column.name, _arrow_type(column.type)) for column in fields(record)])
+
+
+def json_schema(record: type) -> dict[str, Any]:
+    """The JSON Schema of a kind of record."""
+    from pydantic import TypeAdapter
+
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return dialect | TypeAdapter(record).json_schema()

@@ -1,0 +1,1 @@
+"""The five corpora and users' own tables, in one schema."""

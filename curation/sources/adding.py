@@ -1,0 +1,160 @@
+"""`curate add items`: bring a user's own table into a workspace."""
+
+import dataclasses
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from curation.errors import CurateError, quoted, require_one_of
+from curation.messages import count, notice
+from curation.schema import LABELS
+from curation.sources import store
+from curation.sources.corpus import RawFile
+from curation.sources.own import OwnTable, Reading, combine
+from curation.sources.registry import CORPORA
+from curation.tables import TableSource, read_bytes
+from curation.tables.columns import describe_columns
+from curation.tables.structured import from_frame
+from curation.workspace import Place, Workspace, open_workspace
+
+_SOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
+# Names that a release, or `datasets`, gives a meaning of its own.
+_RESERVED = ("excluded", "judgments", "default", "all")
+
+
+@dataclass(frozen=True)
+class AddedItems:
+    source: str
+    task: str
+    items: int
+    """In the source, afterwards."""
+    added: int
+    removed: int
+    changed: bool
+    read_as: str
+
+
+def add_items(
+    file: TableSource,
+    source: str,
+    *,
+    task: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    replace: bool = False,
+    workspace: Place = ".",
+) -> AddedItems:
+    """Add a file or pandas table of items to a source of your own.
+
+    `columns` maps a field to its header, and `labels` maps your spelling to a label. A table with
+    the name of an earlier one, and some of its items, is a new version of it. With `replace`
+    the table takes the place of all the source's tables.
+    """
+    space = open_workspace(workspace)
+    _require_source_name(source)
+    raw = _raw_file(file)
+    reading = Reading(
+        file=raw.name,
+        task=task and require_one_of("task", task, LABELS),
+        columns=dict(columns or {}),
+        labels=dict(labels or {}),
+        sheet=sheet,
+        encoding=encoding,
+    )
+    new = OwnTable(source, raw, reading)
+    rows = Counter(row.identity for row in new.rows())
+    with space.writing():
+        earlier = [
+            (OwnTable(source, held, how), held)
+            for how in store.readings(space, source)
+            if (path := space.raw / source / how.file).exists() or how.file != raw.name
+            for held in store.raw_files([path])
+        ]
+        held_rows = [Counter(row.identity for row in table.rows()) for table, _ in earlier]
+        before = _union(held_rows)
+        kept = [] if replace else [*earlier]
+        for (table, held), old in zip(earlier, held_rows, strict=True):
+            if held.name == raw.name and not replace:
+                if _names(old) & _names(rows):
+                    kept.remove((table, held))
+                else:
+                    raw = RawFile(f"{raw.sha256[:8]}-{raw.name}", raw.data)
+                    new = OwnTable(source, raw, dataclasses.replace(reading, file=raw.name))
+        after = _union([rows, *(r for r, e in zip(held_rows, earlier, strict=True) if e in kept)])
+        changed = after != before
+        if changed:
+            _require_free_ids(new, [table for table, _ in kept])
+            _store(space, source, [*kept, (new, raw)])
+    if gone := (before - after).total():
+        notice(
+            f"{count(gone, 'earlier row')} of {source} changed or went. The replaced table is "
+            "kept in data/raw/, and so is every vote."
+        )
+    if "label" not in new.found:
+        notice(f"{raw.name} has no label column. If one is the label, give --column label=HEADER.")
+    read_as = describe_columns(new.table, new.found, new.used, "kept in meta")
+    added = (after - before).total()
+    return AddedItems(source, new.task, after.total(), added, gone, changed, read_as)
+
+
+Identities = Counter[tuple[object, ...]]
+
+
+def _union(tables: Sequence[Identities]) -> Identities:
+    union: Identities = Counter()
+    for rows in tables:
+        union |= rows
+    return union
+
+
+def _names(rows: Identities) -> set[object]:
+    """What each row goes by: its id, or else its text."""
+    return {key or text for key, text, *_ in rows}
+
+
+def _require_free_ids(new: OwnTable, others: Sequence[OwnTable]) -> None:
+    """An id with other content in another table is a correction, or a clash. Do not guess."""
+    held = {row.key: row for table in others for row in table.rows() if row.key}
+    for row in new.rows() if held else ():
+        if (other := held.get(row.key)) and other.identity != row.identity:
+            raise CurateError(
+                f"{row.meta['file']}, row {row.meta['row']}: the id {quoted(row.key)} has other "
+                f"content in {other.meta['file']}, row {other.meta['row']}. Nothing was changed. "
+                f"Give it another id, or add --replace if this table is all of {new.source}."
+            )
+
+
+def _store(space: Workspace, name: str, tables: Sequence[tuple[OwnTable, RawFile]]) -> None:
+    # What was guessed is stored, so that the tables read the same under any later version.
+    index = store.index_file([table.settled_reading() for table, _ in tables])
+    files = [*(file for _, file in tables), index]
+    imported = combine(name, [table for table, _ in tables])
+    sums = {file.name: file.sha256 for file in files}
+    store.store_source(space, store.Source(name, sums, imported), files)
+
+
+def _require_source_name(name: str) -> None:
+    if name in CORPORA or name in _RESERVED:
+        raise CurateError(f"The name {quoted(name)} is taken. Give --source another, as my_{name}.")
+    if not _SOURCE_NAME.fullmatch(name):
+        raise CurateError(
+            f"{quoted(name)} cannot name a source. Use up to 64 lower-case letters, digits, "
+            "hyphens and underscores, starting with a letter or a digit."
+        )
+
+
+def _raw_file(file: TableSource) -> RawFile:
+    if isinstance(file, pd.DataFrame):
+        table = from_frame(file)
+        data = table.cells.set_axis(table.header, axis="columns").to_csv(index=False)
+        raw = RawFile("", data.encode())
+        return RawFile(f"table-{raw.sha256[:8]}.csv", raw.data)
+    path = Path(file).expanduser()
+    name = path.name.lstrip(".~$")
+    return RawFile(f"items-{name}" if name.lower() == store.INDEX else name, read_bytes(path))

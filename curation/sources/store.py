@@ -1,0 +1,134 @@
+"""The sources in a workspace's data/raw/, and their tables in data/work/."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import orjson
+
+from curation.errors import CurateError, require_format
+from curation.files import checksum, new_folder, write_file
+from curation.messages import step
+from curation.sources.corpus import Imported, RawFile
+from curation.sources.own import OwnTable, Reading, combine
+from curation.sources.registry import CORPORA
+from curation.tables import read_bytes
+from curation.tables.structured import json_document
+from curation.workspace import Workspace, cache
+
+INDEX = "source.json"
+INDEX_FORMAT = 1
+_LITTER = ("desktop.ini", "thumbs.db")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    checksums: dict[str, str]
+    """Of every raw file, by name."""
+    imported: Imported
+
+
+def source_names(workspace: Workspace) -> list[str]:
+    """The built-in corpora that are there, then the user's own sources."""
+    own = sorted(path.parent.name for path in workspace.raw.glob(f"[!.]*/{INDEX}"))
+    built_in = [name for name in CORPORA if raw_paths(workspace, name)]
+    return built_in + [name for name in own if name not in CORPORA]
+
+
+def is_data(path: Path) -> bool:
+    """Whether a path is a file that an operating system or editor did not leave behind."""
+    litter = path.name.startswith((".", "~$")) or path.name.lower() in _LITTER
+    return not litter and path.is_file()
+
+
+def raw_paths(workspace: Workspace, name: str) -> list[Path]:
+    folder = workspace.raw / name
+    if name in CORPORA:
+        return sorted(filter(is_data, folder.glob("*")), key=lambda path: path.name)
+    return [folder / INDEX, *(folder / reading.file for reading in readings(workspace, name))]
+
+
+def raw_files(paths: Sequence[Path]) -> list[RawFile]:
+    return [RawFile(path.name, read_bytes(path)) for path in paths]
+
+
+def readings(workspace: Workspace, name: str) -> list[Reading]:
+    """How each table of a user's source is read, oldest first."""
+    path = workspace.raw / name / INDEX
+    return _parse_index(read_bytes(path), str(path)) if path.exists() else []
+
+
+def _parse_index(data: bytes, where: str) -> list[Reading]:
+    index = json_document(data, where)
+    try:
+        require_format(index, INDEX_FORMAT, where)
+        return [Reading(**table) for table in index["tables"]]
+    except (KeyError, TypeError, AttributeError):
+        raise CurateError(f"{where} is damaged. Delete it and add the tables again.") from None
+
+
+def index_file(tables: Sequence[Reading]) -> RawFile:
+    index = {"format": INDEX_FORMAT, "tables": [asdict(table) for table in tables]}
+    return RawFile(INDEX, orjson.dumps(index, option=orjson.OPT_INDENT_2) + b"\n")
+
+
+def read_source(name: str, files: Sequence[RawFile]) -> Source:
+    """Turn a source's raw files into items and votes."""
+    step(f"Reading {name}")
+    by_name = {file.name: file for file in sorted(files, key=lambda file: file.name)}
+    if name in CORPORA:
+        imported = CORPORA[name].read(list(by_name.values()))
+    else:
+        tables = _parse_index(by_name[INDEX].data, f"{name}/{INDEX}")
+        imported = combine(name, [OwnTable(name, by_name[how.file], how) for how in tables])
+    return Source(name, {title: file.sha256 for title, file in by_name.items()}, imported)
+
+
+def checksums(workspace: Workspace, name: str) -> dict[str, str]:
+    paths = sorted(raw_paths(workspace, name), key=lambda path: path.name)
+    if missing := [path for path in paths if not path.is_file()]:
+        raise CurateError(f"{missing[0]} is missing. Put it back, or add the table again.")
+    return {path.name: checksum(path) for path in paths}
+
+
+def recall_source(workspace: Workspace, name: str, sums: dict[str, str]) -> Source | None:
+    stamp = cache.stamp_of(sorted(sums.items()))
+    tables = [cache.recall(workspace, f"{name}.{part}", stamp) for part in Imported._fields]
+    if any(table is None for table in tables):
+        return None
+    return Source(name, sums, Imported(*tables))
+
+
+def keep_source(workspace: Workspace, source: Source) -> None:
+    stamp = cache.stamp_of(sorted(source.checksums.items()))
+    for part, table in source.imported._asdict().items():
+        cache.keep(workspace, f"{source.name}.{part}", stamp, table)
+
+
+def load_source(workspace: Workspace, name: str) -> Source:
+    """A source's tables, rebuilt if they are missing or stale."""
+    source = recall_source(workspace, name, checksums(workspace, name))
+    if source is None:
+        source = read_source(name, raw_files(raw_paths(workspace, name)))
+        keep_source(workspace, source)
+    return source
+
+
+def store_source(workspace: Workspace, source: Source, files: Sequence[RawFile]) -> bool:
+    """Make `files` the source's raw files, keeping any that they replace. True if any changed."""
+    folder = workspace.raw / source.name
+    before = {path.name: checksum(path) for path in filter(is_data, folder.glob("*"))}
+    changed = [file for file in files if before.get(file.name) != file.sha256]
+    if not folder.exists():
+        with new_folder(folder) as staged:
+            for file in files:
+                write_file(staged / file.name, file.data)
+    else:
+        for file in changed:
+            if file.name in before:
+                write_file(workspace.replaced / before[file.name], read_bytes(folder / file.name))
+            write_file(folder / file.name, file.data)
+    if changed or not (workspace.work / f"{source.name}.items.parquet").exists():
+        keep_source(workspace, source)
+    return bool(changed)

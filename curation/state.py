@@ -1,0 +1,126 @@
+"""A workspace as it stands: its items, the votes that count, and each item's status."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from curation import policy, votes
+from curation.checks.check import Material
+from curation.checks.registry import CHECKS, run_checks
+from curation.errors import CurateError, listing, quoted, require_one_of
+from curation.frames import strings, to_frame
+from curation.messages import notice, step
+from curation.sources import store
+from curation.text import person
+from curation.votes import Integers, Tally
+from curation.workspace import Place, open_workspace
+from curation.workspace.record import Record, read_record
+from curation.workspace.settings import Settings, load_settings
+
+
+@dataclass(frozen=True)
+class State:
+    """A pure function of the raw files, the human record and the policy.
+
+    Each part is worked out when it is first used. An item is known by its position in `items`.
+    """
+
+    sources: Sequence[store.Source]
+    record: Record
+    settings: Settings
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        return to_frame(pa.concat_tables(source.imported.items for source in self.sources))
+
+    @cached_property
+    def spans(self) -> dict[str, slice]:
+        """The positions of each source's items."""
+        ends = np.cumsum([0, *(len(source.imported.items) for source in self.sources)]).tolist()
+        return {s.name: slice(ends[at], ends[at + 1]) for at, s in enumerate(self.sources)}
+
+    def names(self, sources: str | Sequence[str] | None) -> list[str]:
+        """The sources that the user asked for; all, by default."""
+        wanted = [sources] if isinstance(sources, str) else list(sources or self.spans)
+        return [require_one_of("source", name, self.spans) for name in dict.fromkeys(wanted)]
+
+    @cached_property
+    def twins(self) -> Integers:
+        return votes.twin_groups(self.items)
+
+    @cached_property
+    def all_votes(self) -> pd.DataFrame:
+        """Every vote that was not retracted, counted or not."""
+        upstream = pa.concat_tables(
+            table.set_column(0, "item", pc.add(table["item"], self.spans[source.name].start))
+            for source in self.sources
+            for table in [source.imported.votes]
+        )
+        judgments = self.record.live(self.record.judgments)
+        return votes.gather(self.items, to_frame(upstream), judgments)
+
+    @cached_property
+    def admitted(self) -> pd.DataFrame:
+        """The votes that the policy lets in, with an annotator's earlier ones still there."""
+        settings, every = self.settings, self.all_votes
+        for key, column, names in (
+            (
+                "exclude_annotators",
+                "person",
+                [person(name) for name in settings.exclude_annotators],
+            ),
+            ("exclude_rounds", "round", settings.exclude_rounds),
+        ):
+            if absent := [name for name in names if not (every[column] == name).any()]:
+                notice(f"curation.toml: {key} names {listing(map(quoted, absent))}, with no votes.")
+        return votes.admitted(every, settings)
+
+    @cached_property
+    def counted(self) -> pd.DataFrame:
+        return votes.counted(self.admitted, self.twins)
+
+    @cached_property
+    def tally(self) -> Tally:
+        return votes.tally(self.counted, len(self.items))
+
+    @cached_property
+    def decisions(self) -> pd.DataFrame:
+        """The decision that stands, by item."""
+        live = self.record.live(self.record.decisions)
+        return votes.standing_decisions(live, self.items, self.twins)
+
+    @cached_property
+    def material(self) -> Material:
+        return Material(self.items)
+
+    @cached_property
+    def holds(self) -> pd.DataFrame:
+        """The findings of the holding checks."""
+        return run_checks(self.material, [name for name, check in CHECKS.items() if check.holds])
+
+    @cached_property
+    def outcomes(self) -> pd.DataFrame:
+        """Each item's `status`, `reason` and `released_label`."""
+        step("Applying the policy")
+        first = self.holds.drop_duplicates("item")
+        held = strings(first["check"].tolist(), pd.Index(first["item"]))
+        verdicts = self.decisions["verdict"]
+        return policy.resolve(self.items, self.twins, self.tally, verdicts, held, self.settings)
+
+
+def load_state(workspace: Place) -> State:
+    """Read a workspace, rebuilding whatever is missing or stale in data/work/."""
+    space = open_workspace(workspace)
+    settings = load_settings(space)
+    names = store.source_names(space)
+    if not names:
+        raise CurateError(
+            f"There are no items in {space.root.resolve()}. Start with `curate import` or "
+            "`curate add items FILE --source NAME`, or name a workspace with `curate -C DIR`."
+        )
+    return State([store.load_source(space, name) for name in names], read_record(space), settings)

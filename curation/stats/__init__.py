@@ -1,0 +1,1 @@
+"""Arrays in, numbers out. No I/O, and no knowledge of implicature."""

@@ -1,0 +1,140 @@
+"""Agreement among any number of raters. Each coefficient is a function of pattern weights."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from curation.stats.distance import Distance
+from curation.stats.estimate import RESAMPLES, Estimate, Floats, Statistic, bootstrap, ratio
+from curation.stats.patterns import Patterns
+
+LEVELS = ("nominal", "ordinal", "interval", "ratio")
+NO_PAIRS = "No item has votes from two annotators."
+ONE_LABEL = "Only one label was used, so agreement cannot be told from chance."
+_REFERENCE_CELLS = 5_000_000
+
+
+def alpha(patterns: Patterns, level: str, values: Floats) -> Statistic:
+    """Krippendorff (2011): 1 - (n - 1) * sum_u(d_u / (m_u - 1)) / sum_ck(n_c * n_k * d_ck).
+
+    Item u has m_u votes, whose pairs are d_u apart in all. n_c of the n pairable votes are for c.
+    """
+    votes, paired = patterns.votes, patterns.paired
+    per_vote = paired / np.maximum(votes - 1, 1)
+
+    def ordinal(weights: Floats) -> Floats:
+        # The ordinal distance is the interval distance of mid-ranks, which move with the sample.
+        totals = patterns.label_totals(weights * paired)
+        n = totals.sum(axis=1)
+        ranks = totals.cumsum(axis=1) - totals / 2 - n[:, None] / 2
+        within = votes * (patterns.matrix @ (ranks**2).T).T - (patterns.matrix @ ranks.T).T ** 2
+        observed = (weights * within) @ per_vote
+        return 1 - ratio((n - 1) * observed, n * (totals * ranks**2).sum(axis=1))
+
+    if level == "ordinal":
+        return ordinal
+    distance = Distance("quadratic" if level == "interval" else level, values)
+    disagreement = distance.within(patterns) * per_vote
+
+    def statistic(weights: Floats) -> Floats:
+        totals = patterns.label_totals(weights * paired)
+        observed = (totals.sum(axis=1) - 1) * (weights @ disagreement)
+        return 1 - ratio(observed, distance.between(totals, totals))
+
+    return statistic
+
+
+def percent_agreement(patterns: Patterns, distance: Distance) -> Statistic:
+    """The share of an item's pairs of votes that agree, averaged over items with a pair."""
+    pairs = np.maximum(patterns.votes * (patterns.votes - 1), 1)
+    agreeing = patterns.paired * (1 - distance.within(patterns) / pairs / (distance.widest or 1))
+    return lambda weights: ratio(weights @ agreeing, weights @ patterns.paired)
+
+
+def _label_shares(patterns: Patterns, weights: Floats) -> Floats:
+    """Each item's shares, averaged. Items with one vote count, as in Gwet (2014)."""
+    totals = patterns.label_totals(weights / patterns.votes)
+    return ratio(totals, totals.sum(axis=1, keepdims=True))
+
+
+def fleiss_kappa(patterns: Patterns, nominal: Distance) -> Statistic:
+    """Fleiss (1971), for unequal numbers of raters: chance agreement is sum_k(p_k^2)."""
+    observed = percent_agreement(patterns, nominal)
+
+    def statistic(weights: Floats) -> Floats:
+        shares = _label_shares(patterns, weights)
+        return 1 - ratio(1 - observed(weights), 1 - (shares**2).sum(axis=1))
+
+    return statistic
+
+
+def gwet_ac(patterns: Patterns, distance: Distance) -> Statistic:
+    """Gwet (2014): chance agreement is sum_k(p_k * (1 - p_k)) * T / (q * (q - 1)).
+
+    T is the sum of all weights among the q labels. Nominal weights give AC1, and others AC2.
+    """
+    observed, q = percent_agreement(patterns, distance), patterns.labels
+    ones = np.ones((1, q))
+    total_weight = q**2 - distance.between(ones, ones)[0] / (distance.widest or 1)
+
+    def statistic(weights: Floats) -> Floats:
+        shares = _label_shares(patterns, weights)
+        chance = (shares * (1 - shares)).sum(axis=1) * total_weight / max(q * (q - 1), 1)
+        return 1 - ratio(1 - observed(weights), 1 - chance)
+
+    return statistic
+
+
+def why_undefined(patterns: Patterns) -> str | None:
+    if not patterns.paired.any():
+        return NO_PAIRS if len(patterns.items) else "There are no votes."
+    return ONE_LABEL if (patterns.label == patterns.label[0]).all() else None
+
+
+def estimate(
+    patterns: Patterns,
+    statistics: Mapping[str, Statistic],
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+) -> dict[str, Estimate]:
+    """The statistics with their intervals. All are undefined where there is nothing to agree on."""
+    if reason := why_undefined(patterns):
+        return dict.fromkeys(statistics, Estimate.undefined(reason))
+    return bootstrap(
+        statistics,
+        patterns.items,
+        resamples=resamples,
+        seed=seed,
+        width=patterns.labels,
+        undefined="The items with two or more votes have only one label among them.",
+    )
+
+
+def from_reference(found: Estimate, patterns: Patterns, level: Any, values: Floats) -> Estimate:
+    """An alpha with its value from the `krippendorff` package, where that can hold the input.
+
+    The package makes an array of items by labels by labels.
+    """
+    if found.value is None or len(patterns.of_item) * patterns.labels**2 > _REFERENCE_CELLS:
+        return found
+    import krippendorff
+
+    counts = np.zeros((len(patterns.items), patterns.labels), np.int64)
+    counts[patterns.row, patterns.label] = patterns.count
+    value = krippendorff.alpha(
+        value_counts=np.repeat(counts, patterns.items, axis=0),
+        value_domain=values,
+        level_of_measurement=level,
+    )
+    return replace(found, value=float(value))
+
+
+def estimate_alpha(
+    patterns: Patterns, level: str = "nominal", resamples: int = RESAMPLES, seed: int = 0
+) -> Estimate:
+    """Alpha alone, for labels that stand at 0, 1, 2 and so on."""
+    values = np.arange(patterns.labels, dtype=float)
+    found = estimate(patterns, {"alpha": alpha(patterns, level, values)}, resamples, seed)
+    return from_reference(found["alpha"], patterns, level, values)

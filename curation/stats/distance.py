@@ -1,0 +1,67 @@
+"""How far apart two labels are, summed without ever holding a label-by-label matrix."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from curation.stats.estimate import Floats, Integers, ratio
+from curation.stats.patterns import Patterns
+
+_BLOCK_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Distance:
+    """`nominal` is 0 or 1; `linear` |a-b|; `quadratic` (a-b)^2; `ratio` ((a-b)/(a+b))^2."""
+
+    kind: str
+    values: Floats
+    """Of each label, ascending."""
+
+    def __call__(self, first: Integers, second: Integers) -> Floats:
+        if self.kind == "nominal":
+            return np.asarray(first != second, float)
+        a, b = self.values[first], self.values[second]
+        if self.kind == "ratio":
+            return np.nan_to_num(ratio(a - b, a + b)) ** 2
+        return np.abs(a - b) if self.kind == "linear" else (a - b) ** 2
+
+    @cached_property
+    def widest(self) -> float:
+        return float(self(np.array([0]), np.array([len(self.values) - 1]))[0])
+
+    def within(self, patterns: Patterns) -> Floats:
+        """For each pattern, the sum over all ordered pairs of its votes."""
+        if self.kind == "nominal":
+            return patterns.votes**2 - patterns.total(patterns.count**2)
+        row, label, count = patterns.row, patterns.label, patterns.count
+        sums, first, gap = np.zeros(len(row)), np.arange(len(row)), 1
+        while len(first := first[first + gap < len(row)]):
+            first = first[row[first] == row[first + gap]]
+            second = first + gap
+            sums[first] += 2 * count[first] * count[second] * self(label[first], label[second])
+            gap += 1
+        return patterns.total(sums)
+
+    def between(self, first: Floats, second: Floats) -> Floats:
+        """For each row of two tables of label totals, the sum over all pairs across them."""
+        if self.kind == "nominal":
+            apart = second.sum(axis=1, keepdims=True) - second
+        elif self.kind == "quadratic":
+            # Measuring from a label in use makes "all votes alike" come out as exactly 0.
+            values = self.values - self.values[second.argmax(axis=1)][:, None]
+            zeroth, linear, square = (
+                (second * values**power).sum(axis=1, keepdims=True) for power in range(3)
+            )
+            apart = zeroth * values**2 - 2 * linear * values + square
+        elif self.kind == "linear":
+            below = [totals.cumsum(axis=1) for totals in (first, second)]
+            above = [totals[:, -1:] - totals for totals in below]
+            crossings = below[0] * above[1] + below[1] * above[0]
+            return np.asarray(crossings[:, :-1] @ np.diff(self.values))
+        else:
+            labels = np.arange(len(self.values))
+            blocks = np.array_split(labels, len(labels) ** 2 // _BLOCK_CELLS + 1)
+            apart = np.hstack([second @ self(labels[:, None], block[None, :]) for block in blocks])
+        return np.asarray((first * apart).sum(axis=1))

@@ -1,0 +1,114 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import re
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from itertools import islice
+
+from curation.errors import CurateError
+from curation.tables.table import (
+    SAMPLE_ROWS,
+    Row,
+    Table,
+    extent,
+    find_header,
+    from_grid,
+    known_cells,
+)
+
+_SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
+_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
+_DECLARED = re.compile(r'"?sep=([,;|\t])"?[ \t,;]*(?=[\r\n])', re.IGNORECASE)
+_LONGEST_CELL = 2**31 - 1
+
+
+class _BadQuotesError(CurateError):
+    """A quoted cell that does not end where a cell should."""
+
+
+def parse_delimited(text: str, name: str, known: Collection[str]) -> Table:
+    csv.field_size_limit(_LONGEST_CELL)
+    if declared := _DECLARED.match(text):
+        separator, text = declared[1], text[declared.end() :]
+    else:
+        separator = _choose_separator(text, known)
+    how = f"separated by {_SEPARATORS[separator]}"
+    try:
+        return from_grid(name, _rows(text, name, separator), known, how)
+    except _BadQuotesError:
+        if separator == "\t":  # Many tab-separated files have no quoting at all.
+            return from_grid(name, _rows(text, name, separator, quoting=False), known, how)
+        # Typed by hand, with spaces between a closing quote and the separator.
+        tidy = re.sub(
+            rf'("(?:[^"]|"")*+") *(?=[{separator}\r\n]|$)|"(?:[^"]|"")*+"',
+            lambda found: found[1] or found[0],
+            text,
+        )
+        return from_grid(name, _rows(tidy, name, separator), known, how)
+
+
+def _reader(text: str, separator: str, *, quoting: bool, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(
+        (line[0] for line in _LINE.finditer(text)),
+        delimiter=separator,
+        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+        skipinitialspace=True,
+        strict=strict,
+    )
+
+
+def _rows(text: str, name: str, separator: str, *, quoting: bool = True) -> Iterator[Row]:
+    row_names = _has_row_names(_sample(text, separator), separator)
+    number = 0
+    try:
+        for number, row in enumerate(_reader(text, separator, quoting=quoting, strict=True), 1):
+            yield ["", *row] if row_names and number == 1 else row
+    except csv.Error:
+        raise _BadQuotesError(
+            f"{name}, row {number + 1}: a quoted cell does not close where it should. "
+            'The file may be cut short; a quote inside a quoted cell is written twice ("").'
+        ) from None
+
+
+def _sample(text: str, separator: str) -> list[Row]:
+    rows: list[Row] = []
+    with suppress(csv.Error):
+        rows.extend(islice(_reader(text, separator, quoting=True, strict=False), SAMPLE_ROWS))
+    return rows
+
+
+def _has_row_names(sample: list[Row], separator: str) -> bool:
+    """R's write.table gives its column of row names no header cell."""
+    if separator not in " \t" or len(sample) < 2 or len(sample[0]) < 2:
+        return False
+    body = [row for row in sample[1:] if row]
+    return (
+        all(len(row) == len(sample[0]) + 1 for row in body)
+        and any(row[-1].strip() for row in body)
+        and len({row[0] for row in body}) == len(body)
+    )
+
+
+def _choose_separator(text: str, known: Collection[str]) -> str:
+    def fit(separator: str) -> tuple[bool, int, float, int]:
+        sample = _sample(text, separator)
+        if _has_row_names(sample, separator):
+            sample[0] = ["", *sample[0]]
+        at = find_header(sample, known)
+        if at is None:
+            return False, 0, 0.0, 0
+        header, body = sample[at], [row for row in sample[at + 1 :] if extent(row)]
+        fitting = sum(extent(row) <= len(header) <= len(row) for row in body) / max(len(body), 1)
+        names = known_cells(header, known)
+        alone = known_cells(sample[0], known) and len(sample[0]) == 1 and not names
+        several = extent(header) > 1 and (names > 1 or fitting >= 0.5) and not alone
+        return several, names, fitting, extent(header)
+
+    fits = {separator: fit(separator) for separator in _SEPARATORS if separator != " "}
+    best = max(fits, key=fits.__getitem__)
+    if not fits[best][0] and not fits[best][1]:
+        several, _, fitting, _ = fit(" ")
+        if several and fitting == 1:
+            return " "
+    return best

@@ -1,0 +1,75 @@
+"""Tell a file's format from its content, and read it."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Collection
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from curation.errors import CurateError
+from curation.tables.cells import unguard
+from curation.tables.decode import decode
+from curation.tables.delimited import parse_delimited
+from curation.tables.structured import from_frame, parse_json, parse_parquet
+from curation.tables.table import Table
+
+TableSource = str | PathLike[str] | pd.DataFrame
+
+_WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        raise CurateError(f"There is no file {path}. Check the path.") from None
+    except OSError as error:
+        raise CurateError(f"{path} cannot be read: {error.strerror}. Give a file.") from None
+
+
+def read_table(
+    source: TableSource,
+    known: Collection[str] = (),
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Table:
+    """Read a file or a pandas table. `known` column names help to find the header."""
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source)
+    path = Path(source).expanduser()
+    return parse_table(read_bytes(path), path.name, known, sheet=sheet, encoding=encoding)
+
+
+def parse_table(
+    data: bytes,
+    name: str,
+    known: Collection[str] = (),
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Table:
+    """Read the bytes of a file."""
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.decompress(data)
+        except (OSError, EOFError, zlib.error):
+            raise CurateError(f"{name} is a damaged or cut-short gzip. Copy it again.") from None
+    if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\x00" in data[:200]):
+        return parse_parquet(data, name)
+    if data.startswith(_WORKBOOK_MARKS):
+        from curation.tables.workbook import parse_workbook
+
+        return parse_workbook(data, name, known, sheet)
+    text, encoding = decode(data, name, encoding)
+    if _JSON_START.match(text) or name.lower().endswith((".json", ".jsonl", ".ndjson")):
+        table = parse_json(text, name)
+    else:
+        table = parse_delimited(text, name, known)
+        table = replace(table, cells=table.cells.apply(unguard))
+    return replace(table, how=f"{table.how}, {encoding}", encoding=encoding)

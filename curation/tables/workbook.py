@@ -1,0 +1,55 @@
+"""Excel and OpenDocument workbooks."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from io import BytesIO
+
+from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+
+from curation.errors import CurateError, listing, unknown
+from curation.tables.cells import as_text
+from curation.tables.table import SAMPLE_ROWS, Row, Table, find_header, from_grid, known_cells
+
+
+def parse_workbook(data: bytes, name: str, known: Collection[str], sheet: str | None) -> Table:
+    try:
+        book = CalamineWorkbook.from_filelike(BytesIO(data))
+        if sheet is not None and sheet not in book.sheet_names:
+            raise CurateError(f"{name}: {unknown('sheet', sheet, book.sheet_names)}")
+        shown = [
+            found.name
+            for found in book.sheets_metadata
+            if found.visible == SheetVisibleEnum.Visible and found.typ == SheetTypeEnum.WorkSheet
+        ]
+        grids: dict[str, list[Row]] = {
+            title: [
+                [as_text(cell) for cell in row]
+                for row in book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            ]
+            for title in (shown if sheet is None else [sheet])
+        }
+    except CalamineError as error:
+        raise CurateError(
+            f"{name} cannot be opened as a workbook ({error}). It may be cut short or have a "
+            "password. Save it again as xlsx or CSV."
+        ) from None
+    sheet = _choose_sheet(grids, name, known)
+    return replace(from_grid(name, grids[sheet], known, f'sheet "{sheet}"'), sheet=sheet)
+
+
+def _choose_sheet(grids: dict[str, list[Row]], name: str, known: Collection[str]) -> str:
+    """The one sheet that looks like the table. Between two that do, the user must choose."""
+    scores = {}
+    for title, grid in grids.items():
+        at = find_header(grid[:SAMPLE_ROWS], known)
+        if at is not None:
+            several = sum(1 for cell in grid[at] if cell.strip()) > 1 and len(grid) > at + 1
+            scores[title] = (several, min(known_cells(grid[at], known), 2))
+    if not scores:
+        raise CurateError(f"{name} is empty. Give a workbook with a header and rows below it.")
+    best = [title for title, score in scores.items() if score == max(scores.values())]
+    if len(best) > 1:
+        raise CurateError(
+            f"{name} has a table on several sheets: {listing(best)}. Name one with --sheet."
+        )
+    return best[0]

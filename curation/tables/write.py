@@ -1,0 +1,108 @@
+"""Write a table in the format that its file name asks for."""
+
+import csv
+import gzip
+import io
+from collections.abc import Callable, Iterator
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+import pandas as pd
+import pyarrow as pa
+
+from curation.errors import CurateError, listing
+from curation.files import replacing
+from curation.frames import records, values
+from curation.tables.cells import as_text, guard
+
+_CHUNK_ROWS = 50_000
+_SHEET_ROWS = 1_048_575
+_SHEET_CELL = 32_767
+
+
+def _chunks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+    for start in range(0, len(frame), _CHUNK_ROWS):
+        yield frame.iloc[start : start + _CHUNK_ROWS]
+
+
+def _rows(frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    yield tuple(str(name) for name in frame.columns)
+    for chunk in _chunks(frame):
+        yield from zip(*(values(column) for _, column in chunk.items()), strict=True)
+
+
+def _delimited(frame: pd.DataFrame, file: IO[bytes], separator: str) -> None:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    csv.writer(text, delimiter=separator).writerows(
+        [guard(as_text(cell)) for cell in row] for row in _rows(frame)
+    )
+    text.detach()
+
+
+def _json_lines(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    for chunk in _chunks(frame):
+        file.writelines(orjson.dumps(row) + b"\n" for row in records(chunk))
+
+
+def _json(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    file.write(orjson.dumps(records(frame), option=orjson.OPT_INDENT_2) + b"\n")
+
+
+def _parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    import pyarrow.parquet as pq
+
+    table = pa.Table.from_pandas(frame, preserve_index=False)
+    pq.write_table(table.replace_schema_metadata(), file)
+
+
+def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    from xlsxwriter import Workbook
+
+    too_big = "does not fit in a workbook. Write CSV, JSON Lines or Parquet instead."
+    if len(frame) > _SHEET_ROWS:
+        raise CurateError(f"A table of {len(frame):,} rows {too_big}")
+    with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, len(frame.columns), 18)
+        text = book.add_format({"num_format": "@"})
+        for row, cells in enumerate(_rows(frame)):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, bool | int | float):
+                    sheet.write(row, column, cell)
+                elif len(cell := as_text(cell)) > _SHEET_CELL:
+                    raise CurateError(f"Row {row + 1} has a cell so long that it {too_big}")
+                elif cell.startswith("<r>") and cell.endswith("</r>"):
+                    # The library would take this for its own markup of rich text.
+                    sheet.write_rich_string(row, column, cell[:1], cell[1:2], cell[2:], text)
+                elif cell:
+                    sheet.write_string(row, column, cell, text)
+
+
+WRITERS: dict[str, Callable[[pd.DataFrame, IO[bytes]], None]] = {
+    ".csv": partial(_delimited, separator=","),
+    ".tsv": partial(_delimited, separator="\t"),
+    ".jsonl": _json_lines,
+    ".json": _json,
+    ".parquet": _parquet,
+    ".xlsx": _workbook,
+}
+
+
+def write_table(frame: pd.DataFrame, out: str | PathLike[str]) -> None:
+    """Write `frame` whole or not at all. A further `.gz` compresses it."""
+    path = Path(out).expanduser()
+    name = path.name.lower()
+    writer = WRITERS.get(Path(name.removesuffix(".gz")).suffix)
+    if writer is None:
+        raise CurateError(f"{path.name}: end the name with one of {listing(WRITERS)}.")
+    with replacing(path) as file:
+        if name.endswith(".gz"):
+            plain = io.BytesIO()
+            writer(frame, plain)
+            file.write(gzip.compress(plain.getbuffer(), compresslevel=6, mtime=0))
+        else:
+            writer(frame, file)

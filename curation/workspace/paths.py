@@ -1,0 +1,120 @@
+"""Where things are in a workspace, and the lock that writers take."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from curation.errors import CurateError, quoted
+from curation.files import PARTIAL, cannot_write, write_file
+from curation.messages import notice
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+_NAME = re.compile(r"\w[\w.-]{0,63}")
+GIT_IGNORE = """\
+# Written by curate. The human record in annotations/ and your own tables are never ignored.
+/.lock
+/work/
+/curated/*
+!.gitkeep
+.*.partial
+/raw/.replaced/
+/raw/george_mamidi/
+/raw/circa/
+/raw/grice/
+/raw/de_marneffe/
+/raw/imppres/
+"""
+
+
+class Workspace:
+    """Any folder."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.settings = root / "curation.toml"
+        self.data = root / "data"
+        self.raw = self.data / "raw"
+        self.replaced = self.raw / ".replaced"
+        self.annotations = self.data / "annotations"
+        self.work = self.data / "work"
+        self.curated = self.data / "curated"
+
+    @cached_property
+    def _lock(self) -> "BaseFileLock":
+        from filelock import FileLock
+
+        return FileLock(self.data / ".lock")
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the workspace's one lock. A first write that fails leaves no folder behind."""
+        if self._lock.is_locked:
+            yield
+            return
+        made = [folder for folder in (self.data, self.root) if not folder.exists()]
+        self._acquire()
+        try:
+            self._sweep()
+            yield
+        finally:
+            unused = {path.name for path in self.data.iterdir()} <= {".lock"}
+            try:
+                if not unused and not (self.data / ".gitignore").exists():
+                    write_file(self.data / ".gitignore", GIT_IGNORE.encode())
+            finally:
+                self._lock.release()
+            if unused and made:
+                with suppress(OSError):
+                    (self.data / ".lock").unlink(missing_ok=True)
+                    for folder in made:
+                        folder.rmdir()
+
+    def _acquire(self) -> None:
+        from filelock import Timeout
+
+        try:
+            self.data.mkdir(parents=True, exist_ok=True)
+            try:
+                self._lock.acquire(timeout=1)
+            except Timeout:
+                notice("Another curate command is writing to this workspace. Waiting for it.")
+                self._lock.acquire()
+        except OSError as error:
+            raise cannot_write(self.data, error) from error
+
+    def _sweep(self) -> None:
+        """Remove what a killed writer left unfinished."""
+        for folder in (self.raw, self.annotations, self.curated):
+            for path in [*folder.glob(f".*{PARTIAL}"), *folder.glob(f"*/.*{PARTIAL}")]:
+                shutil.rmtree(path, ignore_errors=True)
+                with suppress(OSError):
+                    path.unlink()
+
+
+Place = str | PathLike[str] | Workspace
+
+
+def open_workspace(place: Place) -> Workspace:
+    if isinstance(place, Workspace):
+        return place
+    root = Path(place).expanduser()
+    if root.exists() and not root.is_dir():
+        raise CurateError(f"{root} is a file. A workspace is a folder.")
+    return Workspace(root)
+
+
+def require_name(kind: str, name: str) -> str:
+    """Refuse a name that could not be a file's own."""
+    if not _NAME.fullmatch(name) or name.endswith("."):
+        raise CurateError(
+            f"{quoted(name)} cannot name a {kind}. Use up to 64 letters, digits, dots, hyphens "
+            "and underscores, starting with a letter or a digit."
+        )
+    return name
