@@ -1,5 +1,6 @@
 """What the benchmarks share. Each target is a ratio to a peer measured in the same run."""
 
+import compileall
 import os
 import statistics
 import subprocess
@@ -10,6 +11,9 @@ from typing import NamedTuple
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 CURATE = [str(Path(sys.executable).with_name("curate"))]
+
+# An installed package has its bytecode, as the peers do. A checkout may not.
+compileall.compile_dir(Path(__file__).resolve().parents[1] / "curation", quiet=1)
 
 
 class Cost(NamedTuple):

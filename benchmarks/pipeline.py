@@ -15,6 +15,16 @@ def ours():
         )
 
 
+def in_one_process():
+    script = (
+        "import curation, sys; "
+        "curation.import_sources(from_=sys.argv[1], workspace=sys.argv[2]); "
+        "curation.make_release(workspace=sys.argv[2])"
+    )
+    with TemporaryDirectory() as folder:
+        return command(sys.executable, "-c", script, DATA / "raw", folder)
+
+
 def bare():
     with TemporaryDirectory() as folder:
         script = Path(__file__).with_name("bare_import.py")
@@ -22,8 +32,9 @@ def bare():
 
 
 if __name__ == "__main__":
-    both, peer = side_by_side(ours, bare)
+    both, library, peer = side_by_side(ours, in_one_process, bare)
     compare("import plus release, times the bare script", both, peer, at_most=3)
+    compare("the same from Python, in one process", library, peer, at_most=3)
     verdict("their peak memory in MB", both.megabytes, at_most=1000)
     costs = side_by_side(
         lambda: command(*CURATE, "--help"),

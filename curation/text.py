@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 from hashlib import sha256
 from math import isfinite
 from unicodedata import normalize
@@ -14,11 +15,13 @@ _MARKDOWN = re.compile(r"[\\`*\[\]|~${}]|(?<![^\W_])_|_(?![^\W_])|&(?=\S)|^[#+=-
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
+@lru_cache(maxsize=1 << 16)
 def clean(text: str) -> str:
     """NFC, trimmed, with each run of white space as one space."""
     return " ".join(normalize("NFC", text).split())
 
 
+@lru_cache(maxsize=1 << 10)
 def clean_turns(text: str) -> str:
     """Like `clean`, but each turn stays on its own line."""
     return "\n".join(filter(None, map(clean, text.splitlines())))
@@ -41,7 +44,7 @@ def number(text: str) -> float | None:
 
 def person(name: str) -> str:
     """What identifies an annotator: `Ann` and `ann ` are one person."""
-    return clean(name).casefold()
+    return clean(normalize("NFKC", name)).casefold()
 
 
 def visible(text: str) -> str:

@@ -70,8 +70,8 @@ def admitted(votes: pd.DataFrame, policy: Policy) -> pd.DataFrame:
 def latest(votes: pd.DataFrame, units: Integers) -> pd.DataFrame:
     """Only the last vote of each named annotator on each unit."""
     people, names = pd.factorize(votes["person"])
-    repeated = pd.Series(units * (len(names) + 1) + people).duplicated(keep="last").to_numpy()
-    superseded = repeated & (people >= 0)
+    named, superseded = people >= 0, np.zeros(len(votes), bool)
+    superseded[named] = pd.Index(units[named] * len(names) + people[named]).duplicated("last")
     return votes[~superseded] if superseded.any() else votes
 
 

@@ -1,5 +1,6 @@
 """The `curate` command: parse, call the library, print. Heavy imports wait until they are used."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -48,6 +49,8 @@ def _start(
 
 def main() -> None:
     """Run a command. This is the one place where an error becomes a message."""
+    # A command is short and makes few cycles, so collecting them often only costs time.
+    gc.set_threshold(1_000_000)
     try:
         app(prog_name="curate")
     except (CurateError, OSError) as error:
@@ -55,3 +58,5 @@ def main() -> None:
 
         complain(error)
         sys.exit(1)
+    finally:
+        gc.freeze()

@@ -1,9 +1,11 @@
 """`curate release`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -86,32 +88,46 @@ def _next_version(earlier: list[Path]) -> str:
 def release_files(state: State, version: str) -> dict[str, bytes]:
     """Every file of a release, by its path."""
     names = Pseudonyms(state)
-    tables = release_tables(state, names)
-    step("Measuring agreement")
-    sources = {
-        source: figures.counts(tables, source)
-        | {"agreement": figures.agreement(state, names, source)}
-        for source in state.spans
-    }
-    manifest = {
-        "format": FORMAT,
-        "version": version,
-        **provenance(state, names),
-        "sources": sources,
-    }
-    return assemble(manifest, tables)
-
-
-def _parquet(table: pa.Table) -> bytes:
-    sink = pa.BufferOutputStream()
-    pq.write_table(table.combine_chunks(), sink, row_group_size=100_000, write_statistics=False)
-    data: bytes = sink.getvalue().to_pybytes()
-    return data
-
-
-def assemble(manifest: Manifest, tables: Mapping[str, pa.Table]) -> dict[str, bytes]:
-    """Write the tables, and a card and a manifest that describe them."""
+    _ = state.outcomes  # Both threads need it.
     step("Writing the release")
+    with ThreadPoolExecutor(1) as pool:
+        agreement = {
+            name: pool.submit(figures.agreement, state, names, name) for name in state.spans
+        }
+        tables = release_tables(state, names)
+        written = write_splits(tables)
+    sources = {
+        name: figures.counts(tables, name) | {"agreement": found.result()}
+        for name, found in agreement.items()
+    }
+    about = {"format": FORMAT, "version": version, **provenance(state, names), "sources": sources}
+    return assemble(about, tables, written)
+
+
+class SplitFile(NamedTuple):
+    config: str
+    split: str
+    data: bytes
+    size: dict[str, int]
+
+
+def write_splits(tables: Mapping[str, pa.Table]) -> list[SplitFile]:
+    """Each split as Parquet. An empty one is left out, since `datasets` cannot load it."""
+    written = []
+    for config, table in tables.items():
+        for split in SPLITS:
+            if len(rows := table.filter(pc.equal(table["split"], split)).combine_chunks()):
+                sink = pa.BufferOutputStream()
+                pq.write_table(rows, sink, row_group_size=100_000, write_statistics=False)
+                size = {"rows": len(rows), "bytes": rows.nbytes}
+                written.append(SplitFile(config, split, sink.getvalue().to_pybytes(), size))
+    return written
+
+
+def assemble(
+    manifest: Manifest, tables: Mapping[str, pa.Table], written: Iterable[SplitFile]
+) -> dict[str, bytes]:
+    """The data files, with a card and a manifest that describe them."""
     manifest = manifest | {"configs": {}, "files": {}}
     files: dict[str, bytes] = {}
 
@@ -119,13 +135,9 @@ def assemble(manifest: Manifest, tables: Mapping[str, pa.Table]) -> dict[str, by
         files[path] = data
         manifest["files"][path] = {"sha256": sha256(data).hexdigest(), "bytes": len(data)}
 
-    for config, table in tables.items():
-        for split in SPLITS:
-            # `datasets` cannot load an empty split.
-            if len(rows := table.filter(pc.equal(table["split"], split))):
-                add(data_path(config, split), _parquet(rows))
-                size = {"rows": len(rows), "bytes": rows.combine_chunks().nbytes}
-                manifest["configs"].setdefault(config, {})[split] = size
+    for config, split, data, size in written:
+        add(data_path(config, split), data)
+        manifest["configs"].setdefault(config, {})[split] = size
     add(LICENSE, render_license(manifest).encode())
     add(CARD, render_card(manifest, tables).encode())
     return files | {MANIFEST: manifest_bytes(manifest)}

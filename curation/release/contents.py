@@ -8,7 +8,7 @@ import orjson
 import pandas as pd
 import pyarrow as pa
 
-from curation.frames import map_distinct, records, string_lists, strings, to_arrow
+from curation.frames import map_distinct, positions, records, string_lists, strings, to_arrow
 from curation.release.layout import EXCLUDED, JUDGMENTS, config_schema
 from curation.schema import LABELS, RELEASED, TEXT_COLUMNS
 from curation.sources.registry import CORPORA
@@ -108,10 +108,12 @@ def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
 
 
 def _judgments(state: State, names: Pseudonyms) -> pd.DataFrame:
-    votes = state.counted[~state.counted["copy"]]
-    votes = votes.assign(annotator=votes["person"].map(names.annotators).astype("Int64"))
+    votes = state.counted
+    numbers = positions(votes["person"], list(names.annotators)) + 1
+    votes = votes.assign(annotator=pd.arrays.IntegerArray(numbers, mask=numbers == 0))
     # Not by time, so that the same votes give the same bytes whenever they were added.
-    votes = votes.sort_values(["item", "annotator"], kind="stable")
+    order = np.lexsort((numbers, votes["item"]))
+    votes = votes.take(order[~votes["copy"].to_numpy()[order]])
     about = state.items[["id", "source", "split", "text_hash"]].take(votes["item"].to_numpy())
     return pd.concat([about.set_axis(votes.index), votes], axis=1).assign(
         item_id=lambda rows: rows["id"],

@@ -26,7 +26,7 @@ def _lines(lines: pd.DataFrame) -> dict[str, Any]:
     """Ids are digests of content, so this names the exact lines in whatever order they stand."""
     return {
         "lines": len(lines),
-        "sha256": sha256("\n".join(lines["id"].sort_values().tolist()).encode()).hexdigest(),
+        "sha256": sha256("\n".join(sorted(lines["id"].tolist())).encode()).hexdigest(),
         "batches": sorted(lines["batch"].unique()),
     }
 

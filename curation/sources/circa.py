@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from functools import cache
 
 from curation.labels import is_missing, not_a_label
-from curation.sources.corpus import Corpus, Imported, Items, RawFile, Text, UpstreamTable, github
+from curation.sources.corpus import (
+    Corpus,
+    Imported,
+    Items,
+    RawFile,
+    Text,
+    UpstreamTable,
+    Vote,
+    github,
+)
 from curation.text import fold
 
 _COLUMNS = ("id", "context", "question-X", "answer-Y", "judgements", "goldstandard2")
@@ -26,6 +35,12 @@ def _on_scale(cell: str) -> str | None:
     return _FOLDED.get(fold(cell))
 
 
+@cache
+def _votes(cell: str) -> tuple[Vote, ...]:
+    names = [_on_scale(vote) or vote for vote in cell.split("#")] if cell else []
+    return tuple((None, _SCALE[name], name) for name in names)
+
+
 def read(files: Sequence[RawFile]) -> Imported:
     items = Items("circa", "polar")
     for file in files:
@@ -38,11 +53,10 @@ def read(files: Sequence[RawFile]) -> Imported:
             item = items.add(
                 text, key=key, label=_SCALE.get(named or ""), raw_label=gold, meta=meta
             )
-            for vote in votes.split("#") if votes else ():
-                if named := _on_scale(vote):
-                    items.vote(item, _SCALE[named], named)
-                else:
-                    table.errors.add(meta["row"], not_a_label(vote, [*_SCALE]))
+            try:
+                items.add_votes(item, _votes(votes))
+            except KeyError as error:
+                table.errors.add(meta["row"], not_a_label(error.args[0], [*_SCALE]))
         table.errors.check()
     return items.build()
 

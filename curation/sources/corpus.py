@@ -25,6 +25,10 @@ UPSTREAM_VOTES = pa.schema(
 )
 
 
+Vote = tuple[str | None, str, str]
+"""The annotator, the label and the raw label."""
+
+
 @dataclass(frozen=True)
 class RawFile:
     name: str
@@ -79,7 +83,7 @@ class Text(NamedTuple):
         )
 
     def hash(self) -> str:
-        return digest(SEPARATOR.join((*self[:4], SEPARATOR.join(self.options))))
+        return digest(SEPARATOR.join(self[:4] + (self.options or ("",))))
 
 
 class Imported(NamedTuple):
@@ -99,7 +103,9 @@ class Items:
         self.metas: list[dict[str, Any]] = []
         self._keys: list[str] = []
         self._rest: list[tuple[str | None, str, str | None, str | None]] = []
-        self._votes: list[tuple[int, str | None, str, str]] = []
+        self._voted: list[int] = []
+        self._ballots: list[int] = []
+        self._distinct_ballots: dict[tuple[Vote, ...], int] = {}
 
     def add(
         self,
@@ -123,15 +129,25 @@ class Items:
         self._rest.append((subset or None, split, group, raw_label or None))
         return len(self.texts) - 1
 
-    def vote(self, item: int, label: str, raw_label: str, annotator: str | None = None) -> None:
-        self._votes.append((item, annotator, label, raw_label))
+    def add_votes(self, item: int, votes: tuple[Vote, ...]) -> None:
+        self._voted.append(item)
+        self._ballots.append(self._distinct_ballots.setdefault(votes, len(self._distinct_ballots)))
+
+    def _vote_table(self) -> pa.Table:
+        """Many items have the same votes, so each distinct set is converted once."""
+        kind = pa.list_(pa.struct(list(UPSTREAM_VOTES)[1:]))
+        ballots = pa.array([*self._distinct_ballots], kind).take(
+            pa.array(self._ballots, pa.int64())
+        )
+        item = pa.array(self._voted, pa.int64()).take(ballots.value_parent_indices())
+        return pa.table([item, *ballots.flatten().flatten()], schema=UPSTREAM_VOTES)
 
     def build(self) -> Imported:
         if not self.texts:
             raise CurateError(f"The files given for {self.source} hold no items. Give its items.")
         subsets, splits, groups, raw_labels = zip(*self._rest, strict=True)
         columns: dict[str, Any] = {
-            name: [part or None for part in parts]
+            name: [part or None for part in parts] if any(parts) else [None] * len(parts)
             for name, parts in zip(Text._fields, zip(*self.texts, strict=True), strict=True)
         }
         # Without a group of its own, an item stays with the others on its question or premise.
@@ -152,10 +168,7 @@ class Items:
             "text_hash": self.hashes,
             "meta": [orjson.dumps(meta).decode() for meta in self.metas],
         }
-        votes = [[vote[part] for vote in self._votes] for part in range(len(UPSTREAM_VOTES))]
-        return Imported(
-            pa.table(columns, schema=arrow_schema(Item)), pa.table(votes, schema=UPSTREAM_VOTES)
-        )
+        return Imported(pa.table(columns, schema=arrow_schema(Item)), self._vote_table())
 
     def _distinct_keys(self) -> list[str]:
         """Twins that share a key are numbered by label, so that reordering moves no id."""

@@ -65,8 +65,7 @@ def _add_voted(items: Items, table: UpstreamTable) -> None:
         item = _add(items, meta, kind, question, answer, key, dominant)
         for (name, label), cell in zip(_SCALE.items(), counts, strict=True):
             if votes := re.fullmatch(r"(\d{1,4})([.,]0+)?", cell):
-                for _ in range(int(votes[1])):
-                    items.vote(item, label, name)
+                items.add_votes(item, ((None, label, name),) * int(votes[1]))
             else:
                 table.errors.add(meta["row"], f"{name} is {quoted(cell)}. Give a count of votes.")
     table.errors.check()

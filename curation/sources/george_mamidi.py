@@ -66,7 +66,7 @@ def _add_votes(items: Items, by_text: dict[Text, list[int]], table: UpstreamTabl
         items.metas[position]["human_eval"] = meta
         for column, vote in zip(columns, votes, strict=True):
             if (label := read_label(vote, "polar")) in ("no", "yes"):
-                items.vote(position, str(label), vote, f"{sheet}/{column}")
+                items.add_votes(position, ((f"{sheet}/{column}", str(label), vote),))
             elif not is_missing(vote):
                 table.errors.add(meta["row"], not_a_label(vote, ("no", "yes")))
     table.errors.check()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from os import PathLike
 from pathlib import Path, PurePath
 
@@ -47,9 +48,10 @@ def import_sources(
             sums = {title: files[title].sha256 for title in sorted(files)}
             source = store.recall_source(space, name, sums)
             ready.append((source or store.read_source(name, [*files.values()]), [*files.values()]))
+        with ThreadPoolExecutor() as pool:
+            changes = list(pool.map(lambda each: store.store_source(space, *each), ready))
         rows = []
-        for source, given in ready:
-            changed = store.store_source(space, source, given)
+        for (source, given), changed in zip(ready, changes, strict=True):
             _notice_differences(CORPORA[source.name], source.checksums)
             rows.append((source.name, *map(len, source.imported), len(given), changed))
     return pd.DataFrame(rows, columns=["source", "items", "votes", "files", "changed"])

@@ -1,6 +1,8 @@
 """The sources in a workspace's data/raw/, and their tables in data/work/."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -73,15 +75,28 @@ def index_file(tables: Sequence[Reading]) -> RawFile:
     return RawFile(INDEX, orjson.dumps(index, option=orjson.OPT_INDENT_2) + b"\n")
 
 
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """Reading makes many small objects and no cycles. Looking for cycles doubles its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 def read_source(name: str, files: Sequence[RawFile]) -> Source:
     """Turn a source's raw files into items and votes."""
     step(f"Reading {name}")
     by_name = {file.name: file for file in sorted(files, key=lambda file: file.name)}
-    if name in CORPORA:
-        imported = CORPORA[name].read(list(by_name.values()))
-    else:
-        tables = _parse_index(by_name[INDEX].data, f"{name}/{INDEX}")
-        imported = combine(name, [OwnTable(name, by_name[how.file], how) for how in tables])
+    with without_collection():
+        if name in CORPORA:
+            imported = CORPORA[name].read(list(by_name.values()))
+        else:
+            tables = _parse_index(by_name[INDEX].data, f"{name}/{INDEX}")
+            imported = combine(name, [OwnTable(name, by_name[how.file], how) for how in tables])
     return Source(name, {title: file.sha256 for title, file in by_name.items()}, imported)
 
 

@@ -4,13 +4,18 @@ import csv
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
+from io import BytesIO, TextIOWrapper
 from itertools import islice
+
+import pandas as pd
+import pyarrow as pa
 
 from curation.errors import CurateError
 from curation.tables.table import (
     SAMPLE_ROWS,
     Row,
     Table,
+    below_header,
     extent,
     find_header,
     from_grid,
@@ -18,8 +23,8 @@ from curation.tables.table import (
 )
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
-_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _DECLARED = re.compile(r'"?sep=([,;|\t])"?[ \t,;]*(?=[\r\n])', re.IGNORECASE)
+_SAMPLE_CHARACTERS = 300_000
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -34,6 +39,8 @@ def parse_delimited(text: str, name: str, known: Collection[str]) -> Table:
     else:
         separator = _choose_separator(text, known)
     how = f"separated by {_SEPARATORS[separator]}"
+    if table := _parse_plain(text, name, separator, known, how):
+        return table
     try:
         return from_grid(name, _rows(text, name, separator), known, how)
     except _BadQuotesError:
@@ -48,9 +55,36 @@ def parse_delimited(text: str, name: str, known: Collection[str]) -> Table:
         return from_grid(name, _rows(tidy, name, separator), known, how)
 
 
-def _reader(text: str, separator: str, *, quoting: bool, strict: bool) -> Iterator[list[str]]:
+def _parse_plain(
+    text: str, name: str, separator: str, known: Collection[str], how: str
+) -> Table | None:
+    """A large file with even rows and no quoted cell, read ten times faster by Arrow."""
+    if len(text) < _SAMPLE_CHARACTERS or separator == " ":
+        return None
+    sample = _sample(text, separator)
+    if find_header(sample, known) != 0 or text.startswith('"') or f'{separator}"' in text[:10_000]:
+        return None
+    from pyarrow import csv as arrow
+
+    names = [str(position) for position in range(len(sample[0]))]
+    try:
+        grid = arrow.read_csv(
+            pa.BufferReader(text.encode()),
+            arrow.ReadOptions(column_names=names),
+            arrow.ParseOptions(delimiter=separator, quote_char=False, ignore_empty_lines=False),
+            arrow.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = [pd.Series(column, dtype="str").str.lstrip(" ") for column in grid.columns]
+    if any(column.str.startswith('"').any() for column in columns):
+        return None
+    return below_header(name, sample[0], 0, [c[1:].reset_index(drop=True) for c in columns], how)
+
+
+def _reader(data: bytes, separator: str, *, quoting: bool, strict: bool) -> Iterator[list[str]]:
     return csv.reader(
-        (line[0] for line in _LINE.finditer(text)),
+        TextIOWrapper(BytesIO(data), "utf-8", newline=""),
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
         skipinitialspace=True,
@@ -62,7 +96,9 @@ def _rows(text: str, name: str, separator: str, *, quoting: bool = True) -> Iter
     row_names = _has_row_names(_sample(text, separator), separator)
     number = 0
     try:
-        for number, row in enumerate(_reader(text, separator, quoting=quoting, strict=True), 1):
+        for number, row in enumerate(
+            _reader(text.encode(), separator, quoting=quoting, strict=True), 1
+        ):
             yield ["", *row] if row_names and number == 1 else row
     except csv.Error:
         raise _BadQuotesError(
@@ -73,9 +109,10 @@ def _rows(text: str, name: str, separator: str, *, quoting: bool = True) -> Iter
 
 def _sample(text: str, separator: str) -> list[Row]:
     rows: list[Row] = []
+    head = text[:_SAMPLE_CHARACTERS].encode()
     with suppress(csv.Error):
-        rows.extend(islice(_reader(text, separator, quoting=True, strict=False), SAMPLE_ROWS))
-    return rows
+        rows.extend(islice(_reader(head, separator, quoting=True, strict=False), SAMPLE_ROWS))
+    return rows[:-1] if len(text) > _SAMPLE_CHARACTERS and len(rows) > 2 else rows
 
 
 def _has_row_names(sample: list[Row], separator: str) -> bool:

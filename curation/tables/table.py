@@ -69,11 +69,14 @@ def from_columns(
 
 def extent(row: Row) -> int:
     """The width of a row without its empty cells at the end."""
-    return next((len(row) - back for back, cell in enumerate(row[::-1]) if cell.strip()), 0)
+    width = len(row)
+    while width and not row[width - 1].strip():
+        width -= 1
+    return width
 
 
 def known_cells(row: Row, known: Collection[str]) -> int:
-    return len({name for cell in row if (name := fold(cell)) in known})
+    return len({name for cell in row if len(cell) < 200 and (name := fold(cell)) in known})
 
 
 def find_header(sample: Sequence[Row], known: Collection[str]) -> int | None:
@@ -133,8 +136,13 @@ def from_grid(name: str, grid: Iterable[Row], known: Collection[str], how: str) 
         pd.Series(pa.chunked_array(column), dtype="str") if column else strings([])
         for column in chunks
     ]
+    return below_header(name, header, at, columns, how)
+
+
+def below_header(name: str, header: Row, at: int, columns: Sequence[pd.Series], how: str) -> Table:
+    """Make a table of everything below the header, which has `at` rows above it."""
     # Files that were pasted together repeat the header.
-    repeated = np.full(len(columns[0]), width > 1)
+    repeated = np.full(len(columns[0]), len(header) > 1)
     for series, title in zip(columns, header, strict=True):
         repeated &= (series == title).to_numpy()
     if repeated.any():
@@ -142,4 +150,4 @@ def from_grid(name: str, grid: Iterable[Row], known: Collection[str], how: str) 
         how += ", repeated header left out"
     if at:
         how += f", header in row {at + 1}"
-    return from_columns(name, header, columns, np.arange(at + 2, first), how)
+    return from_columns(name, header, columns, np.arange(len(columns[0])) + at + 2, how)

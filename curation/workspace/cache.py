@@ -42,4 +42,6 @@ def keep(workspace: Workspace, name: str, stamp: str, table: pa.Table) -> None:
     """Store a table if that is possible: a read-only workspace is only slower."""
     with suppress(CurateError), replacing(workspace.work / f"{name}.parquet") as file:
         stamped = table.replace_schema_metadata({_STAMP: stamp})
-        pq.write_table(stamped, file, write_page_checksum=True, write_statistics=False)
+        pq.write_table(
+            stamped, file, write_page_checksum=True, write_statistics=False, use_dictionary=False
+        )

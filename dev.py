@@ -1,0 +1,64 @@
+#!/usr/bin/env python3
+"""Work from a clone with nothing but Python. The first call sets up .venv.
+
+python3 dev.py run [--from DIR]    any curate command
+python3 dev.py test [ARGUMENTS]    the tests
+python3 dev.py check               ruff, mypy and the layer check
+python3 dev.py generate            schemas/ and docs/commands.md
+"""
+
+import hashlib
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+TASKS = {
+    "test": [["python", "-m", "pytest", "-n", "2"]],
+    "check": [
+        ["ruff", "check", "."],
+        ["ruff", "format", "--check", "."],
+        ["mypy"],
+        ["lint-imports"],
+    ],
+    "generate": [["python", "scripts/generate.py"]],
+}
+
+
+def call(words, folder=None):
+    if status := subprocess.call([str(word) for word in words], cwd=folder):
+        sys.exit(status)
+
+
+def set_up(extras):
+    wanted = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    digest = hashlib.sha256(wanted + os.fsencode(ROOT)).hexdigest()
+    stamp = VENV / f"installed{extras}.txt"
+    if stamp.exists() and stamp.read_text() == digest:
+        return
+    print(f"Installing into {VENV}. This takes a minute or two, once.", file=sys.stderr)
+    call([sys.executable, "-m", "venv", VENV])
+    pip = [BIN / "python", "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"]
+    call([*pip, "--editable", f".{extras}"], ROOT)
+    stamp.write_text(digest)
+
+
+def main(arguments):
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("curate needs Python 3.11 or later.")
+    if not arguments:
+        sys.exit(__doc__)
+    if arguments[0] not in TASKS:
+        set_up("")
+        call([BIN / "curate", *arguments])
+        return
+    set_up("[dev]")
+    for program, *words in TASKS[arguments[0]]:
+        call([BIN / program, *words, *arguments[1:]], ROOT)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,53 @@
+import os
+import shutil
+import tempfile
+
+import pytest
+from hypothesis import settings
+
+import curation
+
+from support import ITEMS, shared, write_csv
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+_CACHE = tempfile.TemporaryDirectory()
+os.environ["HF_DATASETS_CACHE"] = _CACHE.name
+
+
+@pytest.fixture(scope="session")
+def corpora(tmp_path_factory):
+    """The five real corpora, released as 1.0.0. Tests must not change it."""
+    folder = tmp_path_factory.mktemp("corpora")
+    curation.import_sources(from_=shared("raw"), workspace=folder)
+    curation.make_release(workspace=folder)
+    return folder
+
+
+@pytest.fixture
+def mamidi(tmp_path):
+    curation.import_sources("george_mamidi", from_=shared("raw"), workspace=tmp_path / "space")
+    return tmp_path / "space"
+
+
+@pytest.fixture
+def space(tmp_path):
+    """A workspace with four invented items, `mine:1` to `mine:4`."""
+    curation.add_items(
+        write_csv(tmp_path / "items.csv", ITEMS), "mine", workspace=tmp_path / "space"
+    )
+    return tmp_path / "space"
+
+
+@pytest.fixture(scope="session")
+def _demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    curation.demo(folder)
+    return folder
+
+
+@pytest.fixture
+def demo(_demo, tmp_path):
+    return shutil.copytree(_demo, tmp_path / "demo")

@@ -1,0 +1,102 @@
+"""What the tests share."""
+
+import csv
+import io
+import json
+import os
+import sys
+import threading
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import pytest
+
+import curation
+from curation.cli import main
+
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared" / "data"
+ITEMS = [
+    ("id", "question", "answer", "label"),
+    ("1", "Is the pond frozen?", "The ducks are walking on it.", "yes"),
+    ("2", "Are you hungry?", "I have just had lunch.", "no"),
+    ("3", "Was the train late?", "I read a whole novel on the platform.", "no"),
+    ("4", "Do you swim?", "Like a brick.", ""),
+]
+
+
+def need(present, what):
+    """Skip for want of something, except in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def shared(name):
+    need((SHARED / name).exists(), f"../shared/data/{name}")
+    return SHARED / name
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        assert self.code == 0, self.err
+        return json.loads(self.out)
+
+
+def curate(workspace, *words):
+    """Run a command through the real entry point."""
+    out, err = io.StringIO(), io.StringIO()
+    argv = ["curate", "-C", str(workspace), *map(str, words)]
+    with (
+        mock.patch.object(sys, "argv", argv),
+        mock.patch("curation.cli.gc"),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        pytest.raises(SystemExit) as end,
+    ):
+        main()
+    return Result(end.value.code or 0, out.getvalue(), err.getvalue())
+
+
+def write_csv(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file).writerows(rows)
+    return path
+
+
+def snapshot(folder):
+    """Every file that cannot be rebuilt, with its bytes."""
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and "work" not in path.relative_to(folder).parts and path.name != ".lock"
+    }
+
+
+def items_of(workspace):
+    return curation.export("items", workspace=workspace).set_index("id")
+
+
+def vote(workspace, name, rows, header=("id", "annotator", "label"), **options):
+    path = write_csv(workspace.parent / f"{name}.csv", [header, *rows])
+    return curation.add_votes(path, workspace=workspace, **options)
+
+
+@contextmanager
+def serving(handler):
+    """An HTTP server on loopback, as its address."""
+    quiet = type("Quiet", (handler,), {"log_message": lambda *_: None})
+    with ThreadingHTTPServer(("127.0.0.1", 0), quiet) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()
