@@ -5,6 +5,7 @@ python3 dev.py run [--from DIR]    any curate command
 python3 dev.py test [ARGUMENTS]    the tests
 python3 dev.py check               ruff, mypy and the layer check
 python3 dev.py generate            schemas/ and docs/commands.md
+python3 dev.py benchmark SCRIPT    a script in benchmarks/
 """
 
 import hashlib
@@ -24,6 +25,7 @@ TASKS = {
         ["mypy"],
         ["lint-imports"],
     ],
+    "benchmark": [["python"]],
     "generate": [["python", "scripts/generate.py"]],
 }
 
@@ -55,7 +57,7 @@ def main(arguments):
         set_up("")
         call([BIN / "curate", *arguments])
         return
-    set_up("[dev]")
+    set_up("[dev,benchmarks]" if arguments[0] == "benchmark" else "[dev]")
     for program, *words in TASKS[arguments[0]]:
         call([BIN / program, *words, *arguments[1:]], ROOT)
 

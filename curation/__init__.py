@@ -12,6 +12,8 @@ from curation.version import __version__
 
 if TYPE_CHECKING:
     from curation.agreement.agree import agree
+    from curation.agreement.annotators import annotators
+    from curation.agreement.consensus import consensus
     from curation.pipeline import demo, run
     from curation.release.build import make_release
     from curation.rounds.add_votes import add_votes
@@ -26,6 +28,8 @@ _HOMES = {
     "add_items": "sources.adding",
     "add_votes": "rounds.add_votes",
     "agree": "agreement.agree",
+    "annotators": "agreement.annotators",
+    "consensus": "agreement.consensus",
     "decide": "rounds.decisions",
     "demo": "pipeline",
     "export": "views.export",
@@ -41,6 +45,8 @@ __all__ = [
     "add_items",
     "add_votes",
     "agree",
+    "annotators",
+    "consensus",
     "decide",
     "demo",
     "export",

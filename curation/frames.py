@@ -72,6 +72,15 @@ def map_distinct(column: pd.Series, function: Callable[[str], str | None]) -> pd
     return mapped.take(codes).set_axis(column.index)
 
 
+def one_spelling(column: pd.Series, key: Callable[[str], str | None]) -> pd.Series:
+    """Give texts with one key their commonest spelling. A text with no key becomes missing."""
+    spelling: dict[str | None, str | None] = {None: None}
+    counts = column.value_counts()
+    for _, text in sorted(zip((-counts).tolist(), counts.index.tolist(), strict=True)):
+        spelling.setdefault(key(text), text)
+    return map_distinct(column, lambda text: spelling[key(text)])
+
+
 def positions(wanted: pd.Series, among: pd.Series | Sequence[str]) -> NDArray[np.int64]:
     """Where each wanted text first stands in `among`, or -1."""
     found = pc.index_in(

@@ -11,7 +11,9 @@ from unicodedata import normalize
 SEPARATOR = "\x1f"
 _NOT_WORD = re.compile(r"[\W_]+")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
-_MARKDOWN = re.compile(r"[\\`*\[\]|~${}]|(?<![^\W_])_|_(?![^\W_])|&(?=\S)|^[#+=-]")
+_MARKDOWN = re.compile(
+    r"[\\`*|~${}]|\](?=[(\[:])|(?<![^\W_])_|_(?![^\W_])|&(?=\S)|^[#+=-](?![\d.])"
+)
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 

@@ -118,7 +118,7 @@ def test_markup_stays_text_in_the_card_and_the_terminal(tmp_path):
     curation.add_items(file, "mine", workspace=tmp_path)
     curation.decide("mine:1", "yes", workspace=tmp_path)
     card = (curation.make_release(workspace=tmp_path).path / "README.md").read_text("utf-8")
-    assert r"&lt;img src=x&gt; \[red\]a\[/red\] \| \{\{ 7\*7 \}\}" in card
+    assert r"&lt;img src=x&gt; [red]a[/red] \| \{\{ 7\*7 \}\}" in card
     assert r"<img src=x> [red]a[/red] | {{ 7*7 }} \x1b[2J" in curate(tmp_path, "show", "mine:1").out
 
 

@@ -1,42 +1,89 @@
 """`curate agree`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from os import PathLike
+from typing import Any, Unpack
 
 import pandas as pd
 
-from curation.agreement.ratings import NeedsOrderError
+from curation.agreement.ratings import NeedsOrderError, Ratings
 from curation.agreement.selection import select
-from curation.agreement.summary import COEFFICIENTS, Method, measure, sizes
-from curation.errors import require_one_of
+from curation.agreement.summary import COEFFICIENTS, DETAILS, Method, measure, sizes, undefined
+from curation.agreement.vote_files import FileOptions, read_ratings, require_one_input
+from curation.frames import map_distinct
 from curation.messages import step
 from curation.state import load_state
-from curation.stats.coefficients import LEVELS
-from curation.stats.estimate import Estimate, estimates_frame
+from curation.stats.estimate import RESAMPLES, estimates_frame
+from curation.tables import TableSource, write_table
+from curation.text import fold
 from curation.workspace import Place
 
 
 def agree(
+    file: TableSource | None = None,
     *,
     source: str | None = None,
+    subset: str | None = None,
     round: str | None = None,
     scale: str = "task",
     level: str = "nominal",
-    labels: Sequence[str] | None = None,
+    weights: str | None = None,
+    resamples: int = RESAMPLES,
+    seed: int = 0,
+    pairs: int = 50,
+    out: str | PathLike[str] | None = None,
     workspace: Place = ".",
+    **reading: Unpack[FileOptions],
 ) -> pd.DataFrame:
-    """Agreement on a workspace: a row for each source, and for each round apart."""
-    method = Method(require_one_of("level", level, LEVELS))
-    rows: list[dict[str, Any]] = []
-    for ratings in select(load_state(workspace), source, None, round, scale):
+    """Agreement in a file or pandas table of votes, or else in the workspace.
+
+    There is a row for each set of votes, with every coefficient and its 95% interval, a `sentence`,
+    and the lists `labels`, `flags`, `confusions`, `disputed` and `pairs`. `reading` takes `layout`,
+    `annotators`, `columns`, `labels`, `missing`, `sheet` and `encoding`.
+    """
+    method = Method(level, weights, resamples, seed, pairs)
+    require_one_input(file, reading, source or subset or round or scale != "task")
+    sets: Iterable[Ratings]
+    if file is None:
+        sets = select(load_state(workspace), source, subset, round, scale)
+        sets = (_with_order(ratings, reading.get("labels")) for ratings in sets)
+    else:
+        sets = [read_ratings(file, reading)]
+    rows = []
+    for ratings in sets:
         step(f"Measuring {ratings.name}")
-        ratings = replace(ratings, order=labels or ratings.order)
         try:
             found = measure(ratings, method)
         except NeedsOrderError as error:
-            if source:
+            if source or file is not None:
                 raise
-            found = dict.fromkeys(COEFFICIENTS, Estimate.undefined(str(error)))
-        rows.append(sizes(ratings) | {"level": level} | found)
-    return estimates_frame(rows)
+            found = undefined(str(error))
+        how = {"level": level, "weights": method.weighting, "resamples": resamples, "seed": seed}
+        rows.append(sizes(ratings) | found | how | ratings.about)
+    result = estimates_frame(rows)
+    if out is not None:
+        for_reading = str(out).lower().endswith((".md", ".tex"))
+        write_table(_for_a_paper(rows) if for_reading else result.drop(columns=[*DETAILS]), out)
+    return result
+
+
+def _with_order(ratings: Ratings, labels: Sequence[str] | None) -> Ratings:
+    if not labels:
+        return ratings
+    named = {fold(label): label for label in labels}
+    spelled = map_distinct(ratings.votes["label"], lambda label: named.get(fold(label), label))
+    return replace(ratings, votes=ratings.votes.assign(label=spelled), order=[*named.values()])
+
+
+def _for_a_paper(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    columns: dict[str, list[Any]] = {
+        title: [row[title.lower()] for row in rows]
+        for title in ("Name", "Items", "Votes", "Annotators")
+    }
+    for name, title in COEFFICIENTS.items():
+        if name == "alpha" or any(row[name].value is not None for row in rows):
+            how = {"alpha": "level", "weighted_kappa": "weights", "gwet_ac2": "weights"}.get(name)
+            title += f" ({rows[0][how]})" if how else ""
+            columns[f"{title} [95% CI]"] = [row[name].text(3) for row in rows]
+    return pd.DataFrame(columns, dtype=object)

@@ -31,6 +31,8 @@ class Ratings:
     order: Sequence[str] | None = None
     """Every label that could be given, lowest first, if that is known."""
     about: dict[str, Any] = field(default_factory=dict)
+    repeats: pd.DataFrame | None = None
+    """The earlier votes of an annotator who voted on an item again."""
 
     @cached_property
     def labelled(self) -> pd.DataFrame:

@@ -11,9 +11,11 @@ import pandas as pd
 
 from curation.agreement.ratings import Ratings
 from curation.errors import CurateError, require_one_of
+from curation.frames import one_spelling
 from curation.schema import FLAGS
 from curation.sources.registry import CORPORA
 from curation.state import State
+from curation.text import person
 from curation.votes import latest
 
 SCALES = ("task", "raw")
@@ -46,7 +48,7 @@ def make_ratings(
             order = list(corpus.scale)
     columns = {
         "item": state.items["id"].take(votes["item"].to_numpy()).set_axis(votes.index),
-        "annotator": votes["person"],
+        "annotator": one_spelling(votes["annotator"], person),
         "label": label,
     }
     table = votes[["seconds", "flags_offered", *FLAGS]].assign(**columns)

@@ -1,21 +1,55 @@
-"""The coefficients of one set of votes."""
+"""The coefficients of one set of votes, and where its disagreement lies."""
 
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import pandas as pd
+
 from curation.agreement.ratings import Ratings
+from curation.errors import CurateError, require_one_of
+from curation.schema import FLAGS
 from curation.stats import coefficients
 from curation.stats.distance import Distance
-from curation.stats.estimate import RESAMPLES, Estimate
+from curation.stats.estimate import RESAMPLES, Estimate, ratio
+from curation.stats.pairs import cohen_kappa, shared_votes
+from curation.stats.patterns import find_patterns
 
-COEFFICIENTS = ("alpha", "fleiss_kappa", "gwet_ac1", "percent_agreement")
+COEFFICIENTS = {
+    "alpha": "Krippendorff's alpha",
+    "fleiss_kappa": "Fleiss' kappa",
+    "cohen_kappa": "Cohen's kappa",
+    "weighted_kappa": "Cohen's weighted kappa",
+    "gwet_ac1": "Gwet's AC1",
+    "gwet_ac2": "Gwet's AC2",
+    "brennan_prediger": "Brennan-Prediger",
+    "percent_agreement": "Percent agreement",
+}
+DETAILS = ("labels", "flags", "confusions", "disputed", "pairs", "standard_errors")
+_WEIGHTS = {"nominal": None, "ordinal": "linear", "interval": "quadratic", "ratio": "ratio"}
+_UNWEIGHTED = Estimate.undefined("It needs ordered labels: give --level or --weights.")
+_MOST_LABELS = 50
+_SHOWN = 10
 
 
 @dataclass(frozen=True)
 class Method:
     level: str = "nominal"
+    weights: str | None = None
     resamples: int = RESAMPLES
     seed: int = 0
+    pairs: int = 50
+
+    def __post_init__(self) -> None:
+        require_one_of("level", self.level, coefficients.LEVELS)
+        if self.weights is not None:
+            require_one_of("kind of weights", self.weights, filter(None, _WEIGHTS.values()))
+        if min(self.resamples, self.seed, self.pairs) < 0:
+            raise CurateError("The resamples, the seed and the pairs must not be negative.")
+
+    @property
+    def weighting(self) -> str | None:
+        return self.weights or _WEIGHTS[self.level]
 
 
 def sizes(ratings: Ratings) -> dict[str, Any]:
@@ -23,24 +57,149 @@ def sizes(ratings: Ratings) -> dict[str, Any]:
     people, names = ratings.annotators
     return {
         "name": ratings.name,
-        **ratings.about,
         "items": len(ratings.items[1]),
         "votes": len(people),
         "annotators": None if (people < 0).any() else len(names),
     }
 
 
-def measure(ratings: Ratings, method: Method) -> dict[str, Estimate]:
-    patterns, values = ratings.patterns, ratings.values(method.level)
+def _distances(ratings: Ratings, method: Method) -> dict[str, Distance]:
+    distances = {"plain": Distance("nominal", ratings.values("nominal"))}
+    if kind := method.weighting:
+        distances["weighted"] = Distance(
+            kind, ratings.values("ratio" if kind == "ratio" else "interval")
+        )
+    return distances
+
+
+def measure(ratings: Ratings, method: Method) -> dict[str, Any]:
+    """Every coefficient as an estimate, and the `DETAILS`."""
+    patterns = ratings.patterns
     if reason := coefficients.why_undefined(patterns):
-        return dict.fromkeys(COEFFICIENTS, Estimate.undefined(reason))
-    nominal = Distance("nominal", values)
+        return undefined(reason) | {"flags": _flags(ratings, method)}
+    values, distances = ratings.values(method.level), _distances(ratings, method)
     statistics = {
         "alpha": coefficients.alpha(patterns, method.level, values),
-        "fleiss_kappa": coefficients.fleiss_kappa(patterns, nominal),
-        "gwet_ac1": coefficients.gwet_ac(patterns, nominal),
-        "percent_agreement": coefficients.percent_agreement(patterns, nominal),
+        "fleiss_kappa": coefficients.fleiss_kappa(patterns, distances["plain"]),
+        "gwet_ac1": coefficients.gwet_ac(patterns, distances["plain"]),
+        "brennan_prediger": coefficients.brennan_prediger(patterns, distances["plain"]),
+        "percent_agreement": coefficients.percent_agreement(patterns, distances["plain"]),
     }
+    if "weighted" in distances:
+        statistics["gwet_ac2"] = coefficients.gwet_ac(patterns, distances["weighted"])
+    few = range(patterns.labels if patterns.labels <= _MOST_LABELS else 0)
+    statistics |= {f"label {at}": coefficients.label_alpha(patterns, at) for at in few}
     found = coefficients.estimate(patterns, statistics, method.resamples, method.seed)
     found["alpha"] = coefficients.from_reference(found["alpha"], patterns, method.level, values)
-    return found
+    pairs = _pairs(ratings, method, distances)
+    two = pairs[0] if pairs and sizes(ratings)["annotators"] == 2 else {}
+    not_two = Estimate.undefined("It is for two named annotators; `pairs` has it for each two.")
+    found |= {name: two.get(name, not_two) for name in ("cohen_kappa", "weighted_kappa")}
+    votes = np.bincount(ratings.label_codes, minlength=patterns.labels).tolist()
+    return {
+        **{name: found.get(name, _UNWEIGHTED) for name in COEFFICIENTS},
+        "sentence": sentence(found["alpha"], found["percent_agreement"], ratings),
+        "labels": [
+            {"label": ratings.labels[at], "votes": votes[at], "alpha": found[f"label {at}"]}
+            for at in few
+        ],
+        "flags": _flags(ratings, method),
+        "confusions": confusions(ratings)[:_SHOWN] if few else [],
+        "disputed": _disputed(ratings, distances.get("weighted", distances["plain"])),
+        "pairs": pairs,
+        "standard_errors": coefficients.standard_errors(patterns),
+    }
+
+
+def undefined(reason: str) -> dict[str, Any]:
+    figures = dict.fromkeys(COEFFICIENTS, Estimate.undefined(reason))
+    return {**figures, "sentence": reason, **{name: [] for name in DETAILS}, "standard_errors": {}}
+
+
+def sentence(alpha: Estimate, percent: Estimate, ratings: Ratings) -> str:
+    """What the figures allow, by Krippendorff's bars of 0.667 and 0.800."""
+    if alpha.value is None or percent.value is None:
+        return alpha.reason or ""
+    said = f"Alpha is {alpha.value:z.3f}"
+    paired = int(ratings.patterns.items @ ratings.patterns.paired)
+    if alpha.low is None or alpha.high is None:
+        said += ", with no interval to say how sure that is"
+    elif paired < 20:
+        said += f", but {paired} items with two or more votes are too few to conclude from"
+    elif alpha.low >= 0.8:
+        said += ", and its whole interval is at 0.800 or above, so the labels can be relied on"
+    elif alpha.low >= 0.667:
+        said += ", which allows tentative conclusions but does not show the 0.800 for firm ones"
+    elif alpha.high >= 0.667:
+        said += ", and its interval spans 0.667, so it is open whether the labels allow conclusions"
+    else:
+        said += ", and its whole interval is below 0.667, too low to draw conclusions from"
+    votes = np.bincount(ratings.label_codes)
+    if (top := votes.max() / votes.sum()) >= 0.7 and percent.value - alpha.value >= 0.2:
+        said += (
+            f"; the labels are skewed ({top:.0%} of votes are {ratings.labels[votes.argmax()]}), "
+            f"so much of the {percent.value:.0%} agreement could be chance: report both, with AC1"
+        )
+    return said + "."
+
+
+def _pairs(
+    ratings: Ratings, method: Method, distances: dict[str, Distance]
+) -> list[dict[str, Any]]:
+    people, names = ratings.annotators
+    most = max(method.pairs, len(names) == 2)
+    pairs = []
+    for a, b, first, second in shared_votes(ratings.items[0], people, ratings.label_codes, most):
+        found = cohen_kappa(first, second, distances, method.resamples, method.seed)
+        pairs.append(
+            {
+                "annotators": [names[a], names[b]],
+                "items": len(first),
+                "cohen_kappa": found["plain"],
+                "weighted_kappa": found.get("weighted", _UNWEIGHTED),
+            }
+        )
+    return pairs
+
+
+def _flags(ratings: Ratings, method: Method) -> list[dict[str, Any]]:
+    """Agreement on setting each flag or not, among those who were offered it."""
+    if "flags_offered" not in ratings.votes or not ratings.votes["flags_offered"].any():
+        return []
+    offered = ratings.votes[ratings.votes["flags_offered"]]
+    item, rows = pd.factorize(offered["item"])[0], []
+    for flag in FLAGS:
+        patterns = find_patterns(item, offered[flag].to_numpy(np.int64), 2)
+        alpha = coefficients.estimate_alpha(patterns, "nominal", method.resamples, method.seed)
+        rows.append(
+            {"flag": flag, "offered": len(item), "set": int(offered[flag].sum()), "alpha": alpha}
+        )
+    return rows
+
+
+def confusions(ratings: Ratings) -> list[dict[str, Any]]:
+    """Each pair of labels, with its share of all the disagreement, largest first."""
+    apart = np.triu(coefficients.coincidences(ratings.patterns), k=1)
+    rows = [
+        {
+            "labels": [ratings.labels[a], ratings.labels[b]],
+            "share": float(apart[a, b] / apart.sum()),
+        }
+        for a, b in np.argwhere(apart > 0)
+    ]
+    return sorted(rows, key=lambda row: -round(row["share"], 12))
+
+
+def _disputed(ratings: Ratings, distance: Distance) -> list[dict[str, Any]]:
+    patterns, names = ratings.patterns, ratings.items[1]
+    pairs = patterns.votes * (patterns.votes - 1) * distance.widest
+    apart = np.nan_to_num(ratio(distance.within(patterns), pairs)).round(12)[patterns.of_item]
+    least = np.sort(apart)[-_SHOWN:][0]
+    candidates = np.flatnonzero((apart >= least) & (apart > 0))
+    table = pd.DataFrame({"apart": -apart[candidates], "item": names[candidates], "at": candidates})
+    rows = []
+    for _, share, name, at in table.sort_values(["apart", "item"]).head(_SHOWN).itertuples():
+        cells = np.flatnonzero(patterns.row == patterns.of_item[at])
+        votes = {ratings.labels[patterns.label[cell]]: int(patterns.count[cell]) for cell in cells}
+        rows.append({"item": name, "disagreement": -share, "votes": votes})
+    return rows

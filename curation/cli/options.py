@@ -43,7 +43,7 @@ Sources = Annotated[
 Round = Annotated[str | None, typer.Option("--round", metavar="NAME", help="Only this round.")]
 Out = Annotated[
     Path | None,
-    typer.Option(metavar="FILE", help="Write a table: .csv, .tsv, .xlsx, .json, .jsonl, .parquet."),
+    typer.Option(metavar="FILE", help="Write a table: .csv, .xlsx, .jsonl, .parquet, .md, .tex."),
 ]
 Columns = Annotated[
     list[str] | None,

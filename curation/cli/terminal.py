@@ -112,8 +112,12 @@ def cell(value: object) -> str:
         return "yes" if value else "no"
     if isinstance(value, int | float):
         return f"{value:,}" if isinstance(value, int) else f"{value:.3f}"
+    if isinstance(value, Mapping) and {"value", "low", "high"} <= value.keys():
+        from curation.stats.estimate import Estimate
+
+        return Estimate(**value).text()
     if isinstance(value, Mapping):
-        return ", ".join(f"{key} {cell(part)}" for key, part in value.items())
+        return ", ".join(f"{key}: {cell(part)}" for key, part in value.items())
     return ", ".join(map(cell, value)) if isinstance(value, list | tuple) else str(value)
 
 

@@ -22,25 +22,20 @@ from curation.matching import NAMING_FIELDS, match_rows
 from curation.messages import count, notice
 from curation.schema import FLAGS
 from curation.sources.registry import CORPORA
-from curation.tables import Table, find_columns, split_list
+from curation.tables import Table, find_columns
 from curation.tables.columns import ANNOTATOR_NAMES, VOTE_NAMES, Fields, describe_columns
-from curation.text import clean, fold, number
+from curation.text import clean, fold
+from curation.vote_cells import DETAIL_FIELDS, read_flag_bits, read_seconds, read_truths
 from curation.votes import Integers
 
 FIELDS: Fields = {
     **NAMING_FIELDS,
     "annotator": ANNOTATOR_NAMES,
     "label": VOTE_NAMES,
-    "flags": ("flag",),
-    **dict.fromkeys(FLAGS, ()),
-    "flags_offered": (),
-    "note": ("notes", "comment", "comments", "remark", "remarks"),
-    "seconds": ("lead_time", "work_time_in_seconds"),
+    **DETAIL_FIELDS,
     "time": ("timestamp", "created_at"),
     "simulated": (),
 }
-_YES = ("true", "t", "1", "1.0", "yes", "y", "x", "✓", "✔")
-_NO = ("false", "f", "0", "0.0", "no", "n", "none", "-")
 
 
 @dataclass(frozen=True)
@@ -77,18 +72,18 @@ def read_votes(
     cells = {name: table.column(found.get(name)) for name in FIELDS}
     at = match_rows(table, found, items, source, errors)
     votes = read_labels(cells["label"], at, items, labels, errors)
-    bits = _flag_bits(cells, votes.pop("flag"), errors)
+    bits = read_flag_bits(cells, votes.pop("flag"), errors)
     offered = pd.Series(bool(flag_columns) or bits.any(), index=bits.index)
     if "flags_offered" in found:
-        offered = _truth(cells["flags_offered"], errors) | (bits > 0)
+        offered = read_truths(cells["flags_offered"], errors) | (bits > 0)
     votes = votes.assign(
         item=at,
         annotator=_annotators(cells["annotator"], annotator),
         flags=string_lists(FLAG_SETS).take(bits.to_numpy()).set_axis(bits.index),
         flags_offered=offered,
         note=cells["note"].mask(cells["note"] == "").str.replace("\r\n", "\n"),
-        seconds=_seconds(cells["seconds"], errors),
-        simulated=_truth(cells["simulated"], errors),
+        seconds=read_seconds(cells["seconds"], errors),
+        simulated=read_truths(cells["simulated"], errors),
     )
     blank = votes.pop("blank") & (bits == 0)
     errors.add_all(
@@ -155,45 +150,8 @@ def read_labels(
     return table.take(case).set_axis(cells.index)
 
 
-def _truth(cells: pd.Series, errors: RowErrors) -> pd.Series:
-    plain = cells.str.lower()
-    for cell in plain.unique():
-        if cell not in (*_YES, *_NO) and not is_missing(cell):
-            errors.add_all(cells.index[plain == cell], f"{quoted(cell)} is not true or false.")
-    return plain.isin(_YES)
-
-
-def _flag_bits(cells: Mapping[str, pd.Series], as_label: pd.Series, errors: RowErrors) -> pd.Series:
-    """A bit for each flag, however the table gives it."""
-    listed = cells["flags"]
-    named: dict[str, list[str]] = {flag: [] for flag in FLAGS}
-    for cell in listed.unique():
-        for part in split_list(cell, "|;,+\n"):
-            if flag := read_flag(part):
-                named[flag].append(cell)
-            elif not is_missing(part) and part.lower() not in _NO:
-                fault = f"{quoted(part)} is not a flag. Expected one of: {', '.join(FLAGS)}."
-                errors.add_all(listed.index[listed == cell], fault)
-    bits = pd.Series(0, index=listed.index)
-    for bit, flag in enumerate(FLAGS):
-        bits += (
-            listed.isin(named[flag]) | (as_label == flag) | _truth(cells[flag], errors)
-        ) * 2**bit
-    return bits
-
-
 def _annotators(cells: pd.Series, default: str | None) -> pd.Series:
     return map_distinct(cells, lambda name: clean(name) or clean(default or "") or None)
-
-
-def _seconds(cells: pd.Series, errors: RowErrors) -> pd.Series:
-    codes, distinct = pd.factorize(cells)
-    seconds = [number(cell.replace(",", ".")) for cell in distinct]
-    for cell, value in zip(distinct, seconds, strict=True):
-        if (value is None and not is_missing(cell)) or (value or 0) < 0:
-            fault = f"{quoted(cell)} is not a number of seconds. Mend it, or give --column seconds="
-            errors.add_all(cells.index[cells == cell], fault)
-    return pd.Series(np.array(seconds, dtype=float)[codes], index=cells.index)
 
 
 def _in_time_order(votes: pd.DataFrame, cells: pd.Series, name: str) -> pd.DataFrame:

@@ -12,7 +12,7 @@ from curation.stats.patterns import Patterns
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio")
 NO_PAIRS = "No item has votes from two annotators."
-ONE_LABEL = "Only one label was used, so agreement cannot be told from chance."
+ONE_LABEL = "The votes that can be compared have only one label, so chance explains them."
 _REFERENCE_CELLS = 5_000_000
 
 
@@ -44,6 +44,27 @@ def alpha(patterns: Patterns, level: str, values: Floats) -> Statistic:
         return 1 - ratio(observed, distance.between(totals, totals))
 
     return statistic
+
+
+def label_alpha(patterns: Patterns, label: int) -> Statistic:
+    """Nominal alpha of one label against all the others."""
+    votes = patterns.votes * patterns.paired
+    chosen = patterns.total(patterns.count * (patterns.label == label)) * patterns.paired
+    disagreement = chosen * (votes - chosen) / np.maximum(votes - 1, 1)
+
+    def statistic(weights: Floats) -> Floats:
+        n, used = weights @ votes, weights @ chosen
+        return 1 - ratio((n - 1) * (weights @ disagreement), used * (n - used))
+
+    return statistic
+
+
+def coincidences(patterns: Patterns) -> Floats:
+    """Label by label: how many pairable votes for one stood beside the other on an item."""
+    weights = patterns.items * patterns.paired / np.maximum(patterns.votes - 1, 1)
+    pairs = patterns.matrix.T @ (patterns.matrix * weights[:, None])
+    pairs = pairs if isinstance(pairs, np.ndarray) else pairs.toarray()
+    return np.asarray(pairs - np.diag(patterns.label_totals(weights)))
 
 
 def percent_agreement(patterns: Patterns, distance: Distance) -> Statistic:
@@ -87,10 +108,37 @@ def gwet_ac(patterns: Patterns, distance: Distance) -> Statistic:
     return statistic
 
 
+def brennan_prediger(patterns: Patterns, nominal: Distance) -> Statistic:
+    """Brennan and Prediger (1981): chance agreement is one over the number of labels."""
+    observed = percent_agreement(patterns, nominal)
+    return lambda weights: 1 - (1 - observed(weights)) / (1 - 1 / patterns.labels)
+
+
+def standard_errors(patterns: Patterns) -> dict[str, float | None]:
+    """Gwet's (2014) large-sample errors of Fleiss' kappa and AC1, from each item's influence."""
+    items, n = patterns.items.astype(float), int(patterns.items.sum())
+    agreeing = ratio(
+        patterns.total(patterns.count * (patterns.count - 1)), patterns.votes * (patterns.votes - 1)
+    )
+    shares, errors = _label_shares(patterns, items[None, :])[0], {}
+    for name, by_label in (
+        ("fleiss_kappa", shares),
+        ("gwet_ac1", (1 - shares) / (len(shares) - 1)),
+    ):
+        chance = shares @ by_label
+        own_chance = patterns.total(patterns.count * by_label[patterns.label]) / patterns.votes
+        own = np.nan_to_num(agreeing - chance) / (1 - chance) * n / (items @ patterns.paired)
+        value = items @ own / n
+        influence = own - value - 2 * (1 - value) * (own_chance - chance) / (1 - chance)
+        errors[name] = float(np.sqrt(items @ influence**2 / n / (n - 1))) if n > 1 else None
+    return errors
+
+
 def why_undefined(patterns: Patterns) -> str | None:
     if not patterns.paired.any():
         return NO_PAIRS if len(patterns.items) else "There are no votes."
-    return ONE_LABEL if (patterns.label == patterns.label[0]).all() else None
+    compared = patterns.label[patterns.paired[patterns.row] > 0]
+    return ONE_LABEL if (compared == compared[0]).all() else None
 
 
 def estimate(
@@ -108,7 +156,7 @@ def estimate(
         resamples=resamples,
         seed=seed,
         width=patterns.labels,
-        undefined="The items with two or more votes have only one label among them.",
+        undefined="It was given to no item with two or more votes.",
     )
 
 

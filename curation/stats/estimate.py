@@ -44,6 +44,15 @@ class Estimate:
         return figures | ({"reason": self.reason} if self.reason else {})
 
 
+def _plain(cell: Any) -> Any:
+    """Lists and dictionaries with each estimate in them as a dictionary."""
+    if isinstance(cell, dict):
+        return {key: _plain(part) for key, part in cell.items()}
+    if isinstance(cell, list):
+        return [_plain(part) for part in cell]
+    return cell.as_json() if isinstance(cell, Estimate) else cell
+
+
 def estimates_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
     """A table in which an estimate `x` fills the columns `x`, `x_low`, `x_high` and `x_reason`."""
     flat = []
@@ -56,7 +65,7 @@ def estimates_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
                 cells |= figures | {f"{name}_reason": cell.reason}
                 types |= dict.fromkeys(figures, "float64") | {f"{name}_reason": "str"}
             else:
-                cells[name] = cell
+                cells[name] = _plain(cell)
         flat.append(cells)
     for name in {name for cells in flat for name in cells}:
         if {type(cells.get(name)) for cells in flat} == {int, type(None)}:

@@ -17,10 +17,18 @@ from curation.errors import CurateError, listing
 from curation.files import replacing
 from curation.frames import records, values
 from curation.tables.cells import as_text, guard
+from curation.text import clean, markdown, visible
 
 _CHUNK_ROWS = 50_000
 _SHEET_ROWS = 1_048_575
 _SHEET_CELL = 32_767
+# After a line break, LaTeX would take a bracket or a star for an option.
+_LATEX = str.maketrans(
+    {char: f"\\{char}" for char in "&%$#_{}"}
+    | {char: f"{{{char}}}" for char in "[*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
 
 
 def _chunks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -82,6 +90,22 @@ def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
                     sheet.write_string(row, column, cell, text)
 
 
+def _markdown(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    lines = [" | ".join(markdown(as_text(cell)) for cell in row) for row in _rows(frame)]
+    lines.insert(1, " | ".join(["---"] * len(frame.columns)))
+    file.write("".join(f"| {line} |\n" for line in lines).encode())
+
+
+def _latex(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    header, *rows = (
+        " & ".join(visible(clean(as_text(cell))).translate(_LATEX) for cell in row) + r" \\"
+        for row in _rows(frame)
+    )
+    start = rf"\begin{{tabular}}{{l{'r' * (len(frame.columns) - 1)}}}"
+    lines = [start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
+    file.write("".join(f"{line}\n" for line in lines).encode())
+
+
 WRITERS: dict[str, Callable[[pd.DataFrame, IO[bytes]], None]] = {
     ".csv": partial(_delimited, separator=","),
     ".tsv": partial(_delimited, separator="\t"),
@@ -89,6 +113,8 @@ WRITERS: dict[str, Callable[[pd.DataFrame, IO[bytes]], None]] = {
     ".json": _json,
     ".parquet": _parquet,
     ".xlsx": _workbook,
+    ".md": _markdown,
+    ".tex": _latex,
 }
 
 

@@ -1,0 +1,58 @@
+"""Cohen's kappa, for two raters at a time."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from curation.stats.coefficients import ONE_LABEL
+from curation.stats.distance import Distance
+from curation.stats.estimate import Estimate, Floats, Integers, Statistic, bootstrap, ratio
+from curation.stats.patterns import Patterns
+
+
+def cohen_kappa(
+    first: Integers, second: Integers, distances: Mapping[str, Distance], resamples: int, seed: int
+) -> dict[str, Estimate]:
+    """Cohen (1960, 1968): 1 - observed distance / distance between the raters' own label shares."""
+    labels = len(next(iter(distances.values())).values)
+    cells, items = np.unique(first * labels + second, return_counts=True)
+    a, b = np.divmod(cells, labels)
+    # An order that the names of labels and raters do not move.
+    used = np.bincount(first, minlength=labels)[a], np.bincount(second, minlength=labels)[b]
+    order = np.lexsort((np.minimum(*used), np.maximum(*used), a == b, items))
+    a, b, items = a[order], b[order], items[order]
+    rows, ones = np.arange(len(items)), np.ones(len(items))
+    sides = [Patterns(rows, side, ones, items, rows, labels) for side in (a, b)]
+
+    def kappa(distance: Distance) -> Statistic:
+        apart = distance(a, b)
+
+        def statistic(weights: Floats) -> Floats:
+            expected = distance.between(*(side.label_totals(weights) for side in sides))
+            return 1 - ratio(len(first) * (weights @ apart), expected)
+
+        return statistic
+
+    statistics = {name: kappa(distance) for name, distance in distances.items()}
+    return bootstrap(
+        statistics, items, resamples=resamples, seed=seed, width=labels, undefined=ONE_LABEL
+    )
+
+
+def shared_votes(
+    item: Integers, rater: Integers, label: Integers, most: int
+) -> Iterator[tuple[int, int, Integers, Integers]]:
+    """The `most` pairs of raters who share most items, with the labels that each gave to them."""
+    from scipy.sparse import coo_array, csr_array, triu
+
+    named = rater >= 0
+    if not named.any():
+        return
+    votes = csr_array((label[named] + 1, (rater[named], item[named])))
+    present = votes.astype(bool).astype(np.int64)
+    shared = coo_array(triu(present @ present.T, k=1))
+    for at in np.lexsort((shared.col, shared.row, -shared.data))[:most]:
+        pair = int(shared.row[at]), int(shared.col[at])
+        one, two = (slice(votes.indptr[row], votes.indptr[row + 1]) for row in pair)
+        _, left, right = np.intersect1d(votes.indices[one], votes.indices[two], True, True)
+        yield *pair, votes.data[one][left] - 1, votes.data[two][right] - 1
