@@ -45,8 +45,8 @@ def number(text: str) -> float | None:
 
 
 def person(name: str) -> str:
-    """What identifies an annotator: `Ann` and `ann ` are one person."""
-    return clean(normalize("NFKC", name)).casefold()
+    """What identifies an annotator: `Ann`, `ann ` and `Ann.` are one person."""
+    return clean(normalize("NFKC", name)).casefold().rstrip(".")
 
 
 def visible(text: str) -> str:

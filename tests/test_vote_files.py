@@ -16,6 +16,7 @@ SAME_VOTES = {
     "long, with a repeat": "id,rater,label\n1,a,2\n1,A,1\n1,b,1\n1,c,1\n2,a,1\n2,b,2\n2,c,2\n3,a,2\n3,b,2\n4,a,1",
     "R's write.csv": '"","Ann","Bo","Cy"\n"1",1,1.0,1\n"2",1,2,2\n"3",2,NA,2\n"4",1,NA,NA',
     "R's write.table": '"Ann" "Bo" "Cy"\n"1" 1 1 1\n"2" 1 2 2\n"3" 2 NA 2\n"4" 1 NA NA',
+    "decimal commas": "Ann;Bo;Cy\n1,5;1,5;1,5\n1,5;2,5;2,5\n2,5;;2,5\n1,5;;",
     "no item column": "Ann,Bo,Cy\nno,no,no\nno,yes,yes\nyes,,yes\nno,,",
     "an item column of any name": "clip;Ann;Bo;Cy\np;1,0;1;1\nq;1;2,0;2\nr;2;;2\ns;1;;\nTotal;5;3;5",
     "text and gold beside": "text,label,rater1,rater2,rater3,notes\np,no,no,no,no,\nq,no,no,yes,yes,hm\nr,no,yes,,yes,\ns,no,no,,,",

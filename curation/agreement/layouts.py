@@ -185,8 +185,8 @@ class Survey:
             candidates = [found["votes"]] if "votes" in found else self._rest or answers
             if len(candidates) != 1:
                 self._stop(
-                    f"which column holds the label? Give --column label=HEADER. If each of "
-                    f"{self._names(rest)} is an item, give --layout transposed."
+                    "which column holds the label? Give --column label=HEADER. If each column "
+                    "is an item, give --layout transposed."
                 )
             found["label"] = candidates[0]
         require_columns(self.table, found, ["label"])

@@ -17,12 +17,13 @@ from curation.text import clean, number
 # "1,500" could be a thousand and a half, so a comma before three digits is not a decimal one.
 _DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 _SPREADSHEET_ERROR = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _STRAY_SHARE = 0.2
 
 
 def label_key(cell: str) -> str:
     """What `Yes`, `yes ` and `YES.` share; and `1`, `1.0` and `1,0`."""
-    key = clean(normalize("NFKC", cell)).casefold().replace("\u2212", "-")
+    key = clean(normalize("NFKC", _COLOUR.sub("", cell))).casefold().replace("\u2212", "-")
     value = number(key.replace(",", ".") if _DECIMAL_COMMA.fullmatch(key) else key)
     if value is None:
         return key.rstrip(".") or key
