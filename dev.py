@@ -57,7 +57,9 @@ def main(arguments):
         set_up("")
         call([BIN / "curate", *arguments])
         return
-    set_up("[dev,benchmarks]" if arguments[0] == "benchmark" else "[dev]")
+    # The rest is gigabytes, so outside CI the tests that need it skip.
+    everything = arguments[0] == "benchmark" or os.environ.get("CI")
+    set_up(f"[dev{',models' if everything else ''}{',benchmarks' * (arguments[0] == 'benchmark')}]")
     for program, *words in TASKS[arguments[0]]:
         call([BIN / program, *words, *arguments[1:]], ROOT)
 

@@ -35,7 +35,9 @@ def simulate(items):
 def alpha(votes, calls):
     """The peer gets its fastest input, a table of counts, and its time is scaled to 1,000 calls."""
     item, label = votes["task"].to_numpy(), votes["label"].to_numpy()
-    counts = np.bincount(item * LABELS + label, minlength=(item[-1] + 1) * LABELS).reshape(-1, LABELS)
+    counts = np.bincount(item * LABELS + label, minlength=(item[-1] + 1) * LABELS).reshape(
+        -1, LABELS
+    )
     rng = np.random.default_rng(0)
 
     def loop():

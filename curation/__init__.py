@@ -16,16 +16,20 @@ if TYPE_CHECKING:
     from curation.agreement.consensus import consensus
     from curation.pipeline import demo, run
     from curation.release.build import make_release
+    from curation.report.page import make_report
     from curation.rounds.add_votes import add_votes
     from curation.rounds.decisions import decide
     from curation.sources.adding import add_items
     from curation.sources.importing import import_sources
+    from curation.suspects.adding import add_predictions
+    from curation.suspects.ranking import flag
     from curation.views.export import export
     from curation.views.show import show
     from curation.views.status import status
 
 _HOMES = {
     "add_items": "sources.adding",
+    "add_predictions": "suspects.adding",
     "add_votes": "rounds.add_votes",
     "agree": "agreement.agree",
     "annotators": "agreement.annotators",
@@ -33,8 +37,10 @@ _HOMES = {
     "decide": "rounds.decisions",
     "demo": "pipeline",
     "export": "views.export",
+    "flag": "suspects.ranking",
     "import_sources": "sources.importing",
     "make_release": "release.build",
+    "make_report": "report.page",
     "run": "pipeline",
     "show": "views.show",
     "status": "views.status",
@@ -43,6 +49,7 @@ __all__ = [
     "CurateError",
     "__version__",
     "add_items",
+    "add_predictions",
     "add_votes",
     "agree",
     "annotators",
@@ -50,8 +57,10 @@ __all__ = [
     "decide",
     "demo",
     "export",
+    "flag",
     "import_sources",
     "make_release",
+    "make_report",
     "run",
     "show",
     "status",

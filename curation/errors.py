@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 
-SHOWN_ROWS = 20
+SHOWN_FAULTS = 20
 
 
 class CurateError(Exception):
@@ -28,10 +28,16 @@ class RowErrors:
         """Raise if there is any fault."""
         if not self.faults:
             return
-        faults = sorted(set(self.faults))
-        lines = [f"{self.file}, {self.unit} {row}: {fault}" for row, fault in faults[:SHOWN_ROWS]]
-        if rest := sorted({row for row, _ in faults[SHOWN_ROWS:]}):
-            lines.append(f"Also at fault: {self.unit}s {listing(map(str, rest), 100)}.")
+        rows: dict[str, list[int]] = {}
+        for row, fault in sorted(set(self.faults)):
+            rows.setdefault(fault, []).append(row)
+        lines = [
+            f"{self.file}, {self.unit} {first}: {fault}"
+            + (f" Likewise {listing(f'{self.unit} {row}' for row in more)}." if more else "")
+            for fault, (first, *more) in list(rows.items())[:SHOWN_FAULTS]
+        ]
+        if rest := sorted({row for same in list(rows.values())[SHOWN_FAULTS:] for row in same}):
+            lines.append(f"Also at fault: {self.unit} {listing(map(str, rest), 100)}.")
         lines.append("Nothing was changed. Mend the file and run the command again.")
         raise CurateError("\n".join(lines))
 

@@ -8,6 +8,7 @@ import pandas as pd
 
 from curation.errors import CurateError, RowErrors, listing, quoted, require_one_of, unknown
 from curation.frames import map_distinct, positions
+from curation.messages import count, notice
 from curation.schema import TEXT_FIELDS
 from curation.tables import Table
 from curation.tables.columns import ITEM_NAMES, TEXT_NAMES, Fields
@@ -20,6 +21,7 @@ NAMING_FIELDS: Fields = {
     **{name: TEXT_NAMES[name] for name in TEXT_FIELDS},
 }
 _NONE, _SEVERAL = -1, -2
+_ENOUGH_ROWS = 50
 
 
 def find_item(items: pd.DataFrame, name: str) -> int:
@@ -123,6 +125,14 @@ def match_rows(
             by_text = np.where(by_text == _NONE, lookup(said, held), by_text)
         by_key = np.where(has_text & ~agrees(by_key), by_text, by_key)
     at = np.where(at >= 0, at, by_key)
+    settled = items["source"].take(at[at >= 0])
+    doubt = (at == _SEVERAL).any() and len(names) > 1 and (sources == "").all()
+    if doubt and len(settled) >= _ENOUGH_ROWS and settled.nunique() == 1:
+        notice(
+            f"{table.name}: {count(int((at == _SEVERAL).sum()), 'row')} could be in several "
+            f"sources. All the others are in {settled.iloc[0]}, so these were taken to be."
+        )
+        return match_rows(table, found, items, settled.iloc[0], errors)
     bad = [*faults, *np.flatnonzero(at < 0).tolist()]
     shown = (column.iloc[bad].tolist() for column in (ids, sources, *cells))
     for row, number, key, within, *words in zip(bad, table.cells.index[bad], *shown, strict=True):

@@ -1,6 +1,7 @@
 """`curate run` and `curate demo`: the whole path in one call."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -11,15 +12,16 @@ from curation.errors import CurateError
 from curation.files import write_file
 from curation.release.build import Release, current_release, make_release
 from curation.release.layout import releases
+from curation.report.page import make_report
 from curation.rounds.add_votes import add_votes
 from curation.rounds.decisions import decide
 from curation.sources.adding import add_items
 from curation.sources.importing import import_sources
 from curation.sources.store import source_names
-from curation.state import load_state
+from curation.state import checked_settings, load_state
+from curation.suspects.adding import add_predictions
 from curation.views.status import status, summarise
-from curation.workspace import Place, open_workspace
-from curation.workspace.settings import load_settings
+from curation.workspace import Place, Workspace, open_workspace
 
 _SAMPLE = Path(__file__).with_name("sample")
 _DEMO_SOURCES = ("demo_answers", "demo_inferences", "demo_readings")
@@ -47,23 +49,28 @@ def run(
     from_: str | PathLike[str] | None = None,
     workspace: Place = ".",
 ) -> Release:
-    """Import the corpora and release everything in the workspace, unless nothing has changed.
+    """Import the corpora, rank the items, release them if anything changed, and write the report.
 
     With no sources and no `from_`, a workspace that has items uses those, and an empty one
     downloads all five corpora.
     """
     space = open_workspace(workspace)
-    load_settings(space)  # A mistake in them must stop the run before anything is imported.
+    checked_settings(space)  # A mistake in them must stop the run before anything is imported.
     with space.writing():
         if sources or from_ is not None or not source_names(space):
             import_sources(sources, from_=from_, workspace=space)
-        return make_release(workspace=space)
+        return _release_and_report(space)
+
+
+def _release_and_report(space: Workspace) -> Release:
+    made = make_release(workspace=space)
+    return replace(made, report=make_report(workspace=space))
 
 
 def demo(folder: str | PathLike[str] = "curate-demo") -> Release:
     """Run everything on the bundled sample, offline, in a workspace of its own.
 
-    The sample is model-labelled, and its votes and decisions are simulated.
+    The sample is model-labelled, and its votes, decisions and models are simulated.
     """
     space, settings = open_workspace(folder), (_SAMPLE / "curation.toml").read_bytes()
     ours = space.settings.exists() and b"[sources.demo_answers]" in space.settings.read_bytes()
@@ -81,4 +88,5 @@ def demo(folder: str | PathLike[str] = "curate-demo") -> Release:
             add_votes(_SAMPLE / f"{name}.csv", simulated=True, workspace=space)
         if not (space.annotations / "decisions.jsonl").exists():
             decide(from_=_SAMPLE / "decisions.csv", by="simulated adjudicator", workspace=space)
-        return make_release(workspace=space)
+        add_predictions(_SAMPLE / "predictions.csv", workspace=space)
+        return _release_and_report(space)

@@ -133,6 +133,18 @@ class AddedTable(Line):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """A model's answer. It never counts as a vote."""
+
+    item_id: str = _about("The item")
+    text_hash: str = _about("The text hash of what was asked")
+    model: str = _about("The model's name")
+    prompt: str = _about("The prompt's name")
+    label: Label | None = _about("Null where no answer could be read")
+    probabilities: list[float] | None = _about("For each label of the task, in class order")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finding:
     """What a check says of an item."""
 
@@ -152,6 +164,7 @@ class Policy:
     min_flags: int = 2
     exclude_annotators: tuple[str, ...] = ()
     exclude_rounds: tuple[str, ...] = ()
+    hold_checks: tuple[str, ...] = ()
     count_simulated: bool = False
 
 
@@ -161,6 +174,7 @@ PUBLISHED_SCHEMAS: dict[str, type] = {
     "decision": Decision,
     "retraction": Retraction,
     "added_table": AddedTable,
+    "prediction": Prediction,
     "finding": Finding,
 }
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}

@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 
 from curation import policy, votes
 from curation.checks.check import Material
-from curation.checks.registry import CHECKS, run_checks
-from curation.errors import CurateError, listing, quoted, require_one_of
+from curation.checks.registry import CHECKS, MODEL_FREE, run_checks
+from curation.errors import CurateError, listing, quoted, require_one_of, unknown
 from curation.frames import strings, to_frame
 from curation.messages import notice, step
 from curation.sources import store
 from curation.text import person
 from curation.votes import Integers, Tally
-from curation.workspace import Place, open_workspace
+from curation.workspace import Place, Workspace, open_workspace
 from curation.workspace.record import Record, read_record
 from curation.workspace.settings import Settings, load_settings
 
@@ -96,12 +96,19 @@ class State:
 
     @cached_property
     def material(self) -> Material:
-        return Material(self.items)
+        return Material(self.items, self.twins, self.tally)
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """The findings of every check that uses no model."""
+        step("Running the checks")
+        return run_checks(self.material, MODEL_FREE)
 
     @cached_property
     def holds(self) -> pd.DataFrame:
         """The findings of the holding checks."""
-        return run_checks(self.material, [name for name, check in CHECKS.items() if check.holds])
+        asked = self.settings.hold_checks
+        return run_checks(self.material, [n for n in MODEL_FREE if CHECKS[n].holds or n in asked])
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
@@ -113,10 +120,20 @@ class State:
         return policy.resolve(self.items, self.twins, self.tally, verdicts, held, self.settings)
 
 
+def checked_settings(space: Workspace) -> Settings:
+    settings = load_settings(space)
+    for name in settings.hold_checks:
+        if name not in MODEL_FREE:
+            why = " A release cannot depend on a model." if name in CHECKS else ""
+            fault = unknown("model-free check", name, MODEL_FREE)
+            raise CurateError(f"curation.toml, hold_checks: {fault}{why}")
+    return settings
+
+
 def load_state(workspace: Place) -> State:
     """Read a workspace, rebuilding whatever is missing or stale in data/work/."""
     space = open_workspace(workspace)
-    settings = load_settings(space)
+    settings = checked_settings(space)
     names = store.source_names(space)
     if not names:
         raise CurateError(

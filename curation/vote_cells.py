@@ -1,15 +1,19 @@
-"""The cells that may stand beside a vote's label: flags, seconds, true or false."""
+"""The cells of a vote: its label, its flags, seconds, true or false."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from curation.errors import RowErrors, quoted
-from curation.labels import is_missing, read_flag
+from curation.frames import strings, values
+from curation.labels import is_missing, not_a_label, read_flag, read_label, scheme_of, translate
 from curation.schema import FLAGS
+from curation.sources.registry import CORPORA
 from curation.tables.columns import Fields, split_list
-from curation.text import number
+from curation.text import fold, number
+from curation.votes import Integers
 
 DETAIL_FIELDS: Fields = {
     "flags": ("flag",),
@@ -20,6 +24,51 @@ DETAIL_FIELDS: Fields = {
 }
 _YES = ("true", "t", "1", "1.0", "yes", "y", "x", "✓", "✔")
 _NO = ("false", "f", "0", "0.0", "no", "n", "none", "-")
+
+
+def read_labels(
+    cells: pd.Series,
+    at: Integers,
+    items: pd.DataFrame,
+    meanings: Mapping[str, str],
+    errors: RowErrors,
+    *,
+    flags: Sequence[str] = FLAGS,
+) -> pd.DataFrame:
+    """Each cell as a `label` (with the `raw_label` of a finer scale), a `flag`, or `blank`."""
+    # A label is read once per source, but an option's text once per item.
+    kinds = np.where(items["task"] == "choice", items.index, -1 - pd.factorize(items["source"])[0])
+    codes = pd.factorize(cells)[0]
+    case = pd.factorize(np.where(at >= 0, kinds[at], len(items)) * (len(cells) + 1) + codes)[0]
+    first = np.unique(case, return_index=True)[1]
+    shown = items.take(np.maximum(at[first], 0))
+    about = (values(shown[name]) for name in ("source", "task", "options"))
+    read: list[tuple[Any, ...]] = []
+    faults = {}
+    for cell, item, source, task, options in zip(cells.iloc[first], at[first], *about, strict=True):
+        meant = translate(cell, meanings)
+        scale = CORPORA[source].scale if source in CORPORA else {}
+        raw = next((name for name in scale if fold(name) == fold(meant)), None)
+        plain = read_label(meant, task, options or ())
+        label = plain or scale.get(raw or "")
+        flag = read_flag(meant) if flags and not label else None
+        blank = not label and is_missing(meant)
+        if not (label or flag or blank or item < 0):
+            faults[len(read)] = not_a_label(cell, [*scheme_of(task, options or ()), *flags])
+        read.append((label, raw, flag, blank, source if raw and not plain else None, source))
+    for row in np.flatnonzero(np.isin(case, list(faults))).tolist():
+        errors.add(cells.index[row], faults[case[row]])
+    # "Yes" is on Circa's finer scale too, but was given on it only if the table uses the rest.
+    finer = {row[4] for row in read}
+    table = pd.DataFrame(
+        {
+            "label": strings([row[0] for row in read]),
+            "raw_label": strings([row[1] if row[5] in finer else None for row in read]),
+            "flag": strings([row[2] for row in read]),
+            "blank": [row[3] for row in read],
+        }
+    )
+    return table.take(case).set_axis(cells.index)
 
 
 def read_truths(cells: pd.Series, errors: RowErrors) -> pd.Series:

@@ -22,6 +22,10 @@ def twin_groups(items: pd.DataFrame) -> Integers:
     return positions(keys, keys)
 
 
+def source_of(item_ids: pd.Series) -> pd.Series:
+    return item_ids.str.replace(r"(?s):.*", "", regex=True)
+
+
 def class_indexes(labels: pd.Series) -> Integers:
     """Each label's place in its task's scheme; -1 for none."""
     return np.array([*CLASS_INDEX.values(), -1])[positions(labels, [*CLASS_INDEX])]

@@ -4,10 +4,11 @@ import tempfile
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 import curation
 
-from support import ITEMS, shared, write_csv
+from support import ITEMS, need, shared, write_csv
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -51,3 +52,11 @@ def _demo(tmp_path_factory):
 @pytest.fixture
 def demo(_demo, tmp_path):
     return shutil.copytree(_demo, tmp_path / "demo")
+
+
+@pytest.fixture(scope="session")
+def browser():
+    need(shutil.which("chromium"), "chromium on the path")
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)

@@ -8,6 +8,7 @@ import sys
 import threading
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from http.server import ThreadingHTTPServer
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -19,6 +20,8 @@ from curation.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared" / "data"
+NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ITEMS = [
     ("id", "question", "answer", "label"),
     ("1", "Is the pond frozen?", "The ducks are walking on it.", "yes"),
@@ -32,6 +35,10 @@ def need(present, what):
     """Skip for want of something, except in CI."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+def need_package(name):
+    need(find_spec(name), f"the package {name}")
 
 
 def shared(name):

@@ -1,8 +1,8 @@
 """What a check is given, and what it returns."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,31 @@ import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from curation.frames import strings
-from curation.schema import TEXT_FIELDS
+from curation.schema import LABELS, TEXT_FIELDS
+from curation.stats.estimate import Floats
+from curation.votes import Integers, Tally, class_indexes
+
+_LOOSELY = (
+    (r"['’]", ""),
+    (r"\b(?:cannot|can not)\b", "cant"),
+    (r"\b(do|does|did|is|are|was|were|has|have|had|would|could|should) not\b", r"\1nt"),
+    (r"\b(?:(i) a(m)|(it|that|he|she) i(s)|(you|we|they) a(re))\b", r"\1\2\3\4\5\6"),
+    (r"\b(?:oh|um|uh|please)\b|[\pP\s]+", ""),
+)
+
+
+def _gist_codes(texts: pd.Series) -> Integers:
+    which, distinct = pd.factorize(texts)
+    cells = pc.utf8_lower(pa.array(distinct, pa.large_string()))
+    for pattern, replacement in _LOOSELY:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return np.asarray(pd.factorize(pd.Series(cells, dtype="str"))[0][which])
+
+
+@cache
+def _votes_text(task: str, counts: tuple[int, ...]) -> str:
+    votes = sorted(zip(counts, LABELS[task], strict=False), key=lambda pair: -pair[0])
+    return ", ".join(f"{number} {label}" for number, label in votes if number)
 
 
 @dataclass(frozen=True)
@@ -19,6 +43,37 @@ class Material:
     """What there is to check."""
 
     items: pd.DataFrame
+    twins: Integers
+    tally: Tally
+    opinions: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """By the name of a check that uses a model: what that model makes of each item."""
+
+    @cached_property
+    def labels(self) -> Integers:
+        return class_indexes(self.items["label"])
+
+    @cached_property
+    def gists(self) -> Integers:
+        """For each item, the first with nearly its text, in any source.
+
+        Near means alike but for case, punctuation, articles, fillers and contractions. A word that
+        could change the meaning is never passed over, because corpora hold minimal pairs.
+        """
+        # The situation around a yes/no question rarely changes what the answer means.
+        situation = self.items["task"].eq("polar") & ~self.texts["context"].str.contains("\n")
+        keys, dialogue = np.zeros(len(self.items), np.int64), self.items["task"] != "nli"
+        order = np.argsort(~dialogue.to_numpy(), kind="stable").argsort()
+        for part in (self.texts | {"context": self.texts["context"].mask(situation, "")}).values():
+            # Presuppositions turn on articles, so in a sentence pair they stay.
+            bare = part[dialogue].str.replace(r"(?i)\b(?:an?|the) ", "", regex=True)
+            codes = _gist_codes(pd.concat([bare, part[~dialogue]]))[order]
+            keys = pd.factorize(keys * (codes.max(initial=0) + 1) + codes)[0]
+        return np.asarray(np.unique(keys, return_index=True)[1][keys])
+
+    def votes_text(self, items: Integers) -> list[str]:
+        """`3 no, 2 yes` for each of some items."""
+        tasks, counts = self.items["task"].take(items).tolist(), self.tally.labels[items].tolist()
+        return [_votes_text(task, tuple(votes)) for task, votes in zip(tasks, counts, strict=True)]
 
     @cached_property
     def texts(self) -> dict[str, pd.Series]:
@@ -28,12 +83,15 @@ class Material:
         parts["options"] = pd.Series(options, index=self.items.index, dtype="str")
         return {name: part.fillna("") for name, part in parts.items()}
 
-    def matches(self, pattern: str) -> Iterable[tuple[int, str, str]]:
-        """The position, part and text of everything that an RE2 pattern is found in."""
-        for name, part in self.texts.items():
-            found = np.asarray(pc.match_substring_regex(pa.array(part), pattern), dtype=bool)
-            for at, text in zip(np.flatnonzero(found).tolist(), part[found].tolist(), strict=True):
-                yield at, name, text
+    def first_marks(self, marks: Mapping[str, str]) -> dict[int, tuple[str, str]]:
+        """For each item that one of some named patterns is found in, the name and the part."""
+        found: dict[int, tuple[str, str]] = {}
+        for part, texts in self.texts.items():
+            marked = texts[texts.str.contains("|".join(marks.values()))]
+            for name, pattern in marks.items():
+                for at in marked.index[marked.str.contains(pattern)]:
+                    found.setdefault(at, (name, part))
+        return found
 
 
 @dataclass(frozen=True)
@@ -43,9 +101,56 @@ class Check:
     find: Callable[[Material], pd.DataFrame]
     holds: bool = False
     """Whether its findings keep an item out of the release until someone decides."""
+    uses_model: bool = False
+    weighed: bool = False
+    """Whether the ranker weighs its evidence directly, so that its findings must not add to it."""
 
 
 def findings(items: ArrayLike, reasons: Iterable[str], scores: ArrayLike) -> pd.DataFrame:
     """A check's result: each item's position, why it is suspect, and how much from 0 to 1."""
     found = pd.DataFrame({"item": np.asarray(items, np.int64), "reason": strings(list(reasons))})
     return found.assign(score=np.asarray(scores, float)).drop_duplicates("item")
+
+
+def rivals(groups: Integers, kinds: Integers) -> tuple[Integers, Integers]:
+    """The items whose group has one of another kind, and the first such for each. -1 is no kind."""
+    size, known = len(groups), np.flatnonzero(kinds >= 0)
+    first, second = np.full(size, size), np.full(size, size)
+    np.minimum.at(first, groups[known], known)
+    differs = kinds[known] != kinds[first[groups[known]]]
+    np.minimum.at(second, groups[known[differs]], known[differs])
+    other = np.where(differs, first[groups[known]], second[groups[known]])
+    return known[other < size], other[other < size]
+
+
+def right_options(material: Material) -> pd.Series:
+    """The text of the right option of each labelled `choice` item, by position."""
+    at = np.flatnonzero((material.items["task"] == "choice") & (material.labels >= 0))
+    lists = pa.table([pa.array(material.items["options"].take(at))], ["o"])["o"].combine_chunks()
+    chosen = lists.values.take(np.asarray(lists.offsets)[:-1] + material.labels[at])
+    return pd.Series(chosen, index=at, dtype="str")
+
+
+def rival_table(shares: Floats, label: Integers) -> pd.DataFrame:
+    """The probability of each item's `own` label (NaN for none), and the likeliest other one."""
+    own = np.arange(shares.shape[1]) == label[:, None]
+    others = np.where(own, -1, shares)
+    return pd.DataFrame(
+        {
+            "own": np.where(label >= 0, (shares * own).sum(axis=1), np.nan),
+            "rival": others.argmax(axis=1),
+            "rival_share": others.max(axis=1),
+        }
+    )
+
+
+def possible_labels(items: pd.DataFrame) -> Floats:
+    """0 for each label that an item of one source can have, and -inf for the rest."""
+    task = items["task"].iloc[0]
+    labels = len(LABELS[task])
+    sizes = (
+        items["options"].list.len().to_numpy(int)
+        if task == "choice"
+        else np.full(len(items), labels)
+    )
+    return np.where(np.arange(labels) < sizes[:, None], 0.0, -np.inf)

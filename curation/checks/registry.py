@@ -2,14 +2,43 @@
 
 from collections.abc import Iterable
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from curation.checks import corrupt_text, unclear_label
+from curation.checks import (
+    corrupt_text,
+    damaged_text,
+    direct_answer,
+    leaked_text,
+    models_against,
+    split_votes,
+    twin_labels,
+    unclear_label,
+    unlikely_label,
+    unmentioned_option,
+    votes_against,
+)
 from curation.checks.check import Check, Material
+from curation.frames import string_lists
 
 CHECKS: dict[str, Check] = {
-    module.CHECK.name: module.CHECK for module in (corrupt_text, unclear_label)
+    module.CHECK.name: module.CHECK
+    for module in (
+        corrupt_text,
+        unclear_label,
+        votes_against,
+        split_votes,
+        twin_labels,
+        leaked_text,
+        direct_answer,
+        unmentioned_option,
+        damaged_text,
+        models_against,
+        unlikely_label,
+    )
 }
+MODEL_FREE = [name for name, check in CHECKS.items() if not check.uses_model]
 
 
 def run_checks(material: Material, names: Iterable[str]) -> pd.DataFrame:
@@ -17,3 +46,11 @@ def run_checks(material: Material, names: Iterable[str]) -> pd.DataFrame:
     found = pd.concat([CHECKS[name].find(material).assign(check=name) for name in names])
     found = found.astype({"check": "str"}).sort_values("item", kind="stable", ignore_index=True)
     return found[["item", "check", "reason", "score"]]
+
+
+def per_item(found: pd.DataFrame, column: str, size: int) -> pd.Series:
+    """For each of `size` items, a list of a column of findings that are in order of item."""
+    offsets = np.searchsorted(found["item"], np.arange(size + 1)).astype(np.int32)
+    return string_lists(
+        pa.ListArray.from_arrays(offsets, pa.array(found[column].tolist(), pa.string()))
+    )

@@ -32,7 +32,7 @@ def find(material: Material) -> pd.DataFrame:
         for at, raw, label in read.itertuples()
         if not is_clear(raw)
     }
-    return findings(list(reasons), reasons.values(), 1.0)
+    return findings(list(reasons), reasons.values(), 0.8)
 
 
 CHECK = Check(

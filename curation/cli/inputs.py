@@ -24,7 +24,7 @@ def import_(sources: opt.Corpora = None, from_: opt.From = None, json: opt.Json 
     if json:
         return terminal.print_json(result)
     terminal.show_rows(result, ["source", "items", "votes", "files", "changed"])
-    terminal.next_step("release", "clean them by their votes")
+    terminal.next_step("run", "rank, release and report")
 
 
 app.add_typer(add, name="add")
@@ -63,7 +63,7 @@ def items(
     terminal.say(f"Read as: {result.read_as}.")
     done = f"Added {count(result.added, 'item')}" if result.changed else "Nothing new"
     terminal.say(f"{done}. {source} has {count(result.items, f'{result.task} item')}.")
-    terminal.next_step("add votes FILE", "or `release`, if there are no votes")
+    terminal.next_step(f"flag --source {source}", "or bring votes with `add votes FILE`")
 
 
 @add.command()
@@ -113,6 +113,40 @@ def votes(
         + (f", {result.retracted:,} retracted." if result.retracted else ".")
     )
     terminal.next_step("status", "see what they change")
+
+
+@add.command()
+def predictions(
+    file: File,
+    model: opt.Model = None,
+    prompt: opt.Prompt = None,
+    source: opt.Source = None,
+    columns: opt.Columns = None,
+    labels: opt.Meanings = None,
+    sheet: opt.Sheet = None,
+    encoding: opt.Encoding = None,
+    json: opt.Json = False,
+) -> None:
+    """Add a table of models' answers, for `flag` to weigh."""
+    result = curation.add_predictions(
+        file,
+        model=model,
+        prompt=prompt,
+        source=source,
+        columns=pairs(columns),
+        labels=pairs(labels),
+        sheet=sheet,
+        encoding=encoding,
+        workspace=place.folder,
+    )
+    if json:
+        return terminal.print_json(result)
+    terminal.say(f"Read as: {result.read_as}.")
+    terminal.say(
+        f"{count(result.added, 'new answer')} of {result.answers:,} in the table, from "
+        f"{count(len(result.models), 'model')}; {result.unreadable:,} with no label."
+    )
+    terminal.next_step("flag", "rank the items with them")
 
 
 def _corrected(part: str) -> typer.models.OptionInfo:

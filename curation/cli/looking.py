@@ -36,7 +36,7 @@ def status(json: opt.Json = False) -> None:
         terminal.say(since)
         return terminal.next_step("release")
     terminal.say(f"Release {view.latest} is up to date.")
-    terminal.next_step("export items --out items.xlsx", "then `add votes` or `decide`")
+    terminal.next_step("flag", "see the most suspect items")
 
 
 @app.command()
@@ -73,7 +73,10 @@ def show(
 @app.command()
 def export(
     table: Annotated[
-        str, typer.Argument(metavar="TABLE", help="items, judgments, decisions or findings.")
+        str,
+        typer.Argument(
+            metavar="TABLE", help="items, judgments, decisions, findings, suspects or predictions."
+        ),
     ],
     out: Annotated[
         Path, typer.Option(metavar="FILE", help=".csv, .tsv, .xlsx, .json, .jsonl or .parquet.")
@@ -87,3 +90,44 @@ def export(
         return terminal.print_json({"table": table, "rows": rows, "out": out})
     terminal.say(f"Wrote {count(rows, 'row')} to {out}.")
     terminal.next_step("show ID", "look at one of them")
+
+
+@app.command()
+def flag(
+    sources: opt.Sources = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show.")] = 20,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Add a Hugging Face NLI or embedding model.")
+    ] = None,
+    out: opt.Out = None,
+    json: opt.Json = False,
+) -> None:
+    """Run the checks, and list the most suspect items."""
+    result = curation.flag(
+        source=commas(sources), top=top, model=model, out=out, workspace=place.folder
+    )
+    if json:
+        return terminal.print_json(result)
+    lines = []
+    for row in terminal.jsonable(result):
+        text = " / ".join(filter(None, (row["question"], row["utterance"], row["hypothesis"])))
+        about = f"{row['id']} ({row['label'] or 'no label'}, {row['status']})"
+        lines.append((row["score"], f"{about}\n{text}\n{row['reason']}\n"))
+    terminal.table(["score", "item"], lines)
+    terminal.say(f"Findings: {terminal.cell(result.attrs['findings']) or 'none'}.")
+    terminal.next_step("report", "search them all in a browser")
+
+
+@app.command()
+def report(
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, reports/report.html.")
+    ] = None,
+    json: opt.Json = False,
+) -> None:
+    """Write one HTML page that needs no network."""
+    path = curation.make_report(out, workspace=place.folder)
+    if json:
+        return terminal.print_json({"path": path})
+    terminal.say(f"Wrote {path}. Open it in a browser.")
+    terminal.next_step("show ID", "one item's whole history")

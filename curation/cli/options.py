@@ -60,6 +60,12 @@ Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a 
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="The file's encoding, if the guess is wrong.")
 ]
+Model = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Whose answers, where the table does not say.")
+]
+Prompt = Annotated[
+    str | None, typer.Option(metavar="NAME", help="To which prompt, where the table does not say.")
+]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The seed of anything random.")]
 
 

@@ -19,6 +19,7 @@ app = typer.Typer()
 def _print_release(made: "Release", json: bool, then: tuple[str, str]) -> None:
     if json:
         about = {"version": made.version, "path": made.path, "created": made.created}
+        about |= {"report": made.report} if made.report else {}
         return terminal.print_json(about | {"sources": made.counts})
     terminal.show_rows(made.counts, ["source", "imported", "votes", "released", "statuses"])
     if made.created:
@@ -28,6 +29,8 @@ def _print_release(made: "Release", json: bool, then: tuple[str, str]) -> None:
     terminal.say(
         f'In Python: load_dataset("{made.path}", "{next(iter(made.manifest["configs"]))}")'
     )
+    if made.report:
+        terminal.say(f"Report: {made.report}")
     terminal.next_step(*then)
 
 
@@ -50,9 +53,9 @@ def demo(
 
 @app.command()
 def run(sources: opt.Corpora = None, from_: opt.From = None, json: opt.Json = False) -> None:
-    """Import the corpora, clean them and release them."""
+    """Import the corpora, rank their items, release them and write the report."""
     made = curation.run(sources or (), from_=from_, workspace=place.folder)
-    _print_release(made, json, ("agree", "how well the annotators agree"))
+    _print_release(made, json, ("flag", "see the most suspect items"))
 
 
 @app.command()

@@ -32,6 +32,8 @@ class Release:
     created: bool
     """False when nothing had changed, and this is the latest release."""
     manifest: Manifest
+    report: Path | None = None
+    """Where `run` and `demo` wrote the report."""
 
     @property
     def counts(self) -> pd.DataFrame:

@@ -8,7 +8,8 @@ import orjson
 import pandas as pd
 import pyarrow as pa
 
-from curation.frames import map_distinct, positions, records, string_lists, strings, to_arrow
+from curation.checks.registry import per_item
+from curation.frames import map_distinct, positions, records, strings, to_arrow
 from curation.release.layout import EXCLUDED, JUDGMENTS, config_schema
 from curation.schema import LABELS, RELEASED, TEXT_COLUMNS
 from curation.sources.registry import CORPORA
@@ -76,13 +77,6 @@ def _classes(labels: pd.Series) -> pd.Series:
     return indexes.mask(indexes < 0)
 
 
-def _checks(state: State) -> pd.Series:
-    fired = state.holds.groupby("item")["check"].agg(list)
-    order = np.zeros(len(state.items), np.int64)
-    order[fired.index] = np.arange(1, len(fired) + 1)
-    return string_lists([[], *fired]).take(order).set_axis(state.items.index)
-
-
 def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
     """Each config's rows."""
     items = _with_corrections(state)
@@ -91,7 +85,7 @@ def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
         original_label=items["label"],
         votes=state.tally.labels.sum(axis=1),
         vote_shares=_shares(state.tally.labels, widths),
-        checks=_checks(state),
+        checks=per_item(state.findings, "check", len(items)),
         license=map_distinct(items["source"], lambda source: license_of(state, source)),
     )
     released = rows["status"].isin(RELEASED)

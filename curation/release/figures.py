@@ -35,6 +35,7 @@ def counts(tables: Mapping[str, pa.Table], source: str) -> dict[str, Any]:
         "task": rows["task"][0].as_py(),
         "imported": len(rows),
         **{name: len(part) for name, part in parts.items()},
+        "unreviewed_share": found.get("unreviewed", 0) / max(len(parts["released"]), 1),
         "votes": len(votes),
         "simulated_votes": pc.sum(votes["simulated"]).as_py() or 0,
         "statuses": {status: found[status] for status in STATUSES if status in found},

@@ -17,6 +17,7 @@ from curation.state import load_state
 from curation.tables import TableSource, known_names, read_table
 from curation.tables.columns import stack_columns
 from curation.text import digest, fold, numbered, person
+from curation.votes import source_of
 from curation.workspace import Place, open_workspace, record
 from curation.workspace.paths import require_name
 
@@ -115,7 +116,7 @@ def _round_name(name: str, stored: record.Record) -> str:
 
 def _voter_and_text(votes: pd.DataFrame) -> pd.Series:
     """Missing for a vote with no annotator."""
-    source = votes["item_id"].str.replace(r":.*", ":", regex=True)
+    source = source_of(votes["item_id"])
     return source + votes["text_hash"] + map_distinct(votes["annotator"], person)
 
 

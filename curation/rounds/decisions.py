@@ -12,13 +12,13 @@ from curation.frames import records, values
 from curation.labels import not_a_label, read_flag, read_label, scheme_of
 from curation.matching import NAMING_FIELDS, find_item, match_rows
 from curation.messages import count, notice
-from curation.rounds.vote_tables import read_labels
 from curation.schema import FLAGS, TEXT_COLUMNS, Decision
 from curation.sources.corpus import Text
 from curation.state import State, load_state
 from curation.tables import Table, TableSource, find_columns, known_names, read_table, split_list
 from curation.tables.columns import Fields
 from curation.text import clean
+from curation.vote_cells import read_labels
 from curation.workspace import Place, Workspace, open_workspace, record
 
 FIELDS: Fields = {

@@ -1,32 +1,28 @@
 """Read a user's table of votes as judgments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from curation.errors import CurateError, RowErrors, listing, quoted
-from curation.frames import map_distinct, string_lists, strings, values
+from curation.frames import map_distinct, string_lists
 from curation.labels import (
     FLAG_SETS,
-    is_missing,
-    not_a_label,
-    read_flag,
-    read_label,
-    scheme_of,
-    translate,
 )
 from curation.matching import NAMING_FIELDS, match_rows
 from curation.messages import count, notice
 from curation.schema import FLAGS
-from curation.sources.registry import CORPORA
 from curation.tables import Table, find_columns
 from curation.tables.columns import ANNOTATOR_NAMES, VOTE_NAMES, Fields, describe_columns
 from curation.text import clean, fold
-from curation.vote_cells import DETAIL_FIELDS, read_flag_bits, read_seconds, read_truths
-from curation.votes import Integers
+from curation.vote_cells import (
+    DETAIL_FIELDS,
+    read_flag_bits,
+    read_labels,
+    read_seconds,
+    read_truths,
+)
 
 FIELDS: Fields = {
     **NAMING_FIELDS,
@@ -103,51 +99,6 @@ def read_votes(
     about = items[["id", "text_hash"]].take(votes["item"].to_numpy()).set_axis(votes.index)
     votes = votes.assign(item_id=about["id"], text_hash=about["text_hash"])
     return VoteTable(votes.reset_index(drop=True), describe_columns(table, found))
-
-
-def read_labels(
-    cells: pd.Series,
-    at: Integers,
-    items: pd.DataFrame,
-    meanings: Mapping[str, str],
-    errors: RowErrors,
-    *,
-    flags: Sequence[str] = FLAGS,
-) -> pd.DataFrame:
-    """Each cell as a `label` (with the `raw_label` of a finer scale), a `flag`, or `blank`."""
-    # A label is read once per source, but an option's text once per item.
-    kinds = np.where(items["task"] == "choice", items.index, -1 - pd.factorize(items["source"])[0])
-    codes = pd.factorize(cells)[0]
-    case = pd.factorize(np.where(at >= 0, kinds[at], len(items)) * (len(cells) + 1) + codes)[0]
-    first = np.unique(case, return_index=True)[1]
-    shown = items.take(np.maximum(at[first], 0))
-    about = (values(shown[name]) for name in ("source", "task", "options"))
-    read: list[tuple[Any, ...]] = []
-    faults = {}
-    for cell, item, source, task, options in zip(cells.iloc[first], at[first], *about, strict=True):
-        meant = translate(cell, meanings)
-        scale = CORPORA[source].scale if source in CORPORA else {}
-        raw = next((name for name in scale if fold(name) == fold(meant)), None)
-        plain = read_label(meant, task, options or ())
-        label = plain or scale.get(raw or "")
-        flag = read_flag(meant) if flags and not label else None
-        blank = not label and is_missing(meant)
-        if not (label or flag or blank or item < 0):
-            faults[len(read)] = not_a_label(cell, [*scheme_of(task, options or ()), *flags])
-        read.append((label, raw, flag, blank, source if raw and not plain else None, source))
-    for row in np.flatnonzero(np.isin(case, list(faults))).tolist():
-        errors.add(cells.index[row], faults[case[row]])
-    # "Yes" is on Circa's finer scale too, but was given on it only if the table uses the rest.
-    finer = {row[4] for row in read}
-    table = pd.DataFrame(
-        {
-            "label": strings([row[0] for row in read]),
-            "raw_label": strings([row[1] if row[5] in finer else None for row in read]),
-            "flag": strings([row[2] for row in read]),
-            "blank": [row[3] for row in read],
-        }
-    )
-    return table.take(case).set_axis(cells.index)
 
 
 def _annotators(cells: pd.Series, default: str | None) -> pd.Series:

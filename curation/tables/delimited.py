@@ -136,7 +136,9 @@ def _choose_separator(text: str, known: Collection[str]) -> str:
         if at is None:
             return False, 0, 0.0, 0
         header, body = sample[at], [row for row in sample[at + 1 :] if extent(row)]
-        fitting = sum(extent(row) <= len(header) <= len(row) for row in body) / max(len(body) + sum(map(bool, sample[:at])), 1)
+        fitting = sum(extent(row) <= len(header) <= len(row) for row in body) / max(
+            len(body) + sum(map(bool, sample[:at])), 1
+        )
         names = known_cells(header, known)
         alone = known_cells(sample[0], known) and len(sample[0]) == 1 and not names
         several = extent(header) > 1 and (names > 1 or fitting >= 0.3) and not alone

@@ -10,8 +10,11 @@ from curation.errors import require_one_of
 from curation.frames import plain, string_lists
 from curation.labels import FLAG_SETS
 from curation.state import State, load_state
+from curation.suspects.ranking import Ranking
 from curation.tables import write_table
-from curation.workspace import Place
+from curation.votes import source_of
+from curation.workspace import Place, open_workspace
+from curation.workspace.predictions import read_predictions
 
 
 def items_table(state: State) -> pd.DataFrame:
@@ -36,7 +39,7 @@ def judgments_table(state: State, votes: pd.DataFrame | None = None) -> pd.DataF
     columns = {
         "id": table["id"].fillna(item_ids + "#" + ordinal),
         "item_id": item_ids,
-        "source": item_ids.str.replace(r":.*", "", regex=True),
+        "source": source_of(item_ids),
         "text_hash": about["text_hash"].where(upstream, table["text_hash"]),
         **{name: votes[name] for name in ("annotator", "label", "raw_label")},
         "flags": flag_lists(votes),
@@ -48,8 +51,12 @@ def judgments_table(state: State, votes: pd.DataFrame | None = None) -> pd.DataF
     return pd.DataFrame(columns)
 
 
-def findings_table(state: State) -> pd.DataFrame:
-    found = state.holds
+def _with_source(lines: pd.DataFrame) -> pd.DataFrame:
+    return lines.assign(source=source_of(lines["item_id"]))
+
+
+def findings_table(ranking: Ranking) -> pd.DataFrame:
+    found, state = ranking.findings, ranking.state
     about = state.items[["id", "source"]].take(found["item"].to_numpy()).set_axis(found.index)
     return pd.concat([about.rename(columns={"id": "item_id"}), found.drop(columns="item")], axis=1)
 
@@ -57,18 +64,19 @@ def findings_table(state: State) -> pd.DataFrame:
 def decisions_table(state: State) -> pd.DataFrame:
     """Every decision ever made, and whether it `stands`."""
     lines = state.record.decisions.drop(columns=["format", "batch"])
-    return lines.assign(
-        source=lines["item_id"].str.replace(r":.*", "", regex=True),
+    return _with_source(lines).assign(
         undone=lines["id"].isin(state.record.retractions["target"]),
         stands=lines["id"].isin(state.decisions["id"]),
     )
 
 
-TABLES: dict[str, Callable[[State], pd.DataFrame]] = {
-    "items": items_table,
-    "judgments": judgments_table,
-    "decisions": decisions_table,
+TABLES: dict[str, Callable[[Ranking], pd.DataFrame]] = {
+    "items": lambda ranking: items_table(ranking.state),
+    "judgments": lambda ranking: judgments_table(ranking.state),
+    "decisions": lambda ranking: decisions_table(ranking.state),
     "findings": findings_table,
+    "suspects": lambda ranking: ranking.suspects,
+    "predictions": lambda ranking: _with_source(read_predictions(ranking.space)),
 }
 
 
@@ -79,10 +87,13 @@ def export(
     source: str | Sequence[str] | None = None,
     workspace: Place = ".",
 ) -> pd.DataFrame:
-    """The `items`, `judgments`, `decisions` or `findings`; also written to `out`, if given."""
+    """The `items`, `judgments`, `decisions`, `findings`, `suspects` or `predictions`.
+
+    They are also written to `out`, if that is given.
+    """
     make = TABLES[require_one_of("table", table, TABLES)]
-    state = load_state(workspace)
-    frame = make(state)
+    state = load_state(space := open_workspace(workspace))
+    frame = make(Ranking(space, state, state.names(source)))
     if source:
         frame = frame[frame["source"].isin(state.names(source))]
     if out is not None:

@@ -10,8 +10,9 @@ import pandas as pd
 from curation.frames import plain, records
 from curation.matching import find_item
 from curation.state import load_state
+from curation.suspects.ranking import Ranking
 from curation.views.export import decisions_table, findings_table, items_table, judgments_table
-from curation.workspace import Place
+from curation.workspace import Place, open_workspace
 
 
 @dataclass(frozen=True)
@@ -26,14 +27,15 @@ class History:
 
 def show(item: str, *, workspace: Place = ".") -> History:
     """Everything known of an item, named by its id or its utterance."""
-    state = load_state(workspace)
+    state = load_state(space := open_workspace(workspace))
     at = find_item(state.items, item)
     same = items_table(state).take(np.flatnonzero(state.twins == state.twins[at]))
     row = records(same.loc[[at]])[0]
+    ranking = Ranking(space, state, [row["source"]], learns=False)
     every = state.all_votes
     lines = state.record.judgments.index[state.record.judgments["item_id"].isin(same["id"])]
     votes = judgments_table(state, every[(every["item"] == at) | every["line"].isin(lines)])
-    decisions, findings = decisions_table(state), findings_table(state)
+    decisions, findings = decisions_table(state), findings_table(ranking)
     return History(
         row | {"meta": orjson.loads(row["meta"])},
         plain(same.drop(index=at)[["id", "split", "label", "status"]]),

@@ -6,7 +6,7 @@ from curation.messages import count, notice
 from curation.schema import RELEASED, STATUSES
 from curation.sources.store import source_names
 from curation.state import State, load_state
-from curation.votes import locate
+from curation.votes import locate, source_of
 from curation.workspace import Place, open_workspace
 from curation.workspace.settings import load_settings
 
@@ -25,7 +25,7 @@ def status(*, workspace: Place = ".") -> pd.DataFrame:
 
 
 def _per_source(lines: pd.DataFrame) -> pd.Series:
-    return lines["item_id"].str.replace(r":.*", "", regex=True).value_counts()
+    return source_of(lines["item_id"]).value_counts()
 
 
 def summarise(state: State) -> pd.DataFrame:

@@ -43,6 +43,8 @@ class Workspace:
         self.raw = self.data / "raw"
         self.replaced = self.raw / ".replaced"
         self.annotations = self.data / "annotations"
+        self.predictions = self.data / "predictions"
+        self.reports = root / "reports"
         self.work = self.data / "work"
         self.curated = self.data / "curated"
 
@@ -76,6 +78,12 @@ class Workspace:
                     for folder in made:
                         folder.rmdir()
 
+    def report_path(self, name: str) -> Path:
+        """A path in reports/, which git ignores."""
+        if not (self.reports / ".gitignore").exists():
+            write_file(self.reports / ".gitignore", b"*\n")
+        return self.reports / name
+
     def _acquire(self) -> None:
         from filelock import Timeout
 
@@ -91,7 +99,7 @@ class Workspace:
 
     def _sweep(self) -> None:
         """Remove what a killed writer left unfinished."""
-        for folder in (self.raw, self.annotations, self.curated):
+        for folder in (self.raw, self.annotations, self.predictions, self.curated):
             for path in [*folder.glob(f".*{PARTIAL}"), *folder.glob(f"*/.*{PARTIAL}")]:
                 shutil.rmtree(path, ignore_errors=True)
                 with suppress(OSError):

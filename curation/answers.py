@@ -1,0 +1,113 @@
+"""Read a table of models' answers."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+import orjson
+import pandas as pd
+import pyarrow as pa
+
+from curation.errors import CurateError, RowErrors, listing, quoted
+from curation.frames import map_distinct, strings
+from curation.matching import NAMING_FIELDS
+from curation.schema import LABELS, TASK_OF
+from curation.tables import Table
+from curation.tables.columns import Fields, require_columns
+from curation.text import clean, number
+from curation.vote_cells import read_labels
+from curation.votes import Integers
+
+FIELDS: Fields = {
+    **NAMING_FIELDS,
+    "model": ("model_name", "model_id", "system"),
+    "prompt": ("prompt_id", "prompt_name", "template"),
+    # Beside a prediction, `label` is the item's own.
+    "prediction": ("predicted", "pred", "predicted_label", "model_answer"),
+    "label": (),
+    "probabilities": ("probs",),
+    **{f"p_{label}": (f"prob_{label}", f"probability_{label}") for label in TASK_OF},
+}
+
+
+def read_answers(
+    table: Table,
+    found: Mapping[str, int],
+    at: Integers,
+    items: pd.DataFrame,
+    errors: RowErrors,
+    model: str | None,
+    prompt: str | None,
+    meanings: Mapping[str, str],
+) -> pd.DataFrame:
+    """Each row as a prediction, with `item` as `at` has it. Faults go to `errors`."""
+    if "model" not in found and not model:
+        raise CurateError(f"{table.name} has no model column. Add one, or give --model NAME.")
+    about = items[["id", "text_hash", "task"]].take(np.maximum(at, 0)).set_axis(table.cells.index)
+    shares = _probabilities(table, found, about["task"].where(at >= 0), errors)
+    column = found.get("prediction", found.get("label"))
+    if column is None and not any(shares):
+        require_columns(table, found, ["prediction"])
+    label = read_labels(table.column(column), at, items, meanings, errors, flags=())["label"]
+    if column is None:
+        best = (
+            p and LABELS[task][p.index(max(p))]
+            for p, task in zip(shares, about["task"], strict=True)
+        )
+        label = strings([name or None for name in best], label.index)
+    models = map_distinct(table.column(found.get("model")), lambda name: clean(name) or model)
+    errors.add_all(models.index[models.isna()], "the model is empty. Fill it in, or give --model.")
+    prompts = table.column(found.get("prompt"))
+    return pd.DataFrame(
+        {
+            "item": at,
+            "item_id": about["id"],
+            "text_hash": about["text_hash"],
+            "model": models,
+            "prompt": map_distinct(prompts, lambda name: clean(name) or prompt or "default"),
+            "label": label,
+            "probabilities": pd.arrays.ArrowExtensionArray(
+                pa.array(shares, pa.list_(pa.float64()))
+            ),
+        }
+    )
+
+
+def _probabilities(
+    table: Table, found: Mapping[str, int], tasks: pd.Series, errors: RowErrors
+) -> list[list[float] | None]:
+    """From a column for each label, or one that holds a JSON list or object."""
+    columns = {
+        label: table.column(found[f"p_{label}"]).tolist()
+        for label in TASK_OF
+        if f"p_{label}" in found
+    }
+    if not columns and "probabilities" not in found:
+        return [None] * len(tasks)
+    listed: list[list[float] | None] = []
+    joined = table.column(found.get("probabilities"))
+    for at, (row, task, cell) in enumerate(zip(table.rows, tasks.fillna(""), joined, strict=True)):
+        given: object = {label: cells[at] for label, cells in columns.items() if cells[at]}
+        listed.append(None)
+        if task and (cell or given):
+            try:
+                listed[-1] = _shares(orjson.loads(cell) if cell else given, LABELS[task])
+            except ValueError:
+                errors.add(
+                    row,
+                    f"{quoted(cell or str(given))} are not probabilities of "
+                    f"{listing(LABELS[task])}. Give numbers that add up to no more than 1.",
+                )
+    return listed
+
+
+def _shares(given: object, scheme: tuple[str, ...]) -> list[float]:
+    if isinstance(given, list) and len(given) <= len(scheme):
+        given = dict(zip(scheme, given, strict=False))
+    if not isinstance(given, dict) or not given.keys() <= set(scheme):
+        raise ValueError
+    found = [number(str(given.get(label, 0)).replace(",", ".")) for label in scheme]
+    shares = [math.nan if share is None else share for share in found]
+    if not (min(shares) >= 0 and 0 < sum(shares) <= 1.02):
+        raise ValueError
+    return shares

@@ -1,0 +1,101 @@
+"""Load a Hugging Face model, after checking that it is of the kind that is needed."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from curation.errors import CurateError
+from curation.labels import read_label
+from curation.messages import step
+from curation.schema import LABELS
+from curation.text import digest
+
+_KINDS = {
+    "nli": "an NLI classifier, such as cross-encoder/nli-MiniLM2-L6-H768",
+    "embedding": "an embedding model, such as sentence-transformers/all-MiniLM-L6-v2",
+    "causal": "a causal language model, such as HuggingFaceTB/SmolLM2-135M-Instruct",
+}
+_LOADERS = {
+    "nli": "AutoModelForSequenceClassification",
+    "embedding": "AutoModel",
+    "causal": "AutoModelForCausalLM",
+}
+
+
+def _transformers() -> Any:
+    try:
+        import torch  # noqa: F401
+        import transformers
+    except ImportError:
+        raise CurateError(
+            "A local model needs torch and transformers. In curate's folder, run: "
+            'pip install ".[models]"'
+        ) from None
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    return transformers
+
+
+def _fetch(loader: str, name: str, **options: Any) -> Any:
+    try:
+        return getattr(_transformers(), loader).from_pretrained(name, **options)
+    except (OSError, ValueError) as error:
+        raise CurateError(
+            f"The model {name} could not be loaded: {str(error).splitlines()[0]} "
+            "Give its name on the Hugging Face Hub, or a folder that holds it."
+        ) from None
+
+
+def nli_order(config: Any) -> list[int] | None:
+    """Which of a classifier's outputs is each NLI label; None if it is not an NLI model."""
+    found = {read_label(str(name), "nli"): int(at) for at, name in config.id2label.items()}
+    return [found[label] for label in LABELS["nli"]] if set(found) == set(LABELS["nli"]) else None
+
+
+def kind_of(name: str, allowed: Sequence[str]) -> tuple[str, Any]:
+    """A model's kind and configuration, without loading its weights."""
+    config = _fetch("AutoConfig", name)
+    architecture = " ".join(config.architectures or [])
+    if "SequenceClassification" in architecture:
+        kind = "nli" if nli_order(config) else "a classifier whose labels are not NLI's"
+    elif "CausalLM" in architecture or "LMHead" in architecture:
+        kind = "causal"
+    else:
+        kind = "an encoder-decoder model" if config.is_encoder_decoder else "embedding"
+    if kind not in allowed:
+        found = _KINDS.get(kind, kind).partition(",")[0]
+        raise CurateError(
+            f"{name} is {found}. This needs {' or '.join(map(_KINDS.__getitem__, allowed))}."
+        )
+    return kind, config
+
+
+def load(name: str, kind: str) -> tuple[Any, Any]:
+    """The tokenizer and the model, on a GPU where there is one."""
+    step(f"Loading {name}")
+    tokenizer = _fetch("AutoTokenizer", name)
+    import torch
+
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    # Half precision would save memory, but can turn a close answer.
+    model = _fetch(_LOADERS[kind], name, dtype=torch.float32)
+    return tokenizer, model.to(device).eval().requires_grad_(False)
+
+
+def by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
+    """Batches of positions, of like length and up to about `tokens` with their padding."""
+    batch: list[int] = []
+    for at in sorted(range(len(lengths)), key=lengths.__getitem__):
+        if batch and (len(batch) + 1) * lengths[at] > tokens:
+            yield batch
+            batch = []
+        batch.append(at)
+    if batch:
+        yield batch
+
+
+def identity(name: str, config: Any) -> str:
+    """What changes when a model's weights do: its commit, or the state of its folder."""
+    files = sorted(Path(name).glob("*")) if Path(name).is_dir() else []
+    state = "".join(f"{path.name}{path.stat().st_size}{path.stat().st_mtime_ns}" for path in files)
+    return f"{name}@{digest(state) if files else getattr(config, '_commit_hash', None) or 'main'}"

@@ -1,0 +1,71 @@
+"""`curate report`: one HTML file that needs no network."""
+
+import base64
+import gzip
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import orjson
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from curation.checks.registry import CHECKS
+from curation.files import write_file
+from curation.messages import step
+from curation.report import sections
+from curation.report.queue import queue
+from curation.schema import MEANINGS, RELEASED
+from curation.state import load_state
+from curation.suspects.ranking import Ranking
+from curation.version import __version__
+from curation.workspace import Place, open_workspace
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+def make_report(out: str | PathLike[str] | None = None, *, workspace: Place = ".") -> Path:
+    """Write the report to `out`, or to reports/report.html, and return its path.
+
+    It has annotators' names, so it is for the team and not for publication.
+    """
+    space = open_workspace(workspace)
+    state = load_state(space)
+    ranking = Ranking(space, state, state.names(None))
+    suspects = queue(ranking)
+    step("Writing the report")
+    page = _render(
+        sources=sections.sources(state),
+        agreement=sections.agreement(state),
+        annotators=sections.annotators(state),
+        findings=ranking.findings["check"].value_counts().to_dict(),
+        listed=len(suspects["id"]),
+        simulated=int(state.counted["simulated"].sum()),
+        # Compressed, it is a tenth of the size, and no item's text can end the element it is in.
+        data=base64.b64encode(gzip.compress(orjson.dumps(suspects), 4, mtime=0)).decode(),
+    )
+    path = space.report_path("report.html") if out is None else Path(out).expanduser()
+    write_file(path, page.encode())
+    return path
+
+
+def _render(**parts: Any) -> str:
+    environment = Environment(
+        loader=PackageLoader("curation.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["n"] = "{:,}".format
+    script, style = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.js", "page.css"))
+    return environment.get_template("page.html.jinja").render(
+        parts,
+        script=script,
+        script_hash=base64.b64encode(sha256(script.encode()).digest()).decode(),
+        style=style,
+        checks=CHECKS,
+        meanings=MEANINGS,
+        released=RELEASED,
+        version=__version__,
+    )

@@ -1,0 +1,42 @@
+"""The figures in the report."""
+
+from typing import Any
+
+import numpy as np
+
+from curation.agreement.annotators import profile_all, workspace_ratings
+from curation.agreement.selection import select
+from curation.agreement.summary import Method, measure, sizes
+from curation.frames import records
+from curation.state import State
+from curation.stats.coefficients import coincidences
+from curation.stats.estimate import ratio
+from curation.views.status import summarise
+
+_MOST_ANNOTATORS = 200
+
+
+def sources(state: State) -> list[dict[str, Any]]:
+    return records(summarise(state))
+
+
+def agreement(state: State) -> list[dict[str, Any]]:
+    rows = []
+    for ratings in select(state):
+        if len(ratings.votes):
+            row = sizes(ratings) | measure(ratings, Method(pairs=0))
+            row["confusion"] = []
+            if row["alpha"].value is not None and ratings.about["round"] is None:
+                pairs = coincidences(ratings.patterns)
+                shares = np.nan_to_num(ratio(pairs, pairs.sum(axis=1, keepdims=True)))
+                row["confusion"] = list(zip(ratings.labels, shares.tolist(), strict=True))
+            rows.append(row)
+    return rows
+
+
+def annotators(state: State) -> dict[str, Any]:
+    table = profile_all(workspace_ratings(state))
+    if table.empty:
+        return {"total": 0, "rows": []}
+    first = table.sort_values("needs_look", ascending=False, kind="stable").head(_MOST_ANNOTATORS)
+    return {"total": len(table), "rows": records(first)}

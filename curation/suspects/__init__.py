@@ -1,0 +1,1 @@
+"""The review queue: every item, most suspect first."""

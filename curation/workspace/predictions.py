@@ -1,0 +1,52 @@
+"""Models' answers in data/predictions/: a Parquet file for each batch, never changed."""
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from curation.errors import CurateError, require_format
+from curation.files import replacing
+from curation.frames import to_arrow, to_frame
+from curation.schema import Prediction, arrow_schema
+from curation.text import digest
+from curation.workspace.paths import Workspace
+
+FORMAT = 1
+KEY = ["item_id", "text_hash", "model", "prompt"]
+
+
+def read_predictions(workspace: Workspace) -> pd.DataFrame:
+    """The latest answer of each model and prompt to each item."""
+    tables = [arrow_schema(Prediction).empty_table()]
+    for path in sorted(workspace.predictions.glob("[!.]*.parquet")):
+        try:
+            table = pq.ParquetFile(path).read()
+            require_format({"format": int(table.schema.metadata[b"format"])}, FORMAT, str(path))
+            tables.append(table.cast(tables[0].schema))
+        except (pa.ArrowException, OSError, KeyError, TypeError, ValueError):
+            raise CurateError(
+                f"{path} is damaged, or curate did not write it. Move it away, and add the answers "
+                "with `curate add predictions`."
+            ) from None
+    return to_frame(pa.concat_tables(tables)).drop_duplicates(KEY, keep="last", ignore_index=True)
+
+
+def _rows(answers: pd.DataFrame) -> pd.Series:
+    shares = pa.array(answers["probabilities"]).cast(pa.list_(pa.string()))
+    text = pd.Series(pa.compute.binary_join(shares, " "), index=answers.index, dtype="str")
+    return pd.util.hash_pandas_object(answers[[*KEY, "label"]].assign(shares=text), index=False)
+
+
+def append_predictions(workspace: Workspace, answers: pd.DataFrame) -> int:
+    """Store the answers that are new or changed, and count them. The caller holds the lock."""
+    answers = answers.drop_duplicates(KEY, keep="last")
+    rows = _rows(answers)
+    new = ~rows.isin(_rows(read_predictions(workspace)))
+    if new.any():
+        batches = (path.name.partition("-")[0] for path in workspace.predictions.glob("*.parquet"))
+        number = max((int(batch) for batch in batches if batch.isdigit()), default=0) + 1
+        name = f"{number:06}-{digest(str(rows[new].sum()), 8)}.parquet"
+        table = to_arrow(answers[new], arrow_schema(Prediction))
+        with replacing(workspace.predictions / name) as file:
+            pq.write_table(table.replace_schema_metadata({"format": str(FORMAT)}), file)
+    return int(new.sum())
