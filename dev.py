@@ -18,7 +18,7 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 TASKS = {
-    "test": [["python", "-m", "pytest", "-n", "2"]],
+    "test": [["python", "-m", "pytest", "-n", "2", "--dist", "loadfile"]],
     "check": [
         ["ruff", "check", "."],
         ["ruff", "format", "--check", "."],

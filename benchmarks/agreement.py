@@ -17,7 +17,7 @@ from curation.stats.patterns import find_patterns
 
 from measure import CURATE, DATA, command, timed, verdict
 
-LABELS, VOTES, WORKERS, ITERATIONS = 5, 5, 200, 20
+LABELS, VOTES, WORKERS, ITERATIONS = 5, 5, 200, 50
 
 
 def simulate(items):

@@ -18,7 +18,13 @@ if TYPE_CHECKING:
     from curation.release.build import make_release
     from curation.report.page import make_report
     from curation.rounds.add_votes import add_votes
-    from curation.rounds.decisions import decide
+    from curation.rounds.decisions import decide, open_items
+    from curation.rounds.label_studio.push import push_round
+    from curation.rounds.label_studio.server import studio
+    from curation.rounds.progress import round_status
+    from curation.rounds.pulling import pull_round
+    from curation.rounds.selection import new_round
+    from curation.rounds.sheets import write_sheets
     from curation.sources.adding import add_items
     from curation.sources.importing import import_sources
     from curation.suspects.adding import add_predictions
@@ -41,9 +47,16 @@ _HOMES = {
     "import_sources": "sources.importing",
     "make_release": "release.build",
     "make_report": "report.page",
+    "new_round": "rounds.selection",
+    "open_items": "rounds.decisions",
+    "pull_round": "rounds.pulling",
+    "push_round": "rounds.label_studio.push",
+    "round_status": "rounds.progress",
     "run": "pipeline",
     "show": "views.show",
     "status": "views.status",
+    "studio": "rounds.label_studio.server",
+    "write_sheets": "rounds.sheets",
 }
 __all__ = [
     "CurateError",
@@ -61,9 +74,16 @@ __all__ = [
     "import_sources",
     "make_release",
     "make_report",
+    "new_round",
+    "open_items",
+    "pull_round",
+    "push_round",
+    "round_status",
     "run",
     "show",
     "status",
+    "studio",
+    "write_sheets",
 ]
 
 

@@ -14,7 +14,9 @@ from curation.release.build import Release, current_release, make_release
 from curation.release.layout import releases
 from curation.report.page import make_report
 from curation.rounds.add_votes import add_votes
+from curation.rounds.chosen import Chosen
 from curation.rounds.decisions import decide
+from curation.rounds.queue import open_queue
 from curation.sources.adding import add_items
 from curation.sources.importing import import_sources
 from curation.sources.store import source_names
@@ -31,6 +33,9 @@ class Overview(NamedTuple):
     sources: pd.DataFrame
     latest: str | None
     up_to_date: bool
+    open_items: int = 0
+    unfinished: Sequence[str] = ()
+    """Rounds that lack votes."""
 
 
 def overview(workspace: Place) -> Overview:
@@ -40,7 +45,10 @@ def overview(workspace: Place) -> Overview:
     if not source_names(space):
         return Overview(status(workspace=space), latest, False)
     state = load_state(space)
-    return Overview(summarise(state), latest, current_release(space, state) is not None)
+    rounds = [Chosen(state, name) for name in state.record.rounds["name"].unique()]
+    short = [r.name for r in rounds if len(r.votes) < len(r.present) * r.about["votes_per_item"]]
+    current = current_release(space, state) is not None
+    return Overview(summarise(state), latest, current, len(open_queue(state)), short)
 
 
 def run(

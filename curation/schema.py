@@ -98,6 +98,7 @@ class Judgment(Line):
     note: str | None = _about("Never released", default=None)
     seconds: float | None = _about("Time spent", default=None)
     simulated: bool = _about("Scripted, not a person's work")
+    origin: str | None = _about("The Label Studio annotation that it came from", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,6 +131,44 @@ class AddedTable(Line):
     file: str = _about("The file's name")
     content: str = _about("A digest of what it held, however it was saved")
     round: str = _about("The round that it went into")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Round(Line):
+    """A set of items chosen for people to judge."""
+
+    name: str = _about("As the user gave it")
+    votes_per_item: int = _about("How many different people should judge each item")
+    seed: int = _about("Of the audit sample, the gold items and the order")
+    population: int = _about("How many unreviewed items the audit sample was drawn from")
+    population_sources: list[str] = _about("Their sources")
+    population_digest: str = _about("A digest of their ids")
+    models: list[str] = _about("The models whose answers helped to choose the suspects")
+    items_digest: str = _about("The `selection` of its items")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundItem(Line):
+    """An item in a round."""
+
+    selection: str = _about("A digest of all the round's items")
+    position: int = _about("Its place in the order shown")
+    key: str = _about("What annotators' tools know it by. It reveals nothing")
+    item_id: str = _about("The item")
+    text_hash: str = _about("The text hash of what is shown")
+    kind: Literal["suspect", "audit", "gold"] = _about("Why it was chosen")
+    gold: Label | None = _about("The label that a gold item should get", default=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetAside(Line):
+    """A Label Studio annotation that cannot count as a vote, kept so that nothing is lost."""
+
+    round: str = _about("Its round")
+    origin: str = _about("The annotation, as a judgment would name it")
+    edited: str = _about("When the annotation was last changed")
+    why: str = _about("overwritten, unknown_label or empty")
+    annotation: str = _about("The annotation, as JSON")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -174,6 +213,9 @@ PUBLISHED_SCHEMAS: dict[str, type] = {
     "decision": Decision,
     "retraction": Retraction,
     "added_table": AddedTable,
+    "round": Round,
+    "round_item": RoundItem,
+    "set_aside": SetAside,
     "prediction": Prediction,
     "finding": Finding,
 }

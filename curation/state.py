@@ -111,12 +111,16 @@ class State:
         return run_checks(self.material, [n for n in MODEL_FREE if CHECKS[n].holds or n in asked])
 
     @cached_property
+    def held(self) -> pd.Series:
+        """The first check that holds each held item."""
+        first = self.holds.drop_duplicates("item")
+        return strings(first["check"].tolist(), pd.Index(first["item"]))
+
+    @cached_property
     def outcomes(self) -> pd.DataFrame:
         """Each item's `status`, `reason` and `released_label`."""
         step("Applying the policy")
-        first = self.holds.drop_duplicates("item")
-        held = strings(first["check"].tolist(), pd.Index(first["item"]))
-        verdicts = self.decisions["verdict"]
+        verdicts, held = self.decisions["verdict"], self.held
         return policy.resolve(self.items, self.twins, self.tally, verdicts, held, self.settings)
 
 

@@ -65,7 +65,7 @@ def workspace_ratings(
     for name in state.names(source):
         votes = source_votes(state, name)
         if round is not None:
-            require_one_of("round", round, state.record.judgments["round"].unique())
+            require_one_of("round", round, state.record.round_names)
             votes = votes[votes["round"] == round]
         if votes["person"].notna().any():
             by_text = votes.assign(item=state.twins[votes["item"]])

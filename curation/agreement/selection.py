@@ -16,7 +16,7 @@ from curation.schema import FLAGS
 from curation.sources.registry import CORPORA
 from curation.state import State
 from curation.text import person
-from curation.votes import latest
+from curation.votes import latest, locate
 
 SCALES = ("task", "raw")
 
@@ -56,6 +56,16 @@ def make_ratings(
     return Ratings(name, table, order, about | {"scale": scale, "simulated_votes": simulated})
 
 
+def by_kind(state: State, round: str, votes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """A round's votes on its suspects, its audit sample and its gold items."""
+    chosen = state.record.items_of(round)
+    at = locate(chosen, state.items, "gold")
+    for kind in ("suspect", "audit", "gold"):
+        texts = state.twins[at[(at >= 0) & (chosen["kind"] == kind)]]
+        if (among := np.isin(state.twins[votes["item"]], texts)).any():
+            yield kind, votes[among]
+
+
 def select(
     state: State,
     source: str | Sequence[str] | None = None,
@@ -71,11 +81,11 @@ def select(
         require_one_of("subset", subset, among.dropna().unique())
         names = [name for name in names if (subsets[state.spans[name]] == subset).any()]
     if round is not None:
-        require_one_of("round", round, state.record.judgments["round"].unique())
+        require_one_of("round", round, state.record.round_names)
     found = False
     for name in names:
         votes = source_votes(state, name)
-        title, about = name, {"source": name, "subset": subset, "round": None}
+        title, about = name, {"source": name, "subset": subset, "round": None, "kind": None}
         if subset is not None:
             votes, title = (
                 votes[(subsets == subset).to_numpy()[votes["item"]]],
@@ -92,6 +102,9 @@ def select(
             if round in (None, each):
                 found, within = True, about | {"round": str(each), "votes_from": "rounds"}
                 yield make_ratings(state, f"{title} / round {each}", rows, scale, **within)
+                for kind, some in by_kind(state, str(each), rows):
+                    named = f"{title} / round {each} / {kind}"
+                    yield make_ratings(state, named, some, scale, **within | {"kind": kind})
     if round is not None and not found:
         raise CurateError(
             f"Round {round} has no votes that count here. They may be on another source, "

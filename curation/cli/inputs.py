@@ -178,7 +178,13 @@ def decide(
     undo: Annotated[bool, typer.Option("--undo", help="Take back the latest decision.")] = False,
     json: opt.Json = False,
 ) -> None:
-    """Give an item its final label, or exclude it."""
+    """Give an item its final label, or exclude it. With no item, walk the open queue."""
+    if item is None and from_ is None and not (label or exclude or undo):
+        if json:
+            return terminal.print_json(curation.open_items(source=source, workspace=place.folder))
+        from curation.cli.adjudicating import walk
+
+        return walk(source, by)
     text = {
         "context": context,
         "question": question,

@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -31,12 +31,18 @@ def status(json: opt.Json = False) -> None:
         terminal.say(
             f"{count(left_out, 'vote')} left out: simulated, or excluded in curation.toml."
         )
+    if view.open_items:
+        terminal.say(
+            f"{count(view.open_items, 'item')} open to a decision: {place.command('decide')}"
+        )
+    if view.unfinished:
+        return terminal.next_step(f"round status {view.unfinished[-1]}", "it still lacks votes")
     if not view.up_to_date:
         since = f"There are changes since {view.latest}." if view.latest else "Nothing is released."
         terminal.say(since)
         return terminal.next_step("release")
     terminal.say(f"Release {view.latest} is up to date.")
-    terminal.next_step("flag", "see the most suspect items")
+    terminal.next_step("flag", "see the most suspect items; `round new NAME` sends them out")
 
 
 @app.command()
@@ -46,9 +52,17 @@ def show(
 ) -> None:
     """One item's whole history."""
     history = terminal.jsonable(curation.show(item, workspace=place.folder))
-    row = history.pop("item")
+    row = history["item"]
     if json:
-        return terminal.print_json(row | history)
+        return terminal.print_json(
+            row | {name: part for name, part in history.items() if name != "item"}
+        )
+    print_history(history)
+    terminal.next_step(f"decide {shlex.quote(row['id'])} --label LABEL", "if you disagree")
+
+
+def print_history(history: dict[str, Any]) -> None:
+    row = history["item"]
     options = (f"{name}. {text}" for name, text in zip("abcd", row["options"] or (), strict=False))
     shown = row | {"options": "\n".join(options), "source's label": row["label"]}
     shown["from"] = f"{row['meta']['file']}, row {row['meta']['row']}"
@@ -67,7 +81,6 @@ def show(
     for name, columns in tables.items():
         filled = [c for c in columns if any(r[c] not in (None, []) for r in history[name])]
         terminal.show_rows(history[name], filled, name.capitalize())
-    terminal.next_step(f"decide {shlex.quote(row['id'])} --label LABEL", "if you disagree")
 
 
 @app.command()

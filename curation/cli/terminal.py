@@ -174,3 +174,4 @@ def print_json(value: Any) -> None:
 
     _output()
     sys.stdout.write(json.dumps(jsonable(value), indent=2, default=str, allow_nan=False) + "\n")
+    sys.stdout.flush()

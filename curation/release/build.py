@@ -102,7 +102,13 @@ def release_files(state: State, version: str) -> dict[str, bytes]:
         name: figures.counts(tables, name) | {"agreement": found.result()}
         for name, found in agreement.items()
     }
-    about = {"format": FORMAT, "version": version, **provenance(state, names), "sources": sources}
+    about = {
+        "format": FORMAT,
+        "version": version,
+        **provenance(state, names),
+        "sources": sources,
+        "audits": figures.audits(state, names),
+    }
     return assemble(about, tables, written)
 
 

@@ -8,14 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from curation.agreement.ratings import Ratings
-from curation.agreement.selection import main_votes, make_ratings, source_votes
+from curation.agreement.selection import by_kind, main_votes, make_ratings, source_votes
 from curation.agreement.summary import sizes
 from curation.release.contents import Pseudonyms
 from curation.release.layout import EXCLUDED, JUDGMENTS
+from curation.rounds.audit import audit
 from curation.schema import RELEASED, STATUSES
 from curation.sources.registry import CORPORA
 from curation.state import State
 from curation.stats.coefficients import estimate_alpha
+from curation.stats.estimate import as_json
 
 
 def _of_source(table: pa.Table, source: str, columns: list[str]) -> pa.Table:
@@ -48,6 +50,16 @@ def _alpha(ratings: Ratings) -> dict[str, Any]:
     return figures | {"alpha": estimate_alpha(ratings.patterns).as_json()}
 
 
+def audits(state: State, names: Pseudonyms) -> list[dict[str, Any]]:
+    """What each round's audit sample says of the items that nobody has reviewed."""
+    found = ((names.rounds.get(name), audit(state, name)) for name in state.record.round_names)
+    return [
+        {"round": name} | as_json(figures)
+        for name, figures in found
+        if name and figures and figures["judged"]
+    ]
+
+
 def agreement(state: State, names: Pseudonyms, source: str) -> dict[str, Any]:
     """Nominal alpha before and after cleaning, on upstream's own scale, and for each round."""
 
@@ -60,7 +72,11 @@ def agreement(state: State, names: Pseudonyms, source: str) -> dict[str, Any]:
     if origin == "rounds":  # These votes are about a text, whichever twin was kept.
         released = pd.Series(released).groupby(state.twins).transform("any").to_numpy()
     finer = source in CORPORA and CORPORA[source].scale
-    rounds = {names.rounds[str(name)]: alpha(votes) for name, votes in every.groupby("round")}
+    rounds = {
+        names.rounds[str(name)]: alpha(votes)
+        | {"kinds": {kind: alpha(part) for kind, part in by_kind(state, str(name), votes)}}
+        for name, votes in every.groupby("round")
+    }
     return {
         "votes_from": origin,
         "before": alpha(main),

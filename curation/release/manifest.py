@@ -74,8 +74,11 @@ def provenance(state: State, names: Pseudonyms) -> Manifest:
         "inputs": {
             "raw": _raw_files(state),
             "record": {
-                name: _lines(getattr(stored, name))
-                for name in ("judgments", "decisions", "retractions")
+                "judgments": _lines(stored.judgments),
+                "decisions": _lines(stored.decisions),
+                "retractions": _lines(stored.retractions),
+                # A round bears on a release only once it has votes.
+                "rounds": _lines(stored.rounds[stored.rounds["name"].isin(list(names.rounds))]),
             },
         },
         "policy": policy,

@@ -18,7 +18,7 @@ from curation.tables import TableSource, known_names, read_table
 from curation.tables.columns import stack_columns
 from curation.text import digest, fold, numbered, person
 from curation.votes import source_of
-from curation.workspace import Place, open_workspace, record
+from curation.workspace import Place, Workspace, open_workspace, record
 from curation.workspace.paths import require_name
 
 
@@ -72,7 +72,7 @@ def add_votes(
         votes, stored = read.judgments, state.record
         votes["simulated"] |= simulated
         content = digest("".join(sorted(record.content_ids(votes, Judgment))))
-        name = _round_name(round or _default_round(table.name), stored)
+        name = round_name(round or _default_round(table.name), stored)
         earlier = stored.tables.drop_duplicates(["file", "round"], keep="last")
         earlier = earlier[
             (earlier["content"] == content) & ((earlier["round"] == name) | (not round))
@@ -86,12 +86,9 @@ def add_votes(
                 )
             return AddedVotes(same["round"], len(votes), 0, 0, read.read_as)
         votes = votes.assign(round=name)
-        held = stored.live(stored.judgments[stored.judgments["round"] == name])
-        new, absent = _reconcile(votes, held)
+        new, absent = reconcile(votes, stored)
         _require_no_doubling(new, absent, table.name, name, replace)
-        step("Recording the votes")
-        times = record.times_after(stored.judgments["time"], _repeats(new))
-        record.append(space, Judgment, new.assign(time=times), stored.judgments)
+        record_votes(space, stored, new)
         record.retract(space, stored, absent["id"] if replace else ())
         if len(new) or (replace and len(absent)) or not len(earlier):
             entry = pd.DataFrame([{"file": table.name, "content": content, "round": name}])
@@ -103,18 +100,24 @@ def add_votes(
     return AddedVotes(name, len(votes), len(new), len(absent) * replace, read.read_as)
 
 
+def record_votes(space: Workspace, stored: record.Record, new: pd.DataFrame) -> None:
+    step("Recording the votes")
+    times = record.times_after(stored.judgments["time"], _repeats(new))
+    record.append(space, Judgment, new.assign(time=times), stored.judgments)
+
+
 def _default_round(file: str) -> str:
     stem = PurePath(file.removesuffix(".gz")).stem
     return re.sub(r"[^\w-]+", "-", stem).strip("-")[:64] or "votes"
 
 
-def _round_name(name: str, stored: record.Record) -> str:
+def round_name(name: str, stored: record.Record) -> str:
     """A round is a file, and some file systems ignore letter case."""
-    spelled = {known.casefold(): known for known in stored.judgments["round"].unique()}
+    spelled = {known.casefold(): known for known in stored.round_names}
     return str(spelled.get(name.casefold(), require_name("round", name)))
 
 
-def _voter_and_text(votes: pd.DataFrame) -> pd.Series:
+def voter_and_text(votes: pd.DataFrame) -> pd.Series:
     """Missing for a vote with no annotator."""
     source = source_of(votes["item_id"])
     return source + votes["text_hash"] + map_distinct(votes["annotator"], person)
@@ -122,12 +125,13 @@ def _voter_and_text(votes: pd.DataFrame) -> pd.Series:
 
 def _repeats(votes: pd.DataFrame) -> np.ndarray:
     """How many earlier rows have each row's annotator and text."""
-    keys = _voter_and_text(votes)
+    keys = voter_and_text(votes)
     return np.where(keys.notna(), keys.groupby(keys, dropna=False).cumcount(), 0)
 
 
-def _reconcile(votes: pd.DataFrame, held: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+def reconcile(votes: pd.DataFrame, lines: record.Record) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The votes to append to those that the round holds, and the held ones that the table lacks."""
+    held = lines.live(lines.judgments[lines.judgments["round"] == votes["round"].iloc[0]])
     if held.empty:
         return votes, held
     said, stored = (
@@ -135,7 +139,7 @@ def _reconcile(votes: pd.DataFrame, held: pd.DataFrame) -> tuple[pd.DataFrame, p
     )
     counted, counted_before = (strings(numbered(ids), ids.index) for ids in (said, stored))
     new = ~counted.isin(counted_before)
-    keys, keys_before = _voter_and_text(votes), _voter_and_text(held)
+    keys, keys_before = voter_and_text(votes), voter_and_text(held)
     last = keys.notna() & ~keys.duplicated(keep="last")
     stands = said.isin(stored[~keys_before.duplicated(keep="last")]) & ~keys.isin(keys[new])
     # A person who went back to an earlier vote needs a new line, for it to be the latest.

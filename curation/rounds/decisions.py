@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from curation.errors import CurateError, RowErrors, listing, quoted
-from curation.frames import records, values
+from curation.frames import plain, records, values
 from curation.labels import not_a_label, read_flag, read_label, scheme_of
 from curation.matching import NAMING_FIELDS, find_item, match_rows
 from curation.messages import count, notice
+from curation.rounds.queue import open_queue
 from curation.schema import FLAGS, TEXT_COLUMNS, Decision
 from curation.sources.corpus import Text
 from curation.state import State, load_state
@@ -77,6 +78,16 @@ def decide(
     result.insert(0, "changed", result.index.isin(changed))
     result.insert(0, "id", state.items["id"])
     return result.reset_index(drop=True)
+
+
+def open_items(*, source: str | None = None, workspace: Place = ".") -> pd.DataFrame:
+    """The open queue, with one item for each text: `id`, `status`, `why`, and the text."""
+    state = load_state(workspace)
+    why = open_queue(state)
+    items = state.items.loc[why.index].assign(status=state.outcomes["status"], why=why)
+    return plain(
+        items.loc[items["source"].isin(state.names(source)), ["id", "status", "why", *TEXT_COLUMNS]]
+    )
 
 
 def _from_options(

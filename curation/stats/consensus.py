@@ -45,7 +45,8 @@ def _expectation_maximisation(
     raters = int(rater.max()) + 1
     posteriors = majority(item, label, labels)
     shape = (len(posteriors), raters * labels)
-    given = csr_array((np.ones(len(item)), (item, rater * labels + label)), shape=shape)
+    cells = item.astype(np.int32), (rater * labels + label).astype(np.int32)
+    given = csr_array((np.ones(len(item)), cells), shape=shape)
     each, every = np.ones(labels), np.ones(len(posteriors))
     for done in range(1, iterations + 1):  # noqa: B007
         counts = np.asarray(given.T @ posteriors).reshape(raters, labels, labels).transpose(0, 2, 1)

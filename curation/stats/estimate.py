@@ -44,12 +44,12 @@ class Estimate:
         return figures | ({"reason": self.reason} if self.reason else {})
 
 
-def _plain(cell: Any) -> Any:
+def as_json(cell: Any) -> Any:
     """Lists and dictionaries with each estimate in them as a dictionary."""
     if isinstance(cell, dict):
-        return {key: _plain(part) for key, part in cell.items()}
+        return {key: as_json(part) for key, part in cell.items()}
     if isinstance(cell, list):
-        return [_plain(part) for part in cell]
+        return [as_json(part) for part in cell]
     return cell.as_json() if isinstance(cell, Estimate) else cell
 
 
@@ -65,7 +65,7 @@ def estimates_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
                 cells |= figures | {f"{name}_reason": cell.reason}
                 types |= dict.fromkeys(figures, "float64") | {f"{name}_reason": "str"}
             else:
-                cells[name] = _plain(cell)
+                cells[name] = as_json(cell)
         flat.append(cells)
     for name in {name for cells in flat for name in cells}:
         if {type(cells.get(name)) for cells in flat} == {int, type(None)}:
@@ -80,6 +80,17 @@ def nest_estimates(row: Mapping[str, Any]) -> dict[str, Any]:
         parts = (nested.pop(f"{name}_{part}") for part in ("low", "high", "reason"))
         nested[name] = Estimate(row[name], *parts).as_json()
     return nested
+
+
+def proportion(hits: int, total: int) -> Estimate:
+    """A share of a random sample, with its exact (Clopper-Pearson) interval."""
+    from scipy.special import betaincinv
+
+    if not total:
+        return Estimate.undefined("There is nothing to count yet.")
+    low = float(betaincinv(hits, total - hits + 1, 0.025)) if hits else 0.0
+    high = float(betaincinv(hits + 1, total - hits, 0.975)) if hits < total else 1.0
+    return Estimate(hits / total, low, high)
 
 
 def ratio(above: Floats, below: Floats) -> Floats:

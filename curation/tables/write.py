@@ -22,6 +22,7 @@ from curation.text import clean, markdown, visible
 _CHUNK_ROWS = 50_000
 _SHEET_ROWS = 1_048_575
 _SHEET_CELL = 32_767
+_TOO_BIG = "does not fit in a workbook. Write CSV, JSON Lines or Parquet instead."
 # After a line break, LaTeX would take a bracket or a star for an option.
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
@@ -69,9 +70,8 @@ def _parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
 def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
     from xlsxwriter import Workbook
 
-    too_big = "does not fit in a workbook. Write CSV, JSON Lines or Parquet instead."
     if len(frame) > _SHEET_ROWS:
-        raise CurateError(f"A table of {len(frame):,} rows {too_big}")
+        raise CurateError(f"A table of {len(frame):,} rows {_TOO_BIG}")
     with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
@@ -81,13 +81,21 @@ def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
             for column, cell in enumerate(cells):
                 if isinstance(cell, bool | int | float):
                     sheet.write(row, column, cell)
-                elif len(cell := as_text(cell)) > _SHEET_CELL:
-                    raise CurateError(f"Row {row + 1} has a cell so long that it {too_big}")
-                elif cell.startswith("<r>") and cell.endswith("</r>"):
-                    # The library would take this for its own markup of rich text.
-                    sheet.write_rich_string(row, column, cell[:1], cell[1:2], cell[2:], text)
-                elif cell:
-                    sheet.write_string(row, column, cell, text)
+                elif cell is not None:
+                    write_text_cell(sheet, row, column, as_text(cell), text)
+
+
+def write_text_cell(sheet: Any, row: int, column: int, text: str, style: Any) -> None:
+    """Write text that a spreadsheet will not take for a formula, a number or a link."""
+    if len(text) > _SHEET_CELL:
+        raise CurateError(f"Row {row + 1} has a cell so long that it {_TOO_BIG}")
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # The library would take this for its own markup of rich text.
+        sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:], style)
+    elif text:
+        sheet.write_string(row, column, text, style)
+    else:
+        sheet.write_blank(row, column, None, style)
 
 
 def _markdown(frame: pd.DataFrame, file: IO[bytes]) -> None:

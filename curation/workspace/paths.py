@@ -21,6 +21,7 @@ GIT_IGNORE = """\
 # Written by curate. The human record in annotations/ and your own tables are never ignored.
 /.lock
 /work/
+/studio/
 /curated/*
 !.gitkeep
 .*.partial
@@ -45,6 +46,7 @@ class Workspace:
         self.annotations = self.data / "annotations"
         self.predictions = self.data / "predictions"
         self.reports = root / "reports"
+        self.studio = self.data / "studio"
         self.work = self.data / "work"
         self.curated = self.data / "curated"
 

@@ -25,13 +25,23 @@ from curation.schema import (
     Judgment,
     Line,
     Retraction,
+    Round,
+    RoundItem,
+    SetAside,
     arrow_schema,
 )
 from curation.text import digest, numbered
 from curation.workspace.paths import Workspace
 
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
-_FILES = {Decision: "decisions", Retraction: "retractions", AddedTable: "tables"}
+_FILES = {
+    Decision: "decisions",
+    Retraction: "retractions",
+    AddedTable: "tables",
+    Round: "rounds",
+    RoundItem: "round_items",
+    SetAside: "set_aside",
+}
 _GIT_ATTRIBUTES = (
     b"# Lines stand alone, so a merge keeps those of both sides.\n*.jsonl merge=union\n"
 )
@@ -46,6 +56,9 @@ class Record:
     decisions: pd.DataFrame
     retractions: pd.DataFrame
     tables: pd.DataFrame
+    rounds: pd.DataFrame
+    round_items: pd.DataFrame
+    set_aside: pd.DataFrame
 
     def live(self, lines: pd.DataFrame) -> pd.DataFrame:
         """Those of `lines` that nobody took back."""
@@ -53,12 +66,26 @@ class Record:
             return lines
         return lines[~lines["id"].isin(self.retractions["target"])]
 
+    @property
+    def round_names(self) -> list[str]:
+        """Those with votes, by first vote, and then those with none yet."""
+        return list(dict.fromkeys([*self.judgments["round"].unique(), *self.rounds["name"]]))
+
+    def items_of(self, round: str | None = None) -> pd.DataFrame:
+        """The items chosen for one round or for all, in the order shown, with their `round`."""
+        rounds = self.rounds if round is None else self.rounds[self.rounds["name"] == round]
+        chosen = rounds[["items_digest", "name"]].set_axis(["selection", "round"], axis=1)
+        items = self.round_items.drop_duplicates(["selection", "key"]).merge(
+            chosen.drop_duplicates()
+        )
+        return items.sort_values(["round", "position"], ignore_index=True)
+
 
 def read_record(workspace: Workspace) -> Record:
     folder = workspace.annotations
-    others = {kind: _read([folder / f"{name}.jsonl"], kind) for kind, name in _FILES.items()}
+    others = {name: _read([folder / f"{name}.jsonl"], kind) for kind, name in _FILES.items()}
     judgments = _read(sorted((folder / "judgments").glob("[!.]*.jsonl")), Judgment)
-    return Record(judgments, others[Decision], others[Retraction], others[AddedTable])
+    return Record(judgments, **others)
 
 
 def _read(paths: Iterable[Path], kind: type[Line]) -> pd.DataFrame:

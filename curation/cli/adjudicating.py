@@ -1,0 +1,61 @@
+"""`curate decide` with no arguments: walk the open queue, a key for each verdict."""
+
+import sys
+
+import typer
+
+import curation
+from curation.cli.looking import print_history
+from curation.cli.options import place
+from curation.cli.printing import terminal
+from curation.labels import scheme_of
+from curation.messages import count
+from curation.schema import TEXT_COLUMNS
+
+_EXCLUSIONS = {"i": "no_implicature", "x": "broken"}
+_MOVES = {"s": "skip", "u": "undo the last", "q": "quit"}
+
+
+def _key(allowed: list[str]) -> str:
+    while True:
+        try:
+            key = typer.getchar() if sys.stdin.isatty() else sys.stdin.read(1) or "q"
+        except (EOFError, KeyboardInterrupt):
+            return "q"
+        if key.lower() in allowed:
+            return key.lower()
+
+
+def walk(source: str | None, by: str | None) -> None:
+    queue = curation.open_items(source=source, workspace=place.folder)
+    decided: list[int] = []
+    at = 0
+    while at < len(queue):
+        item = queue["id"][at]
+        history = terminal.jsonable(curation.show(item, workspace=place.folder))
+        terminal.say(f"── {at + 1:,} of {len(queue):,}. {queue['why'][at]}", "cyan")
+        print_history(history)
+        labels = scheme_of(history["item"]["task"], history["item"]["options"] or ())
+        verdicts = {str(key): label for key, label in enumerate(labels, 1)} | _EXCLUSIONS
+        terminal.say(
+            "   ".join(f"[{key}] {name}" for key, name in (verdicts | _MOVES).items()), "bold"
+        )
+        key = _key([*verdicts, "s", "q", *("u" if decided else "")])
+        if key == "q":
+            break
+        if key == "u":
+            at = decided.pop()
+            curation.decide(queue["id"][at], undo=True, workspace=place.folder)
+            continue
+        if key in verdicts:
+            # Corrected text belongs to the decision that stands, and must not be lost with it.
+            standing = [one for one in history["decisions"] if one["stands"]]
+            text = {name: one[name] for one in standing for name in TEXT_COLUMNS if one[name]}
+            curation.decide(item, verdicts[key], by=by, corrections=text, workspace=place.folder)
+            decided.append(at)
+            terminal.say(f"Saved: {verdicts[key]}.", "green")
+        at += 1
+    terminal.say(
+        f"{count(len(decided), 'decision')} saved; {len(queue) - len(decided):,} still open."
+    )
+    terminal.next_step("release")

@@ -1,0 +1,62 @@
+"""A round as it was chosen, beside the workspace as it now is."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from curation.errors import CurateError, unknown
+from curation.frames import records
+from curation.messages import count, notice
+from curation.state import State
+from curation.votes import latest, locate
+
+
+@dataclass(frozen=True)
+class Chosen:
+    state: State
+    name: str
+
+    def __post_init__(self) -> None:
+        rounds = self.state.record.rounds
+        found = rounds["items_digest"][rounds["name"] == self.name].nunique()
+        if not found:
+            fault = unknown("round", self.name, rounds["name"].unique())
+            raise CurateError(f"{fault} `curate round new NAME` makes one.")
+        if found > 1:
+            raise CurateError(
+                f"Two merged copies of the record each made a round {self.name}. Change the name "
+                "of the one that has no votes yet, in data/annotations/rounds.jsonl."
+            )
+
+    @cached_property
+    def about(self) -> dict[str, Any]:
+        rounds = self.state.record.rounds
+        return records(rounds[rounds["name"] == self.name])[0]
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """In the order shown. `item` is a position, or -1 where it is gone or has other text."""
+        chosen = self.state.record.items_of(self.name)
+        return chosen.assign(item=locate(chosen, self.state.items, "gold"))
+
+    @cached_property
+    def present(self) -> pd.DataFrame:
+        return self.items[self.items["item"] >= 0]
+
+    def to_show(self) -> list[dict[str, Any]]:
+        """The items that can be sent out, each with its `key`."""
+        if gone := len(self.items) - len(self.present):
+            notice(f"{count(gone, 'item')} of {self.name} left out: gone, or with other text now.")
+        rows = self.state.items.take(self.present["item"].to_numpy())
+        return records(rows.assign(key=self.present["key"].array))
+
+    @cached_property
+    def votes(self) -> pd.DataFrame:
+        """Each person's latest vote in this round on each of its items, counted or not."""
+        votes, twins = self.state.all_votes, self.state.twins
+        votes = votes[(votes["round"] == self.name) & (votes["item"] >= 0)]
+        votes = latest(votes, twins[votes["item"]]).assign(text=lambda v: twins[v["item"]])
+        chosen = self.present[["key", "kind", "gold"]].assign(text=twins[self.present["item"]])
+        return votes.merge(chosen, on="text")

@@ -1,0 +1,146 @@
+"""`curate round pull`: bring a round's votes in, from the server or from files."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from curation.errors import CurateError
+from curation.messages import count, notice
+from curation.rounds.add_votes import reconcile, record_votes, voter_and_text
+from curation.rounds.chosen import Chosen
+from curation.rounds.label_studio.annotations import from_flat_export, read_tasks
+from curation.rounds.label_studio.client import connect
+from curation.rounds.label_studio.form import KEY
+from curation.rounds.label_studio.reconcile import Fetched, fetch, record_tasks
+from curation.rounds.sheets import KNOWN, read_sheet
+from curation.sources.store import is_data
+from curation.state import load_state
+from curation.tables import Table, parse_table, read_bytes
+from curation.tables.structured import json_document
+from curation.workspace import Place, Workspace, open_workspace
+
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
+
+
+@dataclass(frozen=True)
+class Pulled:
+    """Numbers of annotations. The last five are not votes."""
+
+    new: int = 0
+    edited: int = 0
+    deleted: int = 0
+    unchanged: int = 0
+    skipped: int = 0
+    drafts: int = 0
+    overwritten: int = 0
+    unknown_label: int = 0
+    empty: int = 0
+
+
+def pull_round(
+    name: str, *, from_: Paths | None = None, simulated: bool = False, workspace: Place = "."
+) -> Pulled:
+    """Append what is new in a round. It can be run at any time, and again.
+
+    `from_` is a Label Studio export, returned workbooks, or a folder of those. `simulated` marks
+    the votes as scripted.
+    """
+    space = open_workspace(workspace)
+    with space.writing():
+        chosen = Chosen(load_state(space), name)
+        if from_:
+            found = _from_files(space, chosen, _paths(from_), simulated)
+        else:
+            found = record_tasks(space, chosen, fetch(connect(space), chosen), simulated)
+            if missing := max(len(chosen.present) - found["tasks"], 0):
+                notice(
+                    f"The server lacks {count(missing, 'task')} of {name}. No vote on them was "
+                    f"taken back, and `curate round push {name}` sends them."
+                )
+    del found["tasks"]
+    return Pulled(**found)
+
+
+def _paths(given: Paths) -> list[Path]:
+    paths = []
+    for path in (
+        Path(one).expanduser() for one in ([given] if isinstance(given, str | PathLike) else given)
+    ):
+        paths += sorted(filter(is_data, path.iterdir())) if path.is_dir() else [path]
+    if not paths:
+        raise CurateError("That folder has no files. Put the returned workbooks in it.")
+    return paths
+
+
+def _from_files(
+    space: Workspace, chosen: Chosen, paths: list[Path], simulated: bool
+) -> Counter[str]:
+    """Every file is read before anything is recorded."""
+    exports, sheets = [], []
+    for path in paths:
+        table = parse_table(data := read_bytes(path), path.name, KNOWN | {KEY, "annotation_id"})
+        if KEY in table.header or "annotations" in table.header:
+            exports.append(_export(table, data, chosen))
+        else:
+            sheets.append(read_sheet(table, chosen))
+    found: Counter[str] = Counter()
+    if votes := [part for part in sheets if len(part)]:
+        found += _record_sheets(space, chosen, pd.concat(votes, ignore_index=True), simulated)
+    for export in exports:
+        found += record_tasks(space, Chosen(load_state(space), chosen.name), export, simulated)
+    return found
+
+
+def _export(table: Table, data: bytes, chosen: Chosen) -> Fetched:
+    try:
+        tasks: Any
+        if "annotations" in table.header:
+            tasks = json_document(data, table.name)
+            tasks = tasks.get("tasks", [tasks]) if isinstance(tasks, dict) else tasks
+        else:
+            notice(
+                f"{table.name} is a JSON-MIN or CSV export, which loses skips, drafts, deletions "
+                "and who overwrote what. An overwritten annotation counts for its first author. "
+                "Export as JSON if you can."
+            )
+            tasks = from_flat_export(table)
+        ours = [
+            [
+                (one.origin, one.problem, one.note, float(one.raw.get("lead_time") or 0))
+                for one in found
+            ]
+            for _, found in read_tasks(chosen, tasks)
+        ]
+    except (KeyError, TypeError, ValueError, AttributeError) as error:
+        raise CurateError(
+            f"{table.name} is not as Label Studio exports it ({error}). Export the project as JSON."
+        ) from None
+    if not ours:
+        raise CurateError(f"{table.name} has no task of round {chosen.name}. Name its own round.")
+    if strangers := len(tasks) - len(ours):
+        notice(f"{table.name}: {count(strangers, 'task')} not of round {chosen.name}, so left out.")
+    return Fetched(tasks, {})
+
+
+def _record_sheets(
+    space: Workspace, chosen: Chosen, votes: pd.DataFrame, simulated: bool
+) -> Counter[str]:
+    stored = chosen.state.record
+    votes = votes.assign(simulated=simulated)
+    said = votes.assign(who=voter_and_text(votes), flags=votes["flags"].astype(str))
+    said = said.drop_duplicates(["who", "label", "flags", "note"])
+    if (twice := said["who"].duplicated()).any():
+        raise CurateError(
+            f"The files give {said['annotator'][twice].iloc[0]} two votes on one item. If they are "
+            "two people's, correct the annotator column; if not, give only the newer file."
+        )
+    new, _ = reconcile(votes.loc[said.index], stored)
+    held = stored.live(stored.judgments[stored.judgments["round"] == chosen.name])
+    edited = int(voter_and_text(new).isin(voter_and_text(held)).sum())
+    record_votes(space, stored, new)
+    return Counter(new=len(new) - edited, edited=edited, unchanged=len(said) - len(new))

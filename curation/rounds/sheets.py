@@ -1,0 +1,138 @@
+"""`curate round sheets`: workbooks for annotators who have no server, and reading them back."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import IO, Any
+
+import pandas as pd
+
+from curation.errors import CurateError, RowErrors, quoted
+from curation.files import replacing
+from curation.frames import positions
+from curation.labels import scheme_of
+from curation.messages import notice
+from curation.rounds.chosen import Chosen
+from curation.rounds.guidelines import GUIDES, paragraphs, shown
+from curation.rounds.vote_tables import FIELDS, read_votes
+from curation.schema import FLAGS, TEXT_COLUMNS
+from curation.state import load_state
+from curation.tables import Table, find_columns, known_names
+from curation.tables.write import write_text_cell
+from curation.text import clean
+from curation.workspace import Place, open_workspace
+
+SHEET_FIELDS = {"key": (), **FIELDS}
+KNOWN = known_names(SHEET_FIELDS)
+_WIDTHS = {"label": 15, "flag": 15, "note": 30, "annotator": 16, "key": 16}
+
+
+def write_sheets(
+    name: str,
+    annotators: Sequence[str] | None = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    workspace: Place = ".",
+) -> pd.DataFrame:
+    """Write a workbook for each annotator, or for each vote wanted, to `out` or reports/NAME/.
+
+    Returns each one's `annotator`, `items` and `path`. A workbook that exists is left alone, since
+    it may have been filled in.
+    """
+    space = open_workspace(workspace)
+    chosen = Chosen(load_state(space), name)
+    items, wanted = chosen.to_show(), chosen.about["votes_per_item"]
+    people = [clean(one) for one in annotators or (f"{name}-{n}" for n in range(1, wanted + 1))]
+    stems = [re.sub(r"[^\w-]+", "-", one).strip("-") for one in people]
+    if len({stem.casefold() for stem in stems} - {""}) < len(people):
+        raise CurateError("Give each annotator a name of their own, with a letter or digit in it.")
+    if len(people) < wanted:
+        notice(f"{name} wants {wanted} votes on each item, and has only {len(people)} annotators.")
+    folder = space.report_path(name) if out is None else Path(out).expanduser()
+    rows = []
+    for turn, (one, stem) in enumerate(zip(people, stems, strict=True)):
+        share = [
+            item for at, item in enumerate(items) if (turn - at * wanted) % len(people) < wanted
+        ]
+        path = folder / f"{stem}.xlsx"
+        if path.exists():
+            notice(f"{path} exists and may hold votes, so it was left. Delete it to write it anew.")
+        else:
+            with replacing(path) as file:
+                _write(file, one, share)
+        rows.append((one, len(share), str(path)))
+    return pd.DataFrame(rows, columns=["annotator", "items", "path"])
+
+
+def _write(file: IO[bytes], annotator: str, items: list[dict[str, Any]]) -> None:
+    from xlsxwriter import Workbook
+
+    cells = [shown(item) | {"annotator": annotator, "key": item["key"]} for item in items]
+    header = [name for name in TEXT_COLUMNS if any(row.get(name) for row in cells)] + [*_WIDTHS]
+    with Workbook(file, {"in_memory": True}) as book:
+        look = {"text_wrap": True, "valign": "top", "num_format": "@", "bottom": 4}
+        text, bold = book.add_format(look), book.add_format(look | {"bold": True})
+        entry = book.add_format(look | {"bg_color": "#FFF8DC"})
+        guide, sheet = book.add_worksheet("Guidelines"), book.add_worksheet("Items")
+        guide.set_column(0, 0, 110)
+        lines = ["On the sheet Items, fill in the shaded columns. Leave the others as they are."]
+        for task in dict.fromkeys(item["task"] for item in items):
+            lines += ["", *paragraphs(task)]
+        for row, line in enumerate(lines):
+            heading = not row or any(line.startswith(each.question) for each in GUIDES.values())
+            guide.write_string(row, 0, line, bold if heading else text)
+        sheet.freeze_panes(1, 0)
+        sheet.autofilter(0, 0, len(items), len(header) - 1)
+        for column, name in enumerate(header):
+            sheet.set_column(column, column, _WIDTHS.get(name, 38))
+            sheet.write_string(0, column, name, bold)
+            for row, given in enumerate(cells, 1):
+                style = entry if name in ("label", "flag", "note") else text
+                write_text_cell(sheet, row, column, given.get(name, ""), style)
+        for row, item in enumerate(items, 1):
+            for name, choices in (
+                ("label", scheme_of(item["task"], item["options"] or ())),
+                ("flag", FLAGS),
+            ):
+                at = header.index(name)
+                sheet.data_validation(row, at, row, at, {"validate": "list", "source": [*choices]})
+
+
+def read_sheet(table: Table, chosen: Chosen) -> pd.DataFrame:
+    """The judgments in a workbook that came back. Any bad row rejects it."""
+    found = find_columns(table, SHEET_FIELDS, required=("key", "annotator", "label"))
+    keys, errors = table.column(found["key"]).str.lower(), RowErrors(table.name)
+    at = positions(keys, chosen.items["key"])
+    if (at < 0).all():
+        raise CurateError(f"{table.name} has no item of round {chosen.name}. Name its own round.")
+    for row, key in zip(keys.index[at < 0], keys[at < 0], strict=True):
+        errors.add(row, f"{quoted(key)} is not a key of {chosen.name}. Copy it from a fresh sheet.")
+    errors.check()
+    filled = pd.concat(
+        [table.column(found.get(name)) for name in ("label", "flags", "note")], axis=1
+    )
+    gone = chosen.items["item"].to_numpy()[at] < 0
+    errors.add_all(
+        keys.index[gone & filled.ne("").any(axis=1)],
+        "its item is gone or has other text now. Bring the item back, or clear this row's vote.",
+    )
+    errors.check()
+    # With the text beside the id, a column that was sorted by itself is noticed.
+    ids = chosen.items["item_id"].take(at).set_axis(keys.index)
+    cells = table.cells.copy()
+    cells[found["key"]] = ids
+    header = [
+        "item_id" if position == found["key"] else name
+        for position, name in enumerate(table.header)
+    ]
+    used = filled.ne("").any(axis=1)
+    if not used.any():
+        notice(f"{table.name} has no votes yet.")
+        return pd.DataFrame()
+    named = replace(table, header=header, cells=cells[used])
+    read = read_votes(
+        named, chosen.state.items, source=None, annotator=None, columns=None, labels={}
+    )
+    return read.judgments.assign(round=chosen.name, flags_offered=True)
