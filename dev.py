@@ -59,7 +59,8 @@ def main(arguments):
         return
     # The rest is gigabytes, so outside CI the tests that need it skip.
     everything = arguments[0] == "benchmark" or os.environ.get("CI")
-    set_up(f"[dev{',models' if everything else ''}{',benchmarks' * (arguments[0] == 'benchmark')}]")
+    extras = ["dev", *(["models", "consumers"] if everything else [])]
+    set_up(f"[{','.join(extras + ['benchmarks'] * (arguments[0] == 'benchmark'))}]")
     for program, *words in TASKS[arguments[0]]:
         call([BIN / program, *words, *arguments[1:]], ROOT)
 

@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from curation.agreement.consensus import consensus
     from curation.pipeline import demo, run
     from curation.release.build import make_release
+    from curation.release.diff import diff
+    from curation.release.load import load
+    from curation.release.publish import publish
+    from curation.release.verify import verify
     from curation.report.page import make_report
     from curation.rounds.add_votes import add_votes
     from curation.rounds.decisions import decide, open_items
@@ -42,13 +46,16 @@ _HOMES = {
     "consensus": "agreement.consensus",
     "decide": "rounds.decisions",
     "demo": "pipeline",
+    "diff": "release.diff",
     "export": "views.export",
     "flag": "suspects.ranking",
     "import_sources": "sources.importing",
+    "load": "release.load",
     "make_release": "release.build",
     "make_report": "report.page",
     "new_round": "rounds.selection",
     "open_items": "rounds.decisions",
+    "publish": "release.publish",
     "pull_round": "rounds.pulling",
     "push_round": "rounds.label_studio.push",
     "round_status": "rounds.progress",
@@ -56,6 +63,7 @@ _HOMES = {
     "show": "views.show",
     "status": "views.status",
     "studio": "rounds.label_studio.server",
+    "verify": "release.verify",
     "write_sheets": "rounds.sheets",
 }
 __all__ = [
@@ -69,13 +77,16 @@ __all__ = [
     "consensus",
     "decide",
     "demo",
+    "diff",
     "export",
     "flag",
     "import_sources",
+    "load",
     "make_release",
     "make_report",
     "new_round",
     "open_items",
+    "publish",
     "pull_round",
     "push_round",
     "round_status",
@@ -83,6 +94,7 @@ __all__ = [
     "show",
     "status",
     "studio",
+    "verify",
     "write_sheets",
 ]
 

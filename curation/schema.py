@@ -172,6 +172,15 @@ class SetAside(Line):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SplitGiven(Line):
+    """The split that some items were first released in, which they keep."""
+
+    seed: int = _about("Of the splits in curation.toml")
+    split: Split = _about("The split")
+    item_ids: list[str] = _about("The items")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Prediction:
     """A model's answer. It never counts as a vote."""
 
@@ -194,8 +203,19 @@ class Finding:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Shares:
+    """`[splits]` in curation.toml."""
+
+    train: float = 0.0
+    validation: float = 0.0
+    test: float = 0.0
+    seed: int = 0
+    sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Policy:
-    """The keys of curation.toml that decide each item's status."""
+    """The keys of curation.toml that decide each item's status and split."""
 
     min_votes: int = 3
     confirm_share: float = 0.6
@@ -205,6 +225,7 @@ class Policy:
     exclude_rounds: tuple[str, ...] = ()
     hold_checks: tuple[str, ...] = ()
     count_simulated: bool = False
+    splits: Shares | None = None
 
 
 PUBLISHED_SCHEMAS: dict[str, type] = {
@@ -216,6 +237,7 @@ PUBLISHED_SCHEMAS: dict[str, type] = {
     "round": Round,
     "round_item": RoundItem,
     "set_aside": SetAside,
+    "split_given": SplitGiven,
     "prediction": Prediction,
     "finding": Finding,
 }

@@ -16,6 +16,7 @@ from curation.errors import CurateError, listing, quoted, require_one_of, unknow
 from curation.frames import strings, to_frame
 from curation.messages import notice, step
 from curation.sources import store
+from curation.sources.registry import CORPORA
 from curation.text import person
 from curation.votes import Integers, Tally
 from curation.workspace import Place, Workspace, open_workspace
@@ -144,4 +145,7 @@ def load_state(workspace: Place) -> State:
             f"There are no items in {space.root.resolve()}. Start with `curate import` or "
             "`curate add items FILE --source NAME`, or name a workspace with `curate -C DIR`."
         )
+    for name in [*settings.sources, *(settings.splits.sources if settings.splits else ())]:
+        if name not in names and name not in CORPORA:
+            notice(f"curation.toml names the source {quoted(name)}, which is not in the workspace.")
     return State([store.load_source(space, name) for name in names], read_record(space), settings)

@@ -20,6 +20,7 @@ from curation.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
 SHARED = ROOT.parent / "shared" / "data"
+CAUSAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
 EMBEDDING_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 ITEMS = [

@@ -1,28 +1,26 @@
 """`curate release`."""
 
-from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.parquet as pq
 
 from curation.errors import CurateError
 from curation.files import new_folder, write_file
-from curation.messages import step
-from curation.release import figures
-from curation.release.card import render_card, render_license
-from curation.release.contents import Pseudonyms, release_tables
-from curation.release.layout import CARD, LICENSE, MANIFEST, data_path, releases, version_numbers
-from curation.release.manifest import FORMAT, Manifest, manifest_bytes, provenance, read_manifest
-from curation.schema import SPLITS
+from curation.release import splits
+from curation.release.changes import COLUMNS
+from curation.release.contents import Pseudonyms
+from curation.release.diff import Diff, Side, between
+from curation.release.draft import Draft, draft
+from curation.release.layout import data_path, releases, version_numbers
+from curation.release.manifest import Manifest, provenance
+from curation.release.stored import Stored, item_frame
 from curation.state import State, load_state
-from curation.workspace import Place, Workspace, open_workspace
+from curation.workspace import Place, Workspace, cache, open_workspace
+from curation.workspace.record import read_record
 
 
 @dataclass(frozen=True)
@@ -32,6 +30,8 @@ class Release:
     created: bool
     """False when nothing had changed, and this is the latest release."""
     manifest: Manifest
+    diff: Diff | None = None
+    """From the version before, if this one was just made."""
     report: Path | None = None
     """Where `run` and `demo` wrote the report."""
 
@@ -45,107 +45,98 @@ class Release:
         )
 
 
-def make_release(version: str | None = None, *, workspace: Place = ".") -> Release:
-    """Write data/curated/VERSION/. An existing version is never overwritten.
+def make_release(
+    version: str | None = None, *, source: str | Sequence[str] | None = None, workspace: Place = "."
+) -> Release:
+    """Write data/curated/VERSION/, of every source or the named ones. None is ever overwritten.
 
-    With no version, the first is 1.0.0 and each later one raises the minor number, unless nothing
-    has changed since the latest.
+    With no version, the first is 1.0.0. A later one raises the minor number if scores can move,
+    and the patch number if only metadata did. None is made if nothing has changed.
     """
     space = open_workspace(workspace)
     if version is not None:
         version_numbers(version := version.removeprefix("v"))
     with space.writing():
-        state, earlier = load_state(space), releases(space)
+        state = load_state(space)
+        state = replace(state, sources=[s for s in state.sources if s.name in state.names(source)])
         if version is not None and (space.curated / version).exists():
             raise CurateError(
                 f"Version {version} exists, and a release is never overwritten. "
-                f"Leave the version out to make {_next_version(earlier)}."
+                "Leave the version out to make the next one."
             )
         if version is None and (latest := current_release(space, state)):
             return latest
-        version = version or _next_version(earlier)
-        files = release_files(state, version)
-        with new_folder(space.curated / version) as folder:
+        if splits.remember(space, state):
+            state = replace(state, record=read_record(space))
+        made = draft(state)
+        earlier = [
+            f
+            for f in releases(space)
+            if not version or version_numbers(f.name) < version_numbers(version)
+        ]
+        found, history = None, []
+        if earlier:
+            base = Stored.at(earlier[-1])
+            if version is None and _is_the_same(made, base.manifest):
+                cache.keep(
+                    space, "unchanged", _stamp(state, base.manifest), pa.table({"same": [True]})
+                )
+                return Release(earlier[-1].name, earlier[-1], False, base.manifest)
+            old = Side(base.items(COLUMNS), base.manifest)
+            new = Side(item_frame(made.tables, made.manifest), made.manifest)
+            found = between(old, new)
+            version = version or _next_version(old, new, found)
+            entry = {
+                "version": version,
+                "since": earlier[-1].name,
+                "changes": found.counts,
+                "policy": list(found.policy),
+            }
+            history = [*base.manifest["history"], entry]
+        path = space.curated / (version := version or "1.0.0")
+        files = made.files(version, history)
+        with new_folder(path) as folder:
             for name, data in files.items():
                 write_file(folder / name, data)
-    return Release(version, space.curated / version, True, read_manifest(space.curated / version))
+    return Release(version, path, True, Stored.at(path).manifest, found)
+
+
+def _next_version(old: Side, new: Side, found: Diff) -> str:
+    major, minor, patch = version_numbers(old.manifest["version"])
+    # Scores on the imported labels cover excluded items too.
+    imported = [
+        side.items[["id", "original_label"]].sort_values("id", ignore_index=True)
+        for side in (old, new)
+    ]
+    scores_move = found.counts or not imported[0].equals(imported[1])
+    return f"{major}.{minor + 1}.0" if scores_move else f"{major}.{minor}.{patch + 1}"
+
+
+def _is_the_same(made: Draft, manifest: Manifest) -> bool:
+    """Whether the record only grew by what has no effect, such as a decision and its undo."""
+    data = {data_path(one.config, one.split): sha256(one.data).hexdigest() for one in made.written}
+    held = {
+        path: file["sha256"] for path, file in manifest["files"].items() if path.startswith("data/")
+    }
+    return (
+        data == held
+        and made.manifest["inputs"]["raw"] == manifest["inputs"]["raw"]
+        and all(
+            made.manifest[key] == manifest[key]
+            for key in ("policy", "credits", "sources", "audits")
+        )
+    )
+
+
+def _stamp(state: State, manifest: Manifest) -> str:
+    return cache.stamp_of(provenance(state, Pseudonyms(state)), manifest["checksum"])
 
 
 def current_release(space: Workspace, state: State) -> Release | None:
-    """The latest release, if it was made from what the workspace now holds."""
+    """The latest release, if it is known to be what the workspace would give."""
     for folder in releases(space)[-1:]:
-        manifest, now = read_manifest(folder), provenance(state, Pseudonyms(state))
-        if all(manifest.get(key) == value for key, value in now.items() if key != "software"):
+        manifest, now = Stored.at(folder).manifest, provenance(state, Pseudonyms(state))
+        same = all(manifest.get(key) == value for key, value in now.items() if key != "software")
+        if same or cache.recall(space, "unchanged", _stamp(state, manifest)) is not None:
             return Release(folder.name, folder, False, manifest)
     return None
-
-
-def _next_version(earlier: list[Path]) -> str:
-    if not earlier:
-        return "1.0.0"
-    major, minor, _ = version_numbers(earlier[-1].name)
-    return f"{major}.{minor + 1}.0"
-
-
-def release_files(state: State, version: str) -> dict[str, bytes]:
-    """Every file of a release, by its path."""
-    names = Pseudonyms(state)
-    _ = state.outcomes  # Both threads need it.
-    step("Writing the release")
-    with ThreadPoolExecutor(1) as pool:
-        agreement = {
-            name: pool.submit(figures.agreement, state, names, name) for name in state.spans
-        }
-        tables = release_tables(state, names)
-        written = write_splits(tables)
-    sources = {
-        name: figures.counts(tables, name) | {"agreement": found.result()}
-        for name, found in agreement.items()
-    }
-    about = {
-        "format": FORMAT,
-        "version": version,
-        **provenance(state, names),
-        "sources": sources,
-        "audits": figures.audits(state, names),
-    }
-    return assemble(about, tables, written)
-
-
-class SplitFile(NamedTuple):
-    config: str
-    split: str
-    data: bytes
-    size: dict[str, int]
-
-
-def write_splits(tables: Mapping[str, pa.Table]) -> list[SplitFile]:
-    """Each split as Parquet. An empty one is left out, since `datasets` cannot load it."""
-    written = []
-    for config, table in tables.items():
-        for split in SPLITS:
-            if len(rows := table.filter(pc.equal(table["split"], split)).combine_chunks()):
-                sink = pa.BufferOutputStream()
-                pq.write_table(rows, sink, row_group_size=100_000, write_statistics=False)
-                size = {"rows": len(rows), "bytes": rows.nbytes}
-                written.append(SplitFile(config, split, sink.getvalue().to_pybytes(), size))
-    return written
-
-
-def assemble(
-    manifest: Manifest, tables: Mapping[str, pa.Table], written: Iterable[SplitFile]
-) -> dict[str, bytes]:
-    """The data files, with a card and a manifest that describe them."""
-    manifest = manifest | {"configs": {}, "files": {}}
-    files: dict[str, bytes] = {}
-
-    def add(path: str, data: bytes) -> None:
-        files[path] = data
-        manifest["files"][path] = {"sha256": sha256(data).hexdigest(), "bytes": len(data)}
-
-    for config, split, data, size in written:
-        add(data_path(config, split), data)
-        manifest["configs"].setdefault(config, {})[split] = size
-    add(LICENSE, render_license(manifest).encode())
-    add(CARD, render_card(manifest, tables).encode())
-    return files | {MANIFEST: manifest_bytes(manifest)}

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from curation.release.changes import KINDS
 from curation.release.layout import LICENSE, data_path, features_of
 from curation.release.manifest import Manifest
 from curation.schema import LABELS, MEANINGS, RELEASED, TEXT_FIELDS
@@ -17,6 +18,7 @@ from curation.stats.estimate import Estimate
 from curation.text import markdown
 
 _EXAMPLES = 5
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 @cache
@@ -110,7 +112,12 @@ def render_card(manifest: Manifest, tables: Mapping[str, pa.Table]) -> str:
         .get_template("card.md.jinja")
         .render(
             manifest,
-            examples=[row for source in sources for row in _relabelled(tables[source])],
+            examples=[
+                row
+                for name, source in sources.items()
+                if not source.get("ids_only")
+                for row in _relabelled(tables[name])
+            ],
             meanings={
                 status: meaning
                 for status, meaning in MEANINGS.items()
@@ -118,9 +125,10 @@ def render_card(manifest: Manifest, tables: Mapping[str, pa.Table]) -> str:
             },
             released=RELEASED,
             schemes=LABELS,
+            kinds=KINDS,
         )
     )
-    return f"---\n{yaml.safe_dump(metadata, sort_keys=False)}---\n\n{body}"
+    return f"---\n{yaml.dump(metadata, Dumper=_DUMPER, sort_keys=False)}---\n\n{body}"
 
 
 def render_license(manifest: Manifest) -> str:

@@ -1,5 +1,6 @@
 """The tables of a release."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 
 from curation.checks.registry import per_item
 from curation.frames import map_distinct, positions, records, strings, to_arrow
+from curation.release import splits
 from curation.release.layout import EXCLUDED, JUDGMENTS, config_schema
 from curation.schema import LABELS, RELEASED, TEXT_COLUMNS
 from curation.sources.registry import CORPORA
@@ -17,6 +19,9 @@ from curation.state import State
 from curation.text import person
 from curation.views.export import flag_lists
 from curation.votes import class_indexes
+
+_PRIVATE_WORDS = "annotator|worker|rater|coder|judge|reviewer|label+er|e.?mail|note|comment|remark"
+_PRIVATE = re.compile(f"(?<![a-z])(?:{_PRIVATE_WORDS})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,19 @@ def _with_corrections(state: State) -> pd.DataFrame:
     return items.assign(**changed)
 
 
+def _public_meta(state: State) -> pd.Series:
+    """`meta` without the columns of users' tables that look like people's names or notes."""
+
+    def public(meta: str) -> str:
+        kept = {key: cell for key, cell in orjson.loads(meta).items() if not _PRIVATE.search(key)}
+        return orjson.dumps(kept).decode()
+
+    meta = state.items["meta"]
+    own = meta[~state.items["source"].isin(list(CORPORA))]
+    private = own[own.str.contains(f'(?i)"[^"]*(?:{_PRIVATE_WORDS})[^"]*":')]
+    return meta.mask(meta.index.isin(private.index), map_distinct(private, public))
+
+
 def _shares(counts: np.ndarray, widths: np.ndarray) -> pd.Series:
     """Each item's share of votes for each label of its task; missing without votes."""
     totals = counts.sum(axis=1)
@@ -79,7 +97,7 @@ def _classes(labels: pd.Series) -> pd.Series:
 
 def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
     """Each config's rows."""
-    items = _with_corrections(state)
+    items = _with_corrections(state).assign(split=splits.assign(state), meta=_public_meta(state))
     widths = items["task"].map({task: len(scheme) for task, scheme in LABELS.items()}).to_numpy()
     rows = pd.concat([items, state.outcomes], axis=1).assign(
         original_label=items["label"],
@@ -97,18 +115,18 @@ def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
         )
         tables[source] = to_arrow(kept, config_schema(source, items["task"][span.start]))
     tables[EXCLUDED] = to_arrow(rows[~released], config_schema(EXCLUDED))
-    tables[JUDGMENTS] = to_arrow(_judgments(state, names), config_schema(JUDGMENTS))
+    tables[JUDGMENTS] = to_arrow(_judgments(state, items, names), config_schema(JUDGMENTS))
     return tables
 
 
-def _judgments(state: State, names: Pseudonyms) -> pd.DataFrame:
+def _judgments(state: State, items: pd.DataFrame, names: Pseudonyms) -> pd.DataFrame:
     votes = state.counted
     numbers = positions(votes["person"], list(names.annotators)) + 1
     votes = votes.assign(annotator=pd.arrays.IntegerArray(numbers, mask=numbers == 0))
     # Not by time, so that the same votes give the same bytes whenever they were added.
     order = np.lexsort((numbers, votes["item"]))
     votes = votes.take(order[~votes["copy"].to_numpy()[order]])
-    about = state.items[["id", "source", "split", "text_hash"]].take(votes["item"].to_numpy())
+    about = items[["id", "source", "split", "text_hash"]].take(votes["item"].to_numpy())
     return pd.concat([about.set_axis(votes.index), votes], axis=1).assign(
         item_id=lambda rows: rows["id"],
         flags=flag_lists(votes),

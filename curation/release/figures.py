@@ -24,18 +24,18 @@ def _of_source(table: pa.Table, source: str, columns: list[str]) -> pa.Table:
     return table.select(columns).filter(pc.equal(table["source"], source))
 
 
-def counts(tables: Mapping[str, pa.Table], source: str) -> dict[str, Any]:
+def counts(tables: Mapping[str, pa.Table], source: str, imported: int, task: str) -> dict[str, Any]:
     """A source's numbers, from a release's own tables."""
     parts = {
-        name: _of_source(tables[config], source, ["status", "task"])
+        name: _of_source(tables[config], source, ["status"])
         for name, config in (("released", source), ("excluded", EXCLUDED))
     }
     rows = pa.concat_tables(parts.values())
     found = {row["values"]: row["counts"] for row in rows["status"].value_counts().to_pylist()}
     votes = _of_source(tables[JUDGMENTS], source, ["simulated"])
     return {
-        "task": rows["task"][0].as_py(),
-        "imported": len(rows),
+        "task": task,
+        "imported": imported,
         **{name: len(part) for name, part in parts.items()},
         "unreviewed_share": found.get("unreviewed", 0) / max(len(parts["released"]), 1),
         "votes": len(votes),
@@ -44,7 +44,7 @@ def counts(tables: Mapping[str, pa.Table], source: str) -> dict[str, Any]:
     }
 
 
-def _alpha(ratings: Ratings) -> dict[str, Any]:
+def alpha_figures(ratings: Ratings) -> dict[str, Any]:
     size = sizes(ratings)
     figures = {key: size[key] for key in ("items", "votes", "annotators")}
     return figures | {"alpha": estimate_alpha(ratings.patterns).as_json()}
@@ -56,7 +56,7 @@ def audits(state: State, names: Pseudonyms) -> list[dict[str, Any]]:
     return [
         {"round": name} | as_json(figures)
         for name, figures in found
-        if name and figures and figures["judged"]
+        if name and figures and figures["judged"] and set(figures["sources"]) <= state.spans.keys()
     ]
 
 
@@ -64,7 +64,7 @@ def agreement(state: State, names: Pseudonyms, source: str) -> dict[str, Any]:
     """Nominal alpha before and after cleaning, on upstream's own scale, and for each round."""
 
     def alpha(votes: pd.DataFrame, scale: str = "task") -> dict[str, Any]:
-        return _alpha(make_ratings(state, source, votes, scale, source=source))
+        return alpha_figures(make_ratings(state, source, votes, scale, source=source))
 
     every = source_votes(state, source)
     main, origin = main_votes(every)

@@ -13,6 +13,7 @@ from curation.workspace import Workspace
 
 EXCLUDED, JUDGMENTS = "excluded", "judgments"
 MANIFEST, CARD, LICENSE = "manifest.json", "README.md", "LICENSE.md"
+CROISSANT = "croissant.json"
 _VERSION = re.compile(r"(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})")
 _CLASS_COLUMNS = ("label", "original_label")
 _DTYPES = {pa.string(): "string", pa.int64(): "int64", pa.float64(): "float64", pa.bool_(): "bool"}

@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 from hashlib import sha256
-from pathlib import Path
+from pathlib import PurePosixPath
 from typing import Any
 
 import orjson
@@ -11,11 +11,9 @@ import pyarrow as pa
 
 from curation.errors import CurateError, require_format
 from curation.release.contents import Pseudonyms, license_of
-from curation.release.layout import MANIFEST
 from curation.schema import Policy
 from curation.sources.registry import CORPORA
 from curation.state import State
-from curation.tables import read_bytes
 from curation.version import __version__
 
 FORMAT = 1
@@ -77,6 +75,7 @@ def provenance(state: State, names: Pseudonyms) -> Manifest:
                 "judgments": _lines(stored.judgments),
                 "decisions": _lines(stored.decisions),
                 "retractions": _lines(stored.retractions),
+                "splits": _lines(stored.splits),
                 # A round bears on a release only once it has votes.
                 "rounds": _lines(stored.rounds[stored.rounds["name"].isin(list(names.rounds))]),
             },
@@ -95,11 +94,15 @@ def manifest_bytes(manifest: Manifest) -> bytes:
     return orjson.dumps(sealed, option=orjson.OPT_INDENT_2) + b"\n"
 
 
-def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
+def parse_manifest(data: bytes, where: str) -> Manifest:
     try:
-        manifest: Manifest = orjson.loads(read_bytes(path))
-        require_format(manifest, FORMAT, str(path))
-    except (orjson.JSONDecodeError, AttributeError):
-        raise CurateError(f"{path} is damaged. Restore it from a copy of the release.") from None
-    return manifest
+        manifest: Manifest = orjson.loads(data)
+        require_format(manifest, FORMAT, where)
+        paths = [PurePosixPath(path) for path in manifest["files"]]
+        if manifest_bytes(manifest) == data and not any(
+            p.is_absolute() or ".." in p.parts for p in paths
+        ):
+            return manifest
+    except (orjson.JSONDecodeError, AttributeError, KeyError, TypeError):
+        pass
+    raise CurateError(f"{where} was changed or damaged. Restore it from a copy of the release.")

@@ -1,7 +1,7 @@
 """The human record: JSON Lines in data/annotations/, only ever added to."""
 
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass, fields
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
@@ -28,6 +28,7 @@ from curation.schema import (
     Round,
     RoundItem,
     SetAside,
+    SplitGiven,
     arrow_schema,
 )
 from curation.text import digest, numbered
@@ -41,6 +42,7 @@ _FILES = {
     Round: "rounds",
     RoundItem: "round_items",
     SetAside: "set_aside",
+    SplitGiven: "splits",
 }
 _GIT_ATTRIBUTES = (
     b"# Lines stand alone, so a merge keeps those of both sides.\n*.jsonl merge=union\n"
@@ -59,6 +61,7 @@ class Record:
     rounds: pd.DataFrame
     round_items: pd.DataFrame
     set_aside: pd.DataFrame
+    splits: pd.DataFrame
 
     def live(self, lines: pd.DataFrame) -> pd.DataFrame:
         """Those of `lines` that nobody took back."""
@@ -81,16 +84,23 @@ class Record:
         return items.sort_values(["round", "position"], ignore_index=True)
 
 
-def read_record(workspace: Workspace) -> Record:
-    folder = workspace.annotations
-    others = {name: _read([folder / f"{name}.jsonl"], kind) for kind, name in _FILES.items()}
-    judgments = _read(sorted((folder / "judgments").glob("[!.]*.jsonl")), Judgment)
+def read_record(workspace: Workspace, batches: Mapping[str, list[str]] | None = None) -> Record:
+    """The whole record, or only some `batches` of the parts that are named there."""
+    folder, only = workspace.annotations, (batches or {}).get
+    others = {
+        name: _read([folder / f"{name}.jsonl"], kind, only(name)) for kind, name in _FILES.items()
+    }
+    judgments = _read(
+        sorted((folder / "judgments").glob("[!.]*.jsonl")), Judgment, only("judgments")
+    )
     return Record(judgments, **others)
 
 
-def _read(paths: Iterable[Path], kind: type[Line]) -> pd.DataFrame:
+def _read(paths: Iterable[Path], kind: type[Line], batches: list[str] | None) -> pd.DataFrame:
     parts = [_read_file(path, kind) for path in paths if path.exists() and path.stat().st_size]
     lines = pa.concat_tables([arrow_schema(kind).empty_table(), *parts])
+    if batches is not None:
+        lines = lines.filter(pc.is_in(lines["batch"], pa.array(batches, pa.string())))
     frame = to_frame(lines.sort_by([("time", "ascending"), ("id", "ascending")]))
     # Two people who added the same table wrote the same ids.
     return frame[~frame["id"].duplicated()].reset_index(drop=True)

@@ -8,7 +8,7 @@ from typing import Any
 import orjson
 
 from curation.errors import CurateError, unknown
-from curation.schema import Policy
+from curation.schema import SPLITS, Policy, Shares
 from curation.tables import read_bytes
 from curation.tables.decode import decode
 from curation.workspace.paths import Workspace
@@ -48,6 +48,8 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
     from pydantic import TypeAdapter, ValidationError
 
     _require_known(given, Settings)
+    if isinstance(given.get("splits"), dict):
+        _require_known(given["splits"], Shares)
     if isinstance(sources := given.get("sources"), dict):
         for notes in sources.values():
             if isinstance(notes, dict):
@@ -64,6 +66,11 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
     for key in ("confirm_share", "overturn_share"):
         if not 0 <= getattr(settings, key) <= 1:
             raise CurateError(f"{key} = {given[key]}. Give a share from 0 to 1, such as 0.75.")
+    shares = [getattr(settings.splits, split) for split in SPLITS] if settings.splits else [1]
+    if min(shares) < 0 or abs(sum(shares) - 1) > 0.011:
+        raise CurateError(
+            "Under [splits], give train, validation and test shares that add up to 1."
+        )
     return settings
 
 

@@ -1,0 +1,88 @@
+"""How two sets of items differ."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from curation.frames import positions, strings, values
+from curation.schema import LABELS, TEXT_COLUMNS, TEXT_FIELDS
+
+COLUMNS = [
+    "id", "source", "split", "task", "label", "original_label", "status", "reason", "votes",
+    "vote_shares", "text_hash", "original_text", *TEXT_COLUMNS,
+]  # fmt: skip
+KINDS = ("added", "removed", "relabelled", "corrected", "moved")
+"""The changes that can move a score."""
+
+
+def _text(rows: pd.DataFrame) -> pd.Series:
+    options = pc.binary_join(pa.array(rows["options"]), " | ")
+    parts = [*(pa.array(rows[name]).cast(pa.string()) for name in TEXT_FIELDS), options, ""]
+    joined = pc.binary_join_element_wise(*parts, " / ", null_handling="skip")
+    return pd.Series(joined, index=rows.index, dtype="str").str.removesuffix(" / ")
+
+
+def _votes(rows: pd.DataFrame) -> list[str]:
+    return [
+        ", ".join(
+            f"{round(share * total)} {label}"
+            for label, share in zip(LABELS[task], shares or (), strict=False)
+            if share
+        )
+        for task, total, shares in zip(
+            *(values(rows[c]) for c in ("task", "votes", "vote_shares")), strict=True
+        )
+    ]
+
+
+def compare(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """A row for each change to what is released, with the reason and the votes behind it."""
+    at = positions(new["id"], old["id"])
+    was_in = np.append(old["released"], False)[at]
+    both = np.flatnonzero(was_in & new["released"])
+    left, right = old.take(at[both]).set_axis(both), new.take(both)
+
+    def differs(name: str) -> pd.Series:
+        return left[name].fillna("") != right[name].fillna("")
+
+    touched = differs("text_hash") | left["original_text"].notna() | right["original_text"].notna()
+    texts = _text(left[touched]), _text(right[touched])
+    fixed = texts[0] != texts[1]
+    added = new[new["released"] & ~was_in]
+    dropped = np.flatnonzero(was_in & ~new["released"])
+    gone = old[old["released"] & (positions(old["id"], new["id"]) < 0)]
+    relabelled, moved = differs("label"), differs("split")
+    parts: list[tuple[str, pd.DataFrame, Any, Any]] = [
+        ("added", added, None, added["label"]),
+        ("removed", new.take(dropped), old["label"].take(at[dropped]).array, None),
+        (
+            "removed",
+            gone.assign(status=None, reason="It is not among the items."),
+            gone["label"],
+            None,
+        ),
+        ("relabelled", right[relabelled], left["label"][relabelled], right["label"][relabelled]),
+        ("corrected", right[touched][fixed], texts[0][fixed], texts[1][fixed]),
+        ("moved", right[moved], left["split"][moved], right["split"][moved]),
+    ]
+    table = pd.concat(
+        rows[["id", "source"]]
+        .assign(
+            change=kind, before=before, after=after, status=rows["status"], reason=rows["reason"]
+        )
+        .assign(votes=strings(_votes(rows), rows.index), text=_text(rows))
+        .astype("str")
+        for kind, rows, before, after in parts
+    )
+    return table.reset_index(drop=True)
+
+
+def tally(changes: pd.DataFrame) -> dict[str, dict[str, int]]:
+    """The number of each kind of change, for each source that has any."""
+    return {
+        str(source): {kind: int((rows["change"] == kind).sum()) for kind in KINDS}
+        for source, rows in changes.groupby("source", sort=False)
+    }

@@ -1,0 +1,53 @@
+"""The Hugging Face Hub: its errors as messages, and a release that is stored there."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from huggingface_hub import get_session, hf_hub_download
+from huggingface_hub.errors import HfHubHTTPError
+
+from curation.errors import CurateError
+from curation.release.stored import Stored
+
+_TIMEOUT_SECONDS = 120
+_AGAIN = "Run the command again; it takes up where it stopped."
+_ANSWERS = {
+    401: "The Hub did not accept your login. Run `hf auth login`, or set HF_TOKEN.",
+    403: "Your token may not do that. Use one with write access to the repository.",
+    404: "It is not there. Check the name and the version, and log in if it is private.",
+    409: "The repository changed meanwhile. Look at what changed, and run the command again.",
+    429: f"The Hub asks you to slow down. Wait a few minutes. {_AGAIN}",
+}
+_ANSWERS[412] = _ANSWERS[409]
+
+
+@contextmanager
+def talking(repo: str, doing: str) -> Iterator[None]:
+    """Give the Hub's client a timeout, which it lacks, and turn its failures into messages."""
+    session = get_session()
+    session.timeout = _TIMEOUT_SECONDS
+    transport = sys.modules[type(session).__module__.partition(".")[0]].HTTPError
+    try:
+        yield
+    except (OSError, RuntimeError, ValueError, transport) as error:
+        cause: BaseException | None = error
+        while cause is not None and not isinstance(cause, HfHubHTTPError):
+            cause = cause.__cause__
+        status = cause.response.status_code if cause else None
+        if status:
+            fault = f"({status}). {_ANSWERS.get(status, _AGAIN)}"
+        else:
+            said = str(error).strip().partition("\n")[0][:200]
+            fault = f"({type(error).__name__}: {said}). {_AGAIN}"
+        raise CurateError(f"{repo}: {doing} failed {fault}") from None
+
+
+def on_hub(repo: str, revision: str | None) -> Stored:
+    def fetch(path: str) -> bytes:
+        with talking(repo, f"Downloading {path}"):
+            found = hf_hub_download(repo, path, repo_type="dataset", revision=revision)
+        return Path(found).read_bytes()
+
+    return Stored(f"{repo}@{revision or 'main'}", fetch)

@@ -1,0 +1,85 @@
+"""Open a release, from a workspace, a folder or the Hub."""
+
+import re
+from os import PathLike
+
+import pandas as pd
+
+from curation.errors import CurateError, require_one_of
+from curation.frames import plain, to_frame
+from curation.release.layout import EXCLUDED, JUDGMENTS
+from curation.release.stored import Stored, Version, find_local, open_local, with_label_names
+from curation.tables import write_table
+from curation.workspace import Place, Workspace, open_workspace
+
+_ON_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(.+))?")
+
+
+def open_release(space: Workspace, name: Version, revision: str | None = None) -> Stored:
+    if (
+        find_local(space, name)
+        or not isinstance(name, str)
+        or not (found := _ON_HUB.fullmatch(name))
+    ):
+        return open_local(space, name)
+    from curation.release.hub import on_hub
+
+    revision = revision or found[2]
+    stored = on_hub(found[1], revision)
+    if re.fullmatch(r"\d+\.\d+\.\d+", revision or "") and stored.manifest["version"] != revision:
+        raise CurateError(
+            f"{stored.where} holds version {stored.manifest['version']}: its tag was moved, or the "
+            "cache is stale. Name a commit instead."
+        )
+    return stored
+
+
+def with_text(space: Workspace, stored: Stored, rows: pd.DataFrame) -> pd.DataFrame:
+    """Fill in the sources that were published without text, from the workspace's own copies."""
+    for name, source in stored.manifest["sources"].items():
+        if source.get("ids_only") and (theirs := rows["source"] == name).any():
+            from curation.release.parts import with_own_text
+            from curation.sources.store import load_source, source_names
+
+            if name not in source_names(space):
+                raise CurateError(
+                    f"{name} was published without its text. Bring your own copy into this "
+                    f"workspace first, with `curate import {name}` or `curate add items`."
+                )
+            own = to_frame(load_source(space, name).imported.items)
+            rows = pd.concat([rows[~theirs], with_own_text(rows[theirs], own)]).sort_index()
+    return rows
+
+
+def load(
+    version_or_repo: Version,
+    source: str | None = None,
+    split: str | None = None,
+    *,
+    revision: str | None = None,
+    out: str | PathLike[str] | None = None,
+    workspace: Place = ".",
+) -> pd.DataFrame:
+    """A source's released rows, or those of `excluded` or `judgments`, with labels as text.
+
+    The release is a version, `latest`, a folder, or `ORG/NAME[@VERSION]` on the Hub. Each file is
+    checked against the manifest. By default it is the first source, and every split.
+    """
+    space = open_workspace(workspace)
+    stored = open_release(space, version_or_repo, revision)
+    sources, configs = stored.manifest["sources"], stored.manifest["configs"]
+    config = require_one_of(
+        "source", source or next(iter(configs)), [*sources, EXCLUDED, JUDGMENTS]
+    )
+    table = stored.table(config)
+    rows = to_frame(
+        with_label_names(table, sources[config]["task"]) if config in sources else table
+    )
+    if split is not None:
+        rows = rows[rows["split"] == require_one_of("split", split, configs.get(config, ()))]
+    rows = rows if config == JUDGMENTS else with_text(space, stored, rows)
+    if out is not None:
+        write_table(rows, out)
+    result = plain(rows)
+    result.attrs |= {key: stored.manifest[key] for key in ("version", "checksum")}
+    return result

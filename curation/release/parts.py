@@ -1,0 +1,138 @@
+"""A part of a release to publish: some sources or splits, or a source without its text."""
+
+from collections.abc import Collection, Mapping
+from difflib import SequenceMatcher
+from typing import Any
+
+import orjson
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from curation.agreement.ratings import Ratings
+from curation.errors import CurateError
+from curation.frames import positions, records, string_lists, strings, to_frame
+from curation.release import figures
+from curation.release.draft import Draft
+from curation.release.layout import EXCLUDED, JUDGMENTS
+from curation.release.stored import Stored
+from curation.schema import TEXT_COLUMNS
+
+_WITHHELD = (*TEXT_COLUMNS, "raw_label", "meta")
+
+
+def part_files(
+    stored: Stored, sources: Collection[str], splits: Collection[str], ids_only: Collection[str]
+) -> dict[str, bytes]:
+    """The files of a smaller release, with a card and a manifest to match."""
+    whole, tables = stored.manifest, {}
+    for config in (*sources, EXCLUDED, JUDGMENTS):
+        table = stored.table(config)
+        table = table.filter(
+            pc.field("source").isin(list(sources)) & pc.field("split").isin(list(splits))
+        )
+        tables[config] = table if config == JUDGMENTS else _without_text(table, ids_only)
+    about = {}
+    for name in sources:
+        source = whole["sources"][name]
+        found = figures.counts(tables, name, 0, source["task"])
+        found["imported"] = found["released"] + found["excluded"]
+        cut = found["imported"] < source["imported"]
+        if found["imported"]:
+            agreement = (
+                _agreement(tables, name, source["agreement"]) if cut else source["agreement"]
+            )
+            about[name] = (
+                found | {"agreement": agreement} | ({"ids_only": True} if name in ids_only else {})
+            )
+    if not about:
+        raise CurateError("Those sources have no rows in those splits. Choose others.")
+    manifest = {
+        "part_of": whole["checksum"],
+        "software": whole["software"],
+        "inputs": whole["inputs"]
+        | {"raw": [f for f in whole["inputs"]["raw"] if f["source"] in about]},
+        "policy": whole["policy"],
+        "credits": {name: whole["credits"][name] for name in about},
+        "sources": about,
+        "audits": [audit for audit in whole["audits"] if set(audit["sources"]) <= about.keys()],
+    }
+    history = [
+        entry
+        | {"changes": {name: found for name, found in entry["changes"].items() if name in about}}
+        for entry in whole["history"]
+    ]
+    return Draft(manifest, tables).files(whole["version"], history)
+
+
+def _agreement(
+    tables: Mapping[str, pa.Table], source: str, whole: Mapping[str, Any]
+) -> dict[str, Any]:
+    """Alpha on the rows that are left."""
+    votes = to_frame(tables[JUDGMENTS].filter(pc.field("source") == source))
+    upstream = whole["votes_from"] == "upstream"
+    unit, column = ("item_id", "id") if upstream else ("text_hash", "text_hash")
+    votes = votes[votes["round"].isna() == upstream].assign(item=lambda rows: rows[unit])
+    kept = votes[votes["item"].isin(tables[source][column].to_pylist())]
+    before, after = (figures.alpha_figures(Ratings(source, rows)) for rows in (votes, kept))
+    return {
+        "votes_from": whole["votes_from"],
+        "before": before,
+        "after": after,
+        "raw_scale": None,
+        "rounds": {},
+    }
+
+
+def _joined(part: str | list[str] | None) -> str:
+    return "\n".join(part) if isinstance(part, list) else part or ""
+
+
+def _without_text(table: pa.Table, sources: Collection[str]) -> pa.Table:
+    """A correction travels as edits to the reader's own copy, in `original_text`."""
+    bare = pc.is_in(table["source"], pa.array(list(sources), pa.string()))
+    if not pc.any(bare).as_py():
+        return table
+    edits = table["original_text"].to_pylist()
+    for at in pc.indices_nonzero(pc.and_(bare, table["original_text"].is_valid())).to_pylist():
+        (row,), scripts = table.slice(at, 1).to_pylist(), {}
+        for name, was in orjson.loads(row["original_text"]).items():
+            old, new = _joined(was), _joined(row[name])
+            steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+            scripts[name] = [[a, b, new[c:d]] for kind, a, b, c, d in steps if kind != "equal"]
+        edits[at] = orjson.dumps(scripts).decode()
+    columns = {
+        name: pc.if_else(bare, pa.scalar(None, table[name].type), table[name]) for name in _WITHHELD
+    }
+    columns["original_text"] = pa.array(edits, pa.string())
+    return pa.table(
+        [columns.get(name, table[name]) for name in table.column_names], schema=table.schema
+    )
+
+
+def with_own_text(rows: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
+    """Rows that were published without text, with that of the reader's copy of their source."""
+    at = positions(rows["text_hash"], own["text_hash"])
+    if (at < 0).any():
+        raise CurateError(
+            f"Your copy lacks the text of {int((at < 0).sum()):,} items, such as "
+            f"{rows['id'][at < 0].iloc[0]}. Import the files that the release's manifest names."
+        )
+    same_id = positions(rows["id"] + rows["text_hash"], own["id"] + own["text_hash"])
+    at[same_id >= 0] = same_id[same_id >= 0]
+    texts, originals = records(own[list(_WITHHELD)].take(at)), []
+    for text, scripts in zip(texts, rows["original_text"].fillna("{}"), strict=True):
+        was = {name: text[name] for name in orjson.loads(scripts)}
+        for name, steps in orjson.loads(scripts).items():
+            new = _joined(text[name])
+            for start, end, insert in reversed(steps):
+                new = new[:start] + insert + new[end:]
+            text[name] = new.split("\n") if name == "options" else new
+        originals.append(orjson.dumps(was).decode() if was else None)
+    columns = {
+        name: (string_lists if name == "options" else strings)(
+            [text[name] for text in texts], rows.index
+        )
+        for name in _WITHHELD
+    }
+    return rows.assign(**columns, original_text=strings(originals, rows.index))

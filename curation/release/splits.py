@@ -1,0 +1,71 @@
+"""New splits for sources that come as one. Groups, twins and near-twins stay together."""
+
+import numpy as np
+import pandas as pd
+
+from curation.errors import CurateError, listing
+from curation.frames import positions, strings
+from curation.schema import SPLITS, SplitGiven
+from curation.state import State
+from curation.text import digest
+from curation.workspace import Workspace, record
+
+
+def _chosen_sources(state: State) -> list[str]:
+    shares = state.settings.splits
+    if shares is None:
+        return []
+    whole = [
+        name for name, span in state.spans.items() if state.items["split"][span].nunique() == 1
+    ]
+    if divided := [name for name in shares.sources if name in state.spans and name not in whole]:
+        raise CurateError(
+            f"curation.toml: {listing(divided)} has splits of its own, which published scores rest "
+            "on. Take it out of splits.sources."
+        )
+    return [name for name in whole if name in (shares.sources or whole)]
+
+
+def _given_before(state: State) -> pd.Series:
+    """The split that each item was first released in under this seed; missing for a new one."""
+    seed = state.settings.splits.seed if state.settings.splits else None
+    lines = state.record.splits[state.record.splits["seed"] == seed]
+    given = lines[["item_ids", "split"]].explode("item_ids").astype("str")
+    at = positions(state.items["id"], given["item_ids"])
+    return strings([*given["split"], None]).take(at).set_axis(state.items.index)
+
+
+def assign(state: State) -> pd.Series:
+    """Each item's split in a release."""
+    items, shares = state.items, state.settings.splits
+    chosen = items["source"].isin(_chosen_sources(state))
+    if shares is None or not chosen.any():
+        return items["split"]
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    at = np.flatnonzero(chosen)
+    group, names = pd.factorize(items["group"][chosen], sort=True)
+    text = pd.factorize(state.material.gists[at])[0] + len(names)
+    links = coo_array((np.ones(len(at)), (group, text)), shape=(text.max() + 1,) * 2)
+    together = connected_components(links, directed=False)[1][group]
+    first = pd.Series(group).groupby(together).transform("min").to_numpy()
+    draws = np.array([int(digest(f"{shares.seed}/{name}", 12), 16) / 16**12 for name in names])
+    bounds = np.cumsum([getattr(shares, split) for split in SPLITS])
+    drawn = strings(SPLITS).take(np.searchsorted(bounds / bounds[-1], draws[first], "right"))
+    before = _given_before(state)[chosen]
+    split = before.fillna(before.groupby(together).transform("first")).fillna(drawn.set_axis(at))
+    return split.reindex(items.index).fillna(items["split"])
+
+
+def remember(space: Workspace, state: State) -> bool:
+    """Record the splits of new items, so that they keep them. True if there were any."""
+    if state.settings.splits is None:
+        return False
+    new = state.items["source"].isin(_chosen_sources(state)) & _given_before(state).isna()
+    lines = [
+        {"seed": state.settings.splits.seed, "split": split, "item_ids": sorted(ids)}
+        for split, ids in state.items["id"][new].groupby(assign(state)[new])
+    ]
+    record.append(space, SplitGiven, pd.DataFrame(lines), state.record.splits)
+    return bool(lines)

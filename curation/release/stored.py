@@ -1,0 +1,92 @@
+"""A release as it is stored, in a folder or on the Hub. Nothing is read without its checksum."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from hashlib import sha256
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from curation.errors import CurateError, unknown
+from curation.frames import to_frame
+from curation.release.layout import EXCLUDED, MANIFEST, config_schema, data_path, releases
+from curation.release.manifest import Manifest, parse_manifest
+from curation.schema import LABELS
+from curation.tables import read_bytes
+from curation.workspace import Workspace
+
+Version = str | PathLike[str]
+
+
+@dataclass(frozen=True)
+class Stored:
+    where: str
+    fetch: Callable[[str], bytes]
+
+    @classmethod
+    def at(cls, folder: Path) -> "Stored":
+        return cls(str(folder), lambda path: read_bytes(folder / path))
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return parse_manifest(self.fetch(MANIFEST), f"{self.where}/{MANIFEST}")
+
+    def read(self, path: str) -> bytes:
+        data = self.fetch(path)
+        if sha256(data).hexdigest() != self.manifest["files"][path]["sha256"]:
+            raise CurateError(
+                f"{self.where}/{path} has another checksum than the manifest's: it was changed or "
+                "damaged. Restore it from a copy of the release."
+            )
+        return data
+
+    def table(self, config: str, columns: list[str] | None = None) -> pa.Table:
+        """A config's rows, of every split. A config with no rows has no files."""
+        schema = config_schema(config, self.manifest["sources"].get(config, {}).get("task"))
+        parts = [
+            pq.ParquetFile(pa.BufferReader(self.read(data_path(config, split)))).read(columns)
+            for split in self.manifest["configs"].get(config, ())
+        ]
+        empty = schema.empty_table().select(columns or schema.names)
+        return pa.concat_tables([empty, *(part.cast(empty.schema) for part in parts)])
+
+    def items(self, columns: list[str] | None = None) -> pd.DataFrame:
+        """Released and excluded items alike, with their labels as text."""
+        configs = [*self.manifest["sources"], EXCLUDED]
+        return item_frame({name: self.table(name, columns) for name in configs}, self.manifest)
+
+
+def with_label_names(table: pa.Table, task: str) -> pa.Table:
+    for name in {"label", "original_label"} & set(table.column_names):
+        names = pc.take(pa.array(LABELS[task]), table[name])
+        table = table.set_column(table.column_names.index(name), name, names)
+    return table.replace_schema_metadata()
+
+
+def item_frame(tables: dict[str, pa.Table], manifest: Manifest) -> pd.DataFrame:
+    """The tables of the sources and of `excluded` as one, with a column `released`."""
+    parts = [with_label_names(tables[name], s["task"]) for name, s in manifest["sources"].items()]
+    frame = to_frame(pa.concat_tables([*parts, tables[EXCLUDED].replace_schema_metadata()]))
+    return frame.assign(released=np.arange(len(frame)) < sum(map(len, parts)))
+
+
+def find_local(space: Workspace, version: Version) -> Path | None:
+    """The folder of a version, of `latest`, or of a path to a release."""
+    known = {folder.name: folder for folder in releases(space)}
+    if version == "latest" and known:
+        return [*known.values()][-1]
+    path = known.get(str(version).removeprefix("v"), Path(version).expanduser())
+    return path if path in known.values() or (path / MANIFEST).exists() else None
+
+
+def open_local(space: Workspace, version: Version) -> Stored:
+    if (folder := find_local(space, version)) is None:
+        fault = unknown("release", str(version), [folder.name for folder in releases(space)])
+        raise CurateError(f"{fault} `curate release` makes one; a release's folder works too.")
+    return Stored.at(folder)

@@ -1,0 +1,208 @@
+"""`curate verify`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import yaml
+
+from curation.errors import CurateError
+from curation.files import checksum
+from curation.messages import notice, step
+from curation.release.card import card_metadata
+from curation.release.figures import counts
+from curation.release.layout import CARD, EXCLUDED, JUDGMENTS, MANIFEST, config_schema, data_path
+from curation.release.manifest import Manifest
+from curation.release.stored import Stored, Version, open_local
+from curation.schema import LABELS, RELEASED
+from curation.sources import store
+from curation.sources.corpus import RawFile
+from curation.state import State
+from curation.workspace import Place, Workspace, open_workspace
+from curation.workspace.record import read_record
+from curation.workspace.settings import SourceNotes, parse_settings
+
+_COLUMNS = {"id", "source", "split", "task", "label", "status", "simulated"}
+
+
+@dataclass(frozen=True)
+class Verified:
+    version: str
+    checksum: str
+    """The manifest's, which stands for the whole release."""
+    files: int
+    rebuilt: bool
+
+
+def verify(version: Version, *, rebuild: bool = False, workspace: Place = ".") -> Verified:
+    """Check a release by itself, and raise a `CurateError` that names each file at fault.
+
+    With `rebuild`, it is also made again from the inputs that it records, which the workspace
+    must still have.
+    """
+    space = open_workspace(workspace)
+    stored = open_local(space, version)
+    manifest = stored.manifest
+    step(f"Verifying {manifest['version']}")
+    faults = list(_file_faults(stored)) or list(_content_faults(stored))
+    if rebuild and not faults:
+        faults = list(_rebuild_faults(space, stored))
+    if faults:
+        raise CurateError("\n".join([f"{stored.where} does not verify:", *faults]))
+    return Verified(manifest["version"], manifest["checksum"], len(manifest["files"]) + 1, rebuild)
+
+
+def _file_faults(stored: Stored) -> Iterator[str]:
+    for path in stored.manifest["files"]:
+        try:
+            stored.read(path)
+        except CurateError as error:
+            yield str(error)
+    folder = Path(stored.where)
+    for extra in filter(store.is_data, sorted(folder.glob("data/**/*"))):
+        if extra.relative_to(folder).as_posix() not in stored.manifest["files"]:
+            yield f"{extra} is not in the manifest. Move it out of the release."
+
+
+def _content_faults(stored: Stored) -> Iterator[str]:
+    manifest, tables = stored.manifest, {}
+    for config in (*manifest["sources"], EXCLUDED, JUDGMENTS):
+        task = manifest["sources"].get(config, {}).get("task")
+        schema = config_schema(config, task)
+        columns = [name for name in schema.names if name in _COLUMNS]
+        tables[config] = schema.empty_table().select(columns)
+        for split, size in manifest["configs"].get(config, {}).items():
+            file = pq.ParquetFile(pa.BufferReader(stored.fetch(path := data_path(config, split))))
+            if (
+                not file.schema_arrow.equals(schema)
+                or file.schema_arrow.metadata != schema.metadata
+            ):
+                yield f"{path} does not have the columns of a release."
+                return
+            rows = file.read(columns)
+            yield from (
+                f"{path} {fault}." for fault in _row_faults(rows, split, size["rows"], task)
+            )
+            tables[config] = pa.concat_tables([tables[config], rows])
+    ids = pa.chunked_array(
+        [t["id"].combine_chunks() for name, t in tables.items() if name != JUDGMENTS]
+    )
+    if pc.count_distinct(ids).as_py() != len(ids):
+        yield "data/ has an id in more than one row."
+    for name, source in manifest["sources"].items():
+        found = counts(tables, name, source["imported"], source["task"])
+        if wrong := [key for key, value in found.items() if source[key] != value]:
+            yield f"{MANIFEST}: {name}'s {', '.join(wrong)} is not what the files hold."
+        if found["released"] + found["excluded"] != source["imported"]:
+            yield f"{MANIFEST}: {name}'s released and excluded items do not add up to the imported."
+    yield from _card_faults(stored.read(CARD).decode(), manifest)
+
+
+def _row_faults(rows: pa.Table, split: str, expected: int, task: str | None) -> Iterator[str]:
+    if len(rows) != expected:
+        yield f"has {len(rows):,} rows, and the manifest says {expected:,}"
+    if rows["split"].unique().to_pylist() != [split]:
+        yield "has rows of another split"
+    if task and not set(rows["label"].unique().to_pylist()) <= set(range(len(LABELS[task]))):
+        yield "has a label that is missing or out of range"
+    statuses = rows["status"].unique().to_pylist() if "status" in rows.column_names else ()
+    if any((status in RELEASED) != bool(task) for status in statuses):
+        yield "has a status that does not belong in it"
+
+
+def _card_faults(card: str, manifest: Manifest) -> Iterator[str]:
+    sources = manifest["sources"]
+    schemas = {
+        name: config_schema(name, sources.get(name, {}).get("task")) for name in manifest["configs"]
+    }
+    expected = card_metadata(manifest, schemas)
+    try:
+        stated = yaml.load(card.split("---\n")[1], getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        agrees = all(stated[key] == expected[key] for key in ("configs", "dataset_info"))
+    except (yaml.YAMLError, IndexError, KeyError, TypeError):
+        agrees = False
+    if not agrees:
+        yield f"{CARD}: its configs, columns or sizes are not those of the files."
+    for name, source in sources.items():
+        numbers = " | ".join(
+            f"{source[key]:,}" for key in ("imported", "released", "excluded", "votes")
+        )
+        if f"| `{name}` | {source['task']} | {numbers} |" not in card:
+            yield f"{CARD}: its counts for {name} are not those of the files."
+
+
+def _recorded_file(space: Workspace, entry: dict[str, Any]) -> RawFile:
+    for path in (space.raw / entry["source"] / entry["file"], space.replaced / entry["sha256"]):
+        if path.is_file() and checksum(path) == entry["sha256"]:
+            return RawFile(entry["file"], path.read_bytes())
+    raise CurateError(
+        f"The workspace lacks {entry['source']}/{entry['file']} with the checksum "
+        f"{entry['sha256']}. Import that file to rebuild."
+    )
+
+
+def _recorded_state(space: Workspace, manifest: Manifest) -> State:
+    from curation.release.contents import Pseudonyms
+
+    raw, lines = manifest["inputs"]["raw"], manifest["inputs"]["record"]
+    sources = [
+        store.read_source(
+            name, [_recorded_file(space, file) for file in raw if file["source"] == name]
+        )
+        for name in manifest["sources"]
+    ]
+    record = read_record(space, {name: part["batches"] for name, part in lines.items()})
+    if short := [
+        name for name, part in lines.items() if len(getattr(record, name)) < part["lines"]
+    ]:
+        raise CurateError(
+            f"data/annotations/ lacks some of the {' and '.join(short)} that the release was made "
+            "from. Restore them to rebuild."
+        )
+    notes = {
+        name: {key.name: about[key.name] for key in fields(SourceNotes)}
+        for name, about in manifest["credits"].items()
+    }
+    policy = manifest["policy"]
+    settings = parse_settings(
+        policy | {"exclude_annotators": [], "exclude_rounds": [], "sources": notes}
+    )
+    names = Pseudonyms(State(sources, record, settings))
+    left_out = {
+        "exclude_annotators": tuple(
+            n for n, at in names.annotators.items() if at in policy["exclude_annotators"]
+        ),
+        "exclude_rounds": tuple(
+            n for n, at in names.rounds.items() if at in policy["exclude_rounds"]
+        ),
+    }
+    return State(sources, record, replace(settings, **left_out))  # type: ignore[arg-type]
+
+
+def _rebuild_faults(space: Workspace, stored: Stored) -> Iterator[str]:
+    from curation.release.draft import draft
+
+    manifest = stored.manifest
+    if "part_of" in manifest:
+        raise CurateError("This is a published part of a release. Rebuild the whole one instead.")
+    made = draft(_recorded_state(space, manifest))
+    files = made.files(manifest["version"], manifest["history"])
+    exact = made.manifest["software"] == manifest["software"]
+    if not exact:
+        notice(
+            "It was made with other versions of curate or pyarrow, so rows are compared, not bytes."
+        )
+    for path in sorted({*files, *manifest["files"]}):
+        old = stored.fetch(path) if path in (MANIFEST, *manifest["files"]) else None
+        if old == (new := files.get(path)) or not (exact or path.startswith("data/")):
+            continue
+        if exact or not (old and new and _rows(old).equals(_rows(new))):
+            yield f"{path} is not what the recorded inputs give."
+
+
+def _rows(data: bytes) -> pa.Table:
+    return pq.ParquetFile(pa.BufferReader(data)).read()

@@ -1,0 +1,187 @@
+"""The real `huggingface_hub` and `datasets`, against a stand-in on loopback."""
+
+import itertools
+import socket
+
+import datasets
+import pandas as pd
+import pytest
+from huggingface_hub import constants
+
+import curation
+from curation import CurateError
+
+from hub_support import Hub
+from support import ITEMS, curate, serving, write_csv
+
+_NAMES = itertools.count()
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """Both libraries read their endpoint when imported, so their constants are set."""
+    standing = Hub()
+    with serving(standing.handler()) as address:
+        for name, value in {
+            "ENDPOINT": address,
+            "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(tmp_path / "hub"),
+            "HF_HUB_DISABLE_XET": True,
+        }.items():
+            monkeypatch.setattr(constants, name, value)
+        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", address)
+        monkeypatch.setattr(datasets.config, "HF_ENDPOINT", address)
+        monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
+        monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda _: None)
+        monkeypatch.setenv("HF_TOKEN", "hf_s3cret")
+        resolve = socket.getaddrinfo
+
+        def loopback_only(host, *rest, **options):
+            assert host == "127.0.0.1"
+            return resolve(host, *rest, **options)
+
+        monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
+        yield standing
+
+
+@pytest.fixture
+def repo(space):
+    curation.make_release(workspace=space)
+    return f"lab/data-{next(_NAMES)}"
+
+
+def labels(repo, tag):
+    return list(datasets.load_dataset(repo, "mine", split="test", revision=tag)["label"])
+
+
+def test_each_version_loads_back_by_its_tag(hub, space, repo):
+    first = curation.publish("1.0.0", repo, workspace=space)
+    there = hub.repos[repo]
+    assert (first.private, there.private, len(there.commits)) == (True, True, 2)
+    assert labels(repo, "1.0.0") == [1, 0, 0]
+    # Someone adds a file, and erases the card's configs.
+    there.commit(there.files() | {"data/notes.txt": b"ours", "README.md": b"# Edited"})
+    curation.decide("mine:4", "no", workspace=space)
+    curation.decide("mine:2", "yes", corrections={"utterance": "I missed lunch."}, workspace=space)
+    curation.make_release(workspace=space)
+    curation.publish("1.1.0", repo, workspace=space)
+    assert (labels(repo, "1.0.0"), labels(repo, "1.1.0"), labels(repo, "main")) == (
+        [1, 0, 0],
+        [1, 1, 0, 0],
+        [1, 1, 0, 0],
+    )
+    assert "data/excluded/test.parquet" in there.files("1.0.0").keys() - there.files().keys()
+    assert {"data/notes.txt", ".gitattributes"} <= there.files().keys()
+    assert curation.load(f"{repo}@1.0.0", "mine", "test")["label"].tolist() == ["yes", "no", "no"]
+    assert curation.publish("1.0.0", repo, workspace=space).commit == first.commit
+    assert len(there.commits) == 4
+
+
+def test_a_version_with_other_columns_does_not_break_an_earlier_one(hub, space, repo):
+    curation.publish("1.0.0", repo, workspace=space)
+    rows = [
+        (*ITEMS[0], "topic"),
+        *((*row, "daily life") for row in ITEMS[1:]),
+        ("5", "Up?", "Hm.", "no", ""),
+    ]
+    curation.add_items(write_csv(space.parent / "items.csv", rows), "mine", workspace=space)
+    curation.publish(curation.make_release(workspace=space).version, repo, workspace=space)
+    old, new = (
+        datasets.load_dataset(repo, split="test", revision=tag) for tag in ("1.0.0", "1.1.0")
+    )
+    assert old.features == new.features
+    assert ["daily life" in rows[0]["meta"] for rows in (old, new)] == [False, True]
+
+
+def test_a_tag_is_never_moved_and_a_moved_one_is_noticed(hub, space, repo):
+    curation.publish("1.0.0", repo, workspace=space)
+    with pytest.raises(CurateError, match="never moved"):
+        curation.publish("1.0.0", repo, ids_only=["mine"], workspace=space)
+    there = hub.repos[repo]
+    there.refs["2.0.0"] = there.commit(there.files() | {"data/mine/test.parquet": b"PAR1"})
+    with pytest.raises(CurateError, match=r"holds version 1\.0\.0"):
+        curation.load(repo, "mine", revision="2.0.0")
+    with pytest.raises(CurateError, match="another checksum"):
+        curation.load(repo, "mine")
+
+
+def test_it_stops_when_the_repository_changed_meanwhile(hub, space, repo):
+    def meanwhile(call):
+        if "/preupload/" in call:
+            hub.repos[repo].commit({"theirs.txt": b""})
+
+    hub.fault = meanwhile
+    assert "changed meanwhile" in curate(space, "publish", "1.0.0", "--repo", repo).err
+    assert (list(hub.repos[repo].refs), list(hub.repos[repo].files())) == (["main"], ["theirs.txt"])
+
+
+@pytest.mark.parametrize("failure", [401, 403, 412, 429, "drop", "lost"])
+def test_no_failure_at_any_step_leaves_half_a_version(hub, space, repo, failure):
+    steps = [
+        "repos/create",
+        "/revision/",
+        "/tree/",
+        "validate-yaml",
+        "/preupload/",
+        "objects/batch",
+    ]
+    for step in [*steps, "PUT /lfs/", "/commit/", "/tag/", "test.parquet"]:
+        hub.fault = lambda call, step=step: failure if step in call else None
+        hub.requests.clear()
+        result = curate(space, "publish", "1.0.0", "--repo", repo)
+        assert (result.code, result.err.count("Error: " + repo)) == (1, 1), (step, result.err)
+        assert "s3cret" not in result.err
+        assert len(hub.requests) < 200
+        for files in hub.repos[repo].commits.values() if repo in hub.repos else ():
+            assert len(files) in (1, 9)
+    hub.fault = lambda call: None
+    curation.publish("1.0.0", repo, workspace=space)
+    assert labels(repo, "1.0.0") == [1, 0, 0]
+
+
+def test_unlicensed_text_is_never_made_public(hub, space, repo):
+    said = curate(space, "publish", "1.0.0", "--repo", repo, "--public", "--dry-run").err
+    assert all(
+        words in said for words in ("for mine", "--source", "[sources.mine]", "--ids-only mine")
+    )
+    assert curate(space, "publish", "1.0.0", "--repo", repo, "--dry-run", "--json").json["private"]
+    assert not hub.requests
+    (space / "curation.toml").write_text('[sources.mine]\nlicense = "CC0-1.0"')
+    assert curation.make_release(workspace=space).version == "1.0.1"
+    assert not curation.publish("1.0.1", repo, public=True, workspace=space).private
+    assert set(curation.load(repo)["license"]) == {"CC0-1.0"}
+    with pytest.raises(CurateError, match="is public"):
+        curation.publish("1.0.0", repo, workspace=space)
+
+
+def test_ids_and_corrections_are_applied_to_a_readers_own_copy(hub, space, repo, tmp_path):
+    curation.decide(
+        "mine:3", "yes", corrections={"question": "Was the tram late?"}, workspace=space
+    )
+    curation.make_release(workspace=space)
+    curation.publish("1.1.0", repo, public=True, ids_only=["mine"], workspace=space)
+    for path, data in hub.repos[repo].files().items():
+        (file := tmp_path / "copy" / path).parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(data)
+        text = pd.read_parquet(file).to_csv() if path.endswith("parquet") else data.decode()
+        assert not any(words in text for words in ("ducks", "late?", "novel", "brick"))
+    curation.verify(tmp_path / "copy")
+    with pytest.raises(CurateError, match="your own copy"):
+        curation.load(repo, "mine", workspace=tmp_path / "reader")
+    curation.add_items(space.parent / "items.csv", "mine", workspace=tmp_path / "reader")
+    for config in ("mine", "excluded"):
+        theirs = curation.load(repo, config, workspace=tmp_path / "reader")
+        pd.testing.assert_frame_equal(theirs, curation.load("1.1.0", config, workspace=space))
+
+
+def test_chosen_sources_and_splits_get_a_card_to_match(hub, corpora):
+    with pytest.raises(CurateError, match="No licence is stated for grice,"):
+        curation.publish("1.0.0", "lab/all", public=True, dry_run=True, workspace=corpora)
+    chosen = {"source": ["george_mamidi", "de_marneffe", "grice"], "split": ["test"]}
+    sent = curation.publish("1.0.0", "lab/some", public=True, workspace=corpora, **chosen)
+    assert sent.sources == ["george_mamidi", "de_marneffe"]
+    card = hub.repos["lab/some"].files()["README.md"].decode()
+    assert "| `george_mamidi` | polar | 600 | 558 | 42 | 3,000 |" in card
+    assert "0.7172 [" in card
+    assert "circa" not in card
+    assert len(datasets.load_dataset("lab/some", "excluded", split="test")) == 72
