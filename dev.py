@@ -59,7 +59,7 @@ def main(arguments):
         return
     # The rest is gigabytes, so outside CI the tests that need it skip.
     everything = arguments[0] == "benchmark" or os.environ.get("CI")
-    extras = ["dev", *(["models", "consumers"] if everything else [])]
+    extras = ["dev", *(["models", "hosted", "consumers"] if everything else [])]
     set_up(f"[{','.join(extras + ['benchmarks'] * (arguments[0] == 'benchmark'))}]")
     for program, *words in TASKS[arguments[0]]:
         call([BIN / program, *words, *arguments[1:]], ROOT)

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from curation.agreement.agree import agree
     from curation.agreement.annotators import annotators
     from curation.agreement.consensus import consensus
+    from curation.evaluate.run import run_eval
+    from curation.evaluate.score import score
     from curation.pipeline import demo, run
     from curation.release.build import make_release
     from curation.release.diff import diff
@@ -60,6 +62,8 @@ _HOMES = {
     "push_round": "rounds.label_studio.push",
     "round_status": "rounds.progress",
     "run": "pipeline",
+    "run_eval": "evaluate.run",
+    "score": "evaluate.score",
     "show": "views.show",
     "status": "views.status",
     "studio": "rounds.label_studio.server",
@@ -91,6 +95,8 @@ __all__ = [
     "push_round",
     "round_status",
     "run",
+    "run_eval",
+    "score",
     "show",
     "status",
     "studio",

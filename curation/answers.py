@@ -1,7 +1,7 @@
 """Read a table of models' answers."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 import orjson
@@ -10,12 +10,13 @@ import pyarrow as pa
 
 from curation.errors import CurateError, RowErrors, listing, quoted
 from curation.frames import map_distinct, strings
+from curation.labels import is_missing
 from curation.matching import NAMING_FIELDS
 from curation.schema import LABELS, TASK_OF
 from curation.tables import Table
 from curation.tables.columns import Fields, require_columns
 from curation.text import clean, number
-from curation.vote_cells import read_labels
+from curation.vote_cells import read_labels, require_no_rival
 from curation.votes import Integers
 
 FIELDS: Fields = {
@@ -23,7 +24,14 @@ FIELDS: Fields = {
     "model": ("model_name", "model_id", "system"),
     "prompt": ("prompt_id", "prompt_name", "template"),
     # Beside a prediction, `label` is the item's own.
-    "prediction": ("predicted", "pred", "predicted_label", "model_answer"),
+    "prediction": (
+        "predicted",
+        "pred",
+        "predicted_label",
+        "model_answer",
+        "output",
+        "model_output",
+    ),
     "label": (),
     "probabilities": ("probs",),
     **{f"p_{label}": (f"prob_{label}", f"probability_{label}") for label in TASK_OF},
@@ -39,10 +47,13 @@ def read_answers(
     model: str | None,
     prompt: str | None,
     meanings: Mapping[str, str],
+    named: Collection[str],
 ) -> pd.DataFrame:
     """Each row as a prediction, with `item` as `at` has it. Faults go to `errors`."""
     if "model" not in found and not model:
         raise CurateError(f"{table.name} has no model column. Add one, or give --model NAME.")
+    if "prediction" not in found:
+        require_no_rival(table, found, "label", named)
     about = items[["id", "text_hash", "task"]].take(np.maximum(at, 0)).set_axis(table.cells.index)
     shares = _probabilities(table, found, about["task"].where(at >= 0), errors)
     column = found.get("prediction", found.get("label"))
@@ -50,6 +61,10 @@ def read_answers(
         require_columns(table, found, ["prediction"])
     label = read_labels(table.column(column), at, items, meanings, errors, flags=())["label"]
     if column is None:
+        errors.add_all(
+            [row for row, p in zip(table.rows, shares, strict=True) if p and max(p) < 1 - sum(p)],
+            "its probabilities leave the likeliest label open. Give them all, or a prediction.",
+        )
         best = (
             p and LABELS[task][p.index(max(p))]
             for p, task in zip(shares, about["task"], strict=True)
@@ -87,7 +102,10 @@ def _probabilities(
     listed: list[list[float] | None] = []
     joined = table.column(found.get("probabilities"))
     for at, (row, task, cell) in enumerate(zip(table.rows, tasks.fillna(""), joined, strict=True)):
-        given: object = {label: cells[at] for label, cells in columns.items() if cells[at]}
+        given: object = {
+            label: cells[at] for label, cells in columns.items() if not is_missing(cells[at])
+        }
+        cell = "" if is_missing(cell) else cell
         listed.append(None)
         if task and (cell or given):
             try:
@@ -108,6 +126,8 @@ def _shares(given: object, scheme: tuple[str, ...]) -> list[float]:
         raise ValueError
     found = [number(str(given.get(label, 0)).replace(",", ".")) for label in scheme]
     shares = [math.nan if share is None else share for share in found]
+    if len(given) == 1 and given.keys() <= {"no", "yes"}:  # One probability of two.
+        shares[scheme.index("no" if "yes" in given else "yes")] = 1 - sum(shares)
     if not (min(shares) >= 0 and 0 < sum(shares) <= 1.02):
         raise ValueError
     return shares

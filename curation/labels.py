@@ -52,13 +52,14 @@ def read_label(cell: str, task: str, options: Sequence[str] = ()) -> str | None:
     scheme = scheme_of(task, options)
     # "yes?" is a doubt, not a spelling of yes.
     name = "" if "?" in cell else _SPELLINGS[task].get(fold(cell), fold(cell))
-    if name in scheme:
-        return name
     wanted = clean(cell).casefold()
-    named = [
+    named = {
         label for label, text in zip(scheme, options, strict=False) if text.casefold() == wanted
-    ]
-    return named[0] if len(named) == 1 else None
+    }
+    if name in scheme:
+        # "A" is unclear where it is also the second option's text. A plain "a" is the label.
+        return name if named <= {name} or (cell.strip() == name and name not in options) else None
+    return named.pop() if len(named) == 1 else None
 
 
 def scheme_of(task: str, options: Sequence[str] = ()) -> tuple[str, ...]:

@@ -1,17 +1,19 @@
 """The cells of a vote: its label, its flags, seconds, true or false."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from curation.errors import RowErrors, quoted
+from curation.errors import CurateError, RowErrors, quoted
 from curation.frames import strings, values
 from curation.labels import is_missing, not_a_label, read_flag, read_label, scheme_of, translate
-from curation.schema import FLAGS
+from curation.schema import FLAGS, TASK_OF
 from curation.sources.registry import CORPORA
-from curation.tables.columns import Fields, split_list
+from curation.tables import Table
+from curation.tables.columns import NOTE_NAMES, Fields, split_list
 from curation.text import fold, number
 from curation.votes import Integers
 
@@ -19,9 +21,10 @@ DETAIL_FIELDS: Fields = {
     "flags": ("flag",),
     **dict.fromkeys(FLAGS, ()),
     "flags_offered": (),
-    "note": ("notes", "comment", "comments", "remark", "remarks"),
+    "note": NOTE_NAMES,
     "seconds": ("lead_time", "work_time_in_seconds"),
 }
+_THE_ITEMS = re.compile(r"gold|truth|original|raw|released|source|status|target")
 _YES = ("true", "t", "1", "1.0", "yes", "y", "x", "✓", "✔")
 _NO = ("false", "f", "0", "0.0", "no", "n", "none", "-")
 
@@ -71,6 +74,10 @@ def read_labels(
     return table.take(case).set_axis(cells.index)
 
 
+def is_unset(cell: str) -> bool:
+    return is_missing(cell) or cell.lower() in _NO
+
+
 def read_truths(cells: pd.Series, errors: RowErrors) -> pd.Series:
     plain = cells.str.lower()
     for cell in plain.unique():
@@ -89,7 +96,7 @@ def read_flag_bits(
         for part in split_list(cell, "|;,+\n"):
             if flag := read_flag(part):
                 named[flag].append(cell)
-            elif not is_missing(part) and part.lower() not in _NO:
+            elif not is_unset(part):
                 fault = f"{quoted(part)} is not a flag. Expected one of: {', '.join(FLAGS)}."
                 errors.add_all(listed.index[listed == cell], fault)
     bits = pd.Series(0, index=listed.index)
@@ -108,3 +115,21 @@ def read_seconds(cells: pd.Series, errors: RowErrors) -> pd.Series:
             fault = f"{quoted(cell)} is not a number of seconds. Mend it, or give --column seconds="
             errors.add_all(cells.index[cells == cell], fault)
     return pd.Series(np.array(seconds, dtype=float)[codes], index=cells.index)
+
+
+def require_no_rival(
+    table: Table, found: Mapping[str, int], field: str, named: Collection[str]
+) -> None:
+    """A plain `label` may be the item's own. If another column has labels too, ask."""
+    if field not in found or field in named or fold(table.header[found[field]]) != "label":
+        return
+    own = table.column(found[field])
+    for name, at in table.other_columns(found.values()).items():
+        cells = table.column(at).head(1000)
+        filled = [fold(cell) for cell in cells if not is_missing(cell)]
+        labels = sum(cell in TASK_OF or cell in FLAGS for cell in filled) > 0.8 * len(filled)
+        if labels and not _THE_ITEMS.search(fold(name)) and not cells.equals(own.head(1000)):
+            raise CurateError(
+                f'{table.name}: the columns "label" and {quoted(name)} both hold labels. '
+                f"Say which to read, with --column {field}=HEADER."
+            )

@@ -1,5 +1,6 @@
 import os
 import shutil
+import socket
 import tempfile
 
 import pytest
@@ -60,3 +61,15 @@ def browser():
     with sync_playwright() as playwright:
         flags = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+@pytest.fixture
+def loopback_only(monkeypatch):
+    """For tests of clients that would go to a real service if an address were lost on the way."""
+    resolve = socket.getaddrinfo
+
+    def guarded(host, *rest, **options):
+        assert host in ("127.0.0.1", b"127.0.0.1")
+        return resolve(host, *rest, **options)
+
+    monkeypatch.setattr(socket, "getaddrinfo", guarded)

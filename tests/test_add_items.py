@@ -69,6 +69,11 @@ def test_the_task_is_inferred(space, header, row, task, label):
     assert items_of(space).iloc[-1][["task", "label"]].tolist() == [task, label]
 
 
+def test_a_letter_that_is_another_options_text_is_refused(space):
+    with pytest.raises(CurateError, match="row 2"):
+        add(space, [("answer", "options", "label"), ("Hm.", "B|A", "A")], source="other")
+
+
 def test_a_mapping_is_kept_and_other_columns_go_to_meta(space):
     file = write_csv(space.parent / "t.csv", [("Q", "A", "y", "row"), ("Cold?", "NA", "1", "007")])
     mapping = ("--column", "question=Q", "--column", "utterance=A", "--column", "label=y")

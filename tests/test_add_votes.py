@@ -59,9 +59,9 @@ def test_the_latest_vote_of_a_person_counts_even_when_they_go_back(space):
 
 
 def test_times_order_a_persons_votes(space):
-    rows = [("mine:1", "ann", "no", "2030-02-01 09:00"), ("mine:1", "ann", "yes", "2030-01-01")]
+    rows = [("mine:1", "Ann", "no", "2030-02-01 09:00"), ("mine:1", "ann", "yes", "2030-01-01")]
     vote(space, "votes", rows, ("id", "annotator", "label", "timestamp"))
-    assert counted(space) == [("mine:1", "ann", "no")]
+    assert counted(space) == [("mine:1", "Ann", "no")]
 
 
 def test_unnamed_votes_are_never_doubled_by_a_correction(space):
@@ -162,3 +162,47 @@ def test_a_record_that_cannot_be_read_is_never_passed_over(space, line, words):
         file.write(line)
     with pytest.raises(CurateError, match=words):
         curation.status(workspace=space)
+
+
+def test_the_items_own_label_is_not_taken_for_a_vote_an_answer_or_a_decision(space):
+    rows = [("id", "label", "mine", "annotator", "model"), ("1", "yes", "no", "ann", "m")]
+    file = write_csv(space.parent / "t.csv", rows)
+    for words in (("add", "votes"), ("add", "predictions"), ("decide", "--from")):
+        assert '"label" and "mine" both hold labels' in curate(space, *words, file).err
+    assert "both hold labels" in curate(space, "agree", file).err
+    assert curate(space, "add", "votes", file, "--column", "label=mine").code == 0
+    assert counted(space) == [("mine:1", "ann", "no")]
+
+
+def test_replace_leaves_other_peoples_votes_alone(space):
+    for name in ("ann", "bo"):
+        vote(space, "v", [("1", "no"), ("2", "no")], ("id", "label"), annotator=name)
+    assert (
+        vote(space, "v", [("1", "no")], ("id", "label"), annotator="bo", replace=True).retracted
+        == 1
+    )
+
+
+def test_what_r_writes_for_an_empty_cell_is_empty(space):
+    rows = [("1", "NA", "no", "NA"), ("1", "NA", "no", "NA"), ("2", "NA", "NA", "NA")]
+    vote(space, "v", rows, ("id", "annotator", "label", "note"))
+    assert counted(space) == [("mine:1", "", "no")] * 2
+    rows = [("id", "decision", "exclude", "corrected_utterance"), ("1", "no", "FALSE", "NA")]
+    curation.decide(from_=write_csv(space.parent / "d.csv", rows), workspace=space)
+    assert curation.export("decisions", workspace=space)["utterance"].isna().all()
+
+
+def test_one_tick_is_not_two_peoples_flags(space):
+    with pytest.raises(CurateError, match="whose flags"):
+        vote(
+            space, "v", [("1", "no", "no", "x")], ("id", "A", "B", "broken"), annotators=["A", "B"]
+        )
+
+
+def test_one_probability_of_two_gives_the_other(space):
+    file = write_csv(space.parent / "p.csv", [("id", "p_yes"), ("1", "0.02"), ("2", "NA")])
+    curation.add_predictions(file, model="m", workspace=space)
+    assert curation.export("predictions", workspace=space)["label"].fillna("").tolist() == [
+        "no",
+        "",
+    ]

@@ -1,7 +1,6 @@
 """The real `huggingface_hub` and `datasets`, against a stand-in on loopback."""
 
 import itertools
-import socket
 
 import datasets
 import pandas as pd
@@ -18,7 +17,7 @@ _NAMES = itertools.count()
 
 
 @pytest.fixture
-def hub(monkeypatch, tmp_path):
+def hub(monkeypatch, tmp_path, loopback_only):
     """Both libraries read their endpoint when imported, so their constants are set."""
     standing = Hub()
     with serving(standing.handler()) as address:
@@ -34,13 +33,6 @@ def hub(monkeypatch, tmp_path):
         monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
         monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda _: None)
         monkeypatch.setenv("HF_TOKEN", "hf_s3cret")
-        resolve = socket.getaddrinfo
-
-        def loopback_only(host, *rest, **options):
-            assert host == "127.0.0.1"
-            return resolve(host, *rest, **options)
-
-        monkeypatch.setattr(socket, "getaddrinfo", loopback_only)
         yield standing
 
 

@@ -99,6 +99,7 @@ def test_a_workbook_reads_back_sorted_part_filled_and_saved_again(space, tmp_pat
     (path,) = curation.write_sheets("r", ["Ann"], workspace=space)["path"]
     answers = {
         "Like a brick.": {"label": "No "},
+        "The ducks are walking on it.": {"note": "Not sure, skipping."},
         "I have just had lunch.": {"flag": "broken", "note": "hm"},
     }
     filled(path, lambda row: answers.get(row["utterance"], {}))

@@ -183,7 +183,7 @@ def test_a_release_is_rebuilt_after_the_workspace_has_moved_on(space):
 
 def test_columns_of_names_and_notes_stay_out_of_a_release(tmp_path):
     table = pd.DataFrame([ITEMS[1]], columns=ITEMS[0]).assign(
-        Annotator="zelda", notes="zelda", topic="ice"
+        Annotator="zelda", notes="zelda", topic="ice", checked_by="zelda", contact="z@example.org"
     )
     curation.add_items(table, "mine", workspace=tmp_path)
     curation.make_release(workspace=tmp_path)

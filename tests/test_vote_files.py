@@ -17,6 +17,9 @@ SAME_VOTES = {
     "R's write.csv": '"","Ann","Bo","Cy"\n"1",1,1.0,1\n"2",1,2,2\n"3",2,NA,2\n"4",1,NA,NA',
     "R's write.table": '"Ann" "Bo" "Cy"\n"1" 1 1 1\n"2" 1 2 2\n"3" 2 NA 2\n"4" 1 NA NA',
     "decimal commas": "Ann;Bo;Cy\n1,5;1,5;1,5\n1,5;2,5;2,5\n2,5;;2,5\n1,5;;",
+    "numbers as ids": "utt_id,Ann,Bo,Cy,majority_vote\n17,1,1,1,1\n3,1,2,2,2\n25,2,,2,2\n1,1,,,1",
+    "numbered labels": "id,label,label_2,label_3\n1,a,a,a\n2,a,b,b\n3,b,,b\n4,a,,",
+    "ids in each source": "source,id,rater,label\nx,1,a,1\nx,1,b,1\nx,1,c,1\ny,1,a,1\ny,1,b,2\ny,1,c,2\nx,2,a,2\nx,2,b,2\ny,2,a,1",
     "no item column": "Ann,Bo,Cy\nno,no,no\nno,yes,yes\nyes,,yes\nno,,",
     "an item column of any name": "clip;Ann;Bo;Cy\np;1,0;1;1\nq;1;2,0;2\nr;2;;2\ns;1;;\nTotal;5;3;5",
     "text and gold beside": "text,label,rater1,rater2,rater3,notes\np,no,no,no,no,\nq,no,no,yes,yes,hm\nr,no,yes,,yes,\ns,no,no,,,",
@@ -45,10 +48,16 @@ def test_every_layout_gives_the_same_votes(tmp_path, form):
     ("text", "words", "options"),
     [
         ("id,no,yes\n1,3,0\n2,1,2\n3,,2\n4,1,0", "--layout counts", {"layout": "counts"}),
+        ("id,no,yes,all\n1,3,0,3\n2,1,2,3\n3,0,2,2\n4,1,0,1", "--layout", {"layout": "counts"}),
+        (
+            "Ann,Bo,Cy,length\n1,1,1,40\n1,2,2,17\n2,,2,25\n1,,,9",
+            '"length"',
+            {"annotators": ["Ann", "Bo", "Cy"]},
+        ),
         ("id,a,b\n1,3,0\n2,1,2\n3,0,2\n4,1,0", "--layout counts", {"layout": "counts"}),
         ("rater,p,q,r,s\nAnn,1,1,2,1\nBo,1,2,,\nCy,1,2,2,", "transposed", {"layout": "transposed"}),
         (
-            "id,age,rater1,rater2,rater3\n1,30,1,1,1\n2,41,1,2,2\n3,30,2,,2\n4,25,1,,",
+            "id,week,rater1,rater2,rater3\n1,30,1,1,1\n2,41,1,2,2\n3,30,2,,2\n4,25,1,,",
             "--annotators",
             {"annotators": ["rater1", "rater2", "rater3"]},
         ),

@@ -24,7 +24,7 @@ from curation.tables.columns import (
     require_columns,
 )
 from curation.text import fold, number
-from curation.vote_cells import DETAIL_FIELDS
+from curation.vote_cells import DETAIL_FIELDS, require_no_rival
 
 LAYOUTS = ("long", "wide", "joined", "counts", "transposed")
 FIELDS: Fields = {
@@ -42,8 +42,10 @@ _TEXT = known_names({**TEXT_NAMES, "text": ("sentence", "prompt", "dialogue", "t
 _NOT_VOTES = {
     *_TEXT, *SUMMARIES, "gold", "gold_label", "truth", "ground_truth", "true_label", "majority",
     "consensus", "final", "agreement", "source", "split", "subset", "batch", "round", "date",
-    "time", "timestamp", "index", "row",
+    "time", "timestamp", "index", "row", "age", "n_votes", "count",
 }  # fmt: skip
+_ABOUT_VOTES = re.compile(r"(^|_)(gold|truth|majority|consensus|agreement|conf|confidence)($|_)")
+_IDENTIFIER = re.compile(r".+_(id|no|nr|num|number)|nr|num|number")
 _LABEL_WORDS = {
     *(label for label in TASK_OF if len(label) > 1),
     *(fold(name) for corpus in CORPORA.values() for name in corpus.scale),
@@ -92,10 +94,14 @@ class Survey:
         if kind == "counts":
             named = {label_key(label) for label in self.spelling.labels}
             listed = [at for at, name in enumerate(self.table.header) if label_key(name) in named]
-            words = [at for at in rest if self._is_free_text(at)]
+            words = [at for at in rest if self._is_free_text(at) or self._is_total(at, rest)]
             return Layout(kind, item, listed or [at for at in rest if at not in words], {})
         if kind is None and len(rest) < 2 and "label" in found:
             return Layout("long", item, [found["label"]], found)
+        # As in label, label_2, label_3.
+        stems = {re.sub(r"_?\d+$", "", fold(self.table.header[at])) for at in rest}
+        if "label" in found and fold(self.table.header[found["label"]]) in stems:
+            rest = sorted([found["label"], *rest])
         votes = self._annotator_columns(rest)
         if kind is None:
             self._refuse_counts(votes)
@@ -136,6 +142,15 @@ class Survey:
         keys = self._keys[at]
         return len(keys) > 2 and keys.nunique() > 0.7 * len(keys) and not self._is_numeric(at)
 
+    def _is_total(self, at: int, columns: list[int]) -> bool:
+        """Whether a column is the sum of two or more others on every row."""
+        numbers = (
+            pd.concat({c: self._keys[c].map(number) for c in columns}, axis=1)
+            .astype(float)
+            .fillna(0)
+        )
+        return len(columns) > 2 and bool((2 * numbers[at] == numbers.sum(axis=1)).all())
+
     def _shared(self, at: int, others: Sequence[int]) -> bool:
         """Whether a column's cells are like those of other columns."""
         others = [other for other in others if other != at]
@@ -151,6 +166,8 @@ class Survey:
             return [self._found["item"]] if "item" in self._found else []
         if 0 not in self._unclaimed or _PERSON.fullmatch(fold(self.table.header[0])):
             return []
+        if _IDENTIFIER.fullmatch(fold(self.table.header[0])):
+            return [0]
         keys, others = self._keys[0], self._unclaimed[1:]
         if len(keys) < 3 or not keys.is_unique or not self.table.column(0).ne("").all():
             return []
@@ -167,7 +184,9 @@ class Survey:
         return [
             at
             for at in self._unclaimed
-            if at not in self._item and fold(header[at]) not in _NOT_VOTES
+            if at not in self._item
+            and fold(header[at]) not in _NOT_VOTES
+            and not _ABOUT_VOTES.search(fold(header[at]))
         ]
 
     def _is_long(self) -> bool:
@@ -199,6 +218,14 @@ class Survey:
             item = [at for at in rest if fold(header[at]) in _TEXT] or rest
             if len(item) > 1 and fold(header[item[0]]) not in _TEXT:
                 self._stop(f"which of {self._names(rest)} is the item? Give --column item=HEADER.")
+        require_no_rival(self.table, found, "label", self.columns or ())
+        for at in [
+            at for at in rest if fold(header[at]) == "source" and item and "annotator" in found
+        ]:
+            # Ids that start again in each source would look like repeated votes.
+            cells, who = self.table.cells, [*item, found["annotator"]]
+            if cells.duplicated(who).sum() > cells.duplicated([at, *who]).sum():
+                item = [at, *item]
         return Layout("long", item, [found["label"]], found)
 
     def _joined(self) -> Layout | None:
@@ -218,6 +245,14 @@ class Survey:
             self._stop("no column holds joined votes. Name it with --column votes=HEADER.")
         return None
 
+    def _out_of_range(self, at: int, votes: list[int]) -> bool:
+        """Whether most of a column's numbers lie beyond all the others', as ids would."""
+        if len(votes) < 3 or not all(map(self._is_numeric, votes)) or self._keys[at].nunique() < 3:
+            return False
+        numbers = {column: self._keys[column].map(number).dropna() for column in votes}
+        own, others = numbers.pop(at), pd.concat(numbers.values())
+        return bool(own.between(others.min(), others.max()).mean() < 0.5)
+
     def _annotator_columns(self, rest: list[int]) -> list[int]:
         header = self.table.header
         named = [at for at in rest if _PERSON.fullmatch(fold(header[at]))]
@@ -234,7 +269,13 @@ class Survey:
             doubtful = [at for at in rest if at not in alike and not self._is_free_text(at)]
             if len({self._is_numeric(at) for at in votes if len(self._keys[at])}) > 1:
                 doubtful += [at for at in votes if self._is_numeric(at)]
-        doubtful += [at for at in votes if not header[at]]
+        doubtful += [at for at in votes if not header[at] or self._out_of_range(at, votes)]
+        # As in rater1_label and rater1_time.
+        numbered = [found for at in named if (found := re.search(r"\d+_(\w+)$", fold(header[at])))]
+        if len({found[1] for found in numbered}) > 1 and len(
+            {found[0].partition("_")[0] for found in numbered}
+        ) < len(numbered):
+            doubtful += named
         if doubtful:
             self._stop(
                 f"it is not clear whether {self._names(doubtful)} holds an annotator's votes. "

@@ -113,6 +113,7 @@ def _votes(table: Table, layout: Layout) -> pd.DataFrame:
     item = _item_names(table, layout)
     nobody = strings([None]).take(np.zeros(len(item), int)).set_axis(item.index)
     people = table.column(layout.found["annotator"]) if "annotator" in layout.found else nobody
+    people = nobody if people.isin(["", "NA"]).all() else people
     base = pd.DataFrame({"item": item, "annotator": people})
     columns = {at: table.column(at) for at in layout.votes}
     if layout.kind == "long":

@@ -86,7 +86,7 @@ def votes(
         bool, typer.Option("--simulated", help="The votes are scripted, not people's.")
     ] = False,
     replace: Annotated[
-        bool, typer.Option("--replace", help="Retract the round's votes that the table lacks.")
+        bool, typer.Option("--replace", help="Retract these people's votes that it lacks.")
     ] = False,
     json: opt.Json = False,
 ) -> None:

@@ -100,6 +100,17 @@ def complain(error: Exception) -> None:
     )
 
 
+def confirm(question: str) -> bool:
+    """Ask on standard error, with the progress line out of the way for a moment."""
+    import typer
+
+    for handler in logger.handlers:
+        if isinstance(handler, _Reporter):
+            handler.doing = handler.told
+            handler.spinner.stop()
+    return typer.confirm(question, err=True)
+
+
 def say(text: str = "", style: str = "") -> None:
     console = _output()
     console.print(Text(visible(text), style), soft_wrap=not console.is_terminal)

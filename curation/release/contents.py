@@ -20,7 +20,10 @@ from curation.text import person
 from curation.views.export import flag_lists
 from curation.votes import class_indexes
 
-_PRIVATE_WORDS = "annotator|worker|rater|coder|judge|reviewer|label+er|e.?mail|note|comment|remark"
+_PRIVATE_WORDS = (
+    "annotator|worker|rater|coder|judge|reviewer|label+er|author|e.?mail|note|comment|remark|by$"
+)
+_ADDRESS = re.compile(r"\w@[\w-]+\.\w")
 _PRIVATE = re.compile(f"(?<![a-z])(?:{_PRIVATE_WORDS})", re.IGNORECASE)
 
 
@@ -71,12 +74,16 @@ def _public_meta(state: State) -> pd.Series:
     """`meta` without the columns of users' tables that look like people's names or notes."""
 
     def public(meta: str) -> str:
-        kept = {key: cell for key, cell in orjson.loads(meta).items() if not _PRIVATE.search(key)}
+        kept = {
+            key: cell
+            for key, cell in orjson.loads(meta).items()
+            if not (_PRIVATE.search(key) or _ADDRESS.search(str(cell)))
+        }
         return orjson.dumps(kept).decode()
 
     meta = state.items["meta"]
     own = meta[~state.items["source"].isin(list(CORPORA))]
-    private = own[own.str.contains(f'(?i)"[^"]*(?:{_PRIVATE_WORDS})[^"]*":')]
+    private = own[own.str.contains(f"(?i)@|{_PRIVATE_WORDS.removesuffix('$')}")]
     return meta.mask(meta.index.isin(private.index), map_distinct(private, public))
 
 

@@ -4,14 +4,11 @@ from dataclasses import dataclass
 from os import PathLike
 from typing import Any, NamedTuple
 
-import orjson
 import pandas as pd
 
-from curation.frames import records, string_lists, strings
 from curation.release.changes import COLUMNS, compare, tally
 from curation.release.manifest import Manifest
-from curation.release.stored import Version, item_frame, open_local
-from curation.schema import TEXT_COLUMNS
+from curation.release.stored import Version, as_imported, item_frame, open_local
 from curation.tables import write_table
 from curation.workspace import Place, Workspace, open_workspace
 
@@ -51,9 +48,8 @@ def diff(
     space = open_workspace(workspace)
     sides = {name: _side(space, name) for name in {before, after} - {ORIGINAL}}
     if ORIGINAL in (before, after):
-        sides[ORIGINAL] = _as_imported(
-            next(iter(sides.values()), None) or _side(space, "unreleased")
-        )
+        side = next(iter(sides.values()), None) or _side(space, "unreleased")
+        sides[ORIGINAL] = side._replace(items=as_imported(side.items), cleaned=False)
     found = between(sides[before], sides[after])
     if out is not None:
         write_table(found.changes, out)
@@ -85,21 +81,3 @@ def _side(space: Workspace, name: Version) -> Side:
 
     made = draft(load_state(space))
     return Side(item_frame(made.tables, made.manifest), made.manifest)
-
-
-def _as_imported(side: Side) -> Side:
-    """A release holds every item with its imported label and text, so it knows its own original."""
-    items = side.items.assign(label=side.items["original_label"], released=True)
-    fixed = items[items["original_text"].notna()]
-    rows = [row | orjson.loads(row["original_text"]) for row in records(fixed)]
-    restored = fixed.assign(
-        **{
-            name: (string_lists if name == "options" else strings)(
-                [row[name] for row in rows], fixed.index
-            )
-            for name in TEXT_COLUMNS
-        }
-    )
-    return Side(
-        pd.concat([items.drop(index=fixed.index), restored]).sort_index(), side.manifest, False
-    )

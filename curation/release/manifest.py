@@ -67,6 +67,8 @@ def provenance(state: State, names: Pseudonyms) -> Manifest:
     policy["exclude_rounds"] = sorted(
         set(filter(None, map(names.rounds.get, settings.exclude_rounds)))
     )
+    # A round bears on a release only once it has votes.
+    voted = stored.rounds[stored.rounds["name"].isin(list(names.rounds))]
     made_from = {
         "software": {"curate": __version__, "pyarrow": pa.__version__},
         "inputs": {
@@ -76,11 +78,11 @@ def provenance(state: State, names: Pseudonyms) -> Manifest:
                 "decisions": _lines(stored.decisions),
                 "retractions": _lines(stored.retractions),
                 "splits": _lines(stored.splits),
-                # A round bears on a release only once it has votes.
-                "rounds": _lines(stored.rounds[stored.rounds["name"].isin(list(names.rounds))]),
+                "rounds": _lines(voted),
             },
         },
         "policy": policy,
+        "chosen_with_models": sorted({model for models in voted["models"] for model in models}),
         "credits": {source: _credits(state, source) for source in state.spans},
     }
     plain: Manifest = orjson.loads(orjson.dumps(made_from))

@@ -11,11 +11,11 @@ import pyarrow.compute as pc
 
 from curation.agreement.ratings import Ratings
 from curation.errors import CurateError
-from curation.frames import positions, records, string_lists, strings, to_frame
+from curation.frames import positions, records, strings, to_frame
 from curation.release import figures
 from curation.release.draft import Draft
 from curation.release.layout import EXCLUDED, JUDGMENTS
-from curation.release.stored import Stored
+from curation.release.stored import Stored, text_columns
 from curation.schema import TEXT_COLUMNS
 
 _WITHHELD = (*TEXT_COLUMNS, "raw_label", "meta")
@@ -53,6 +53,7 @@ def part_files(
         "inputs": whole["inputs"]
         | {"raw": [f for f in whole["inputs"]["raw"] if f["source"] in about]},
         "policy": whole["policy"],
+        "chosen_with_models": whole["chosen_with_models"],
         "credits": {name: whole["credits"][name] for name in about},
         "sources": about,
         "audits": [audit for audit in whole["audits"] if set(audit["sources"]) <= about.keys()],
@@ -129,10 +130,5 @@ def with_own_text(rows: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
                 new = new[:start] + insert + new[end:]
             text[name] = new.split("\n") if name == "options" else new
         originals.append(orjson.dumps(was).decode() if was else None)
-    columns = {
-        name: (string_lists if name == "options" else strings)(
-            [text[name] for text in texts], rows.index
-        )
-        for name in _WITHHELD
-    }
+    columns = text_columns(texts, _WITHHELD, rows.index)
     return rows.assign(**columns, original_text=strings(originals, rows.index))

@@ -1,23 +1,25 @@
 """A release as it is stored, in a folder or on the Hub. Nothing is read without its checksum."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import orjson
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from curation.errors import CurateError, unknown
-from curation.frames import to_frame
+from curation.frames import records, string_lists, strings, to_frame
 from curation.release.layout import EXCLUDED, MANIFEST, config_schema, data_path, releases
 from curation.release.manifest import Manifest, parse_manifest
-from curation.schema import LABELS
+from curation.schema import LABELS, TEXT_COLUMNS
 from curation.tables import read_bytes
 from curation.workspace import Workspace
 
@@ -90,3 +92,21 @@ def open_local(space: Workspace, version: Version) -> Stored:
         fault = unknown("release", str(version), [folder.name for folder in releases(space)])
         raise CurateError(f"{fault} `curate release` makes one; a release's folder works too.")
     return Stored.at(folder)
+
+
+def as_imported(items: pd.DataFrame) -> pd.DataFrame:
+    """A release holds every item with its imported label and text, so it knows its own original."""
+    items = items.assign(label=items["original_label"], released=True)
+    fixed = items[items["original_text"].notna() & items["utterance"].notna()]
+    rows = [row | orjson.loads(row["original_text"]) for row in records(fixed)]
+    restored = fixed.assign(**text_columns(rows, TEXT_COLUMNS, fixed.index))
+    return pd.concat([items.drop(index=fixed.index), restored]).sort_index()
+
+
+def text_columns(
+    rows: list[dict[str, Any]], names: Iterable[str], index: pd.Index
+) -> dict[str, pd.Series]:
+    return {
+        name: (string_lists if name == "options" else strings)([row[name] for row in rows], index)
+        for name in names
+    }

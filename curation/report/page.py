@@ -38,6 +38,7 @@ def make_report(out: str | PathLike[str] | None = None, *, workspace: Place = ".
         sources=sections.sources(state),
         agreement=sections.agreement(state),
         annotators=sections.annotators(state),
+        results=sections.results(space),
         findings=ranking.findings["check"].value_counts().to_dict(),
         listed=len(suspects["id"]),
         simulated=int(state.counted["simulated"].sum()),

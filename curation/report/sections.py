@@ -1,5 +1,6 @@
 """The figures in the report."""
 
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from curation.agreement.annotators import profile_all, workspace_ratings
 from curation.agreement.selection import select
 from curation.agreement.summary import Method, measure, sizes
+from curation.evaluate.results import kept
 from curation.frames import records
 from curation.state import State
 from curation.stats.coefficients import coincidences
 from curation.stats.estimate import ratio
 from curation.views.status import summarise
+from curation.workspace import Workspace
 
 _MOST_ANNOTATORS = 200
 
@@ -32,6 +35,16 @@ def agreement(state: State) -> list[dict[str, Any]]:
                 row["confusion"] = list(zip(ratings.labels, shares.tolist(), strict=True))
             rows.append(row)
     return rows
+
+
+def results(space: Workspace) -> dict[str, list[dict[str, Any]]]:
+    """Evaluators' results, under a heading for each source and release, best first."""
+    grouped = defaultdict(list)
+    for row in sorted(kept(space), key=lambda row: -(row.get("cleaned", {}).get("value") or 0)):
+        grouped[
+            f"{row['source']}, version {row['version']} ({row['release_checksum'][:8]})"
+        ].append(row)
+    return dict(sorted(grouped.items()))
 
 
 def annotators(state: State) -> dict[str, Any]:

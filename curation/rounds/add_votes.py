@@ -50,8 +50,8 @@ def add_votes(
     """Record the labels, flags and notes in a file or pandas table.
 
     The round is named after the file by default. `annotator` says whose votes they are, and
-    `annotators` names a column for each person. With `replace`, the round's votes that are not in
-    the table are retracted.
+    `annotators` names a column for each person. With `replace`, these annotators' votes in the
+    round that are not in the table are retracted.
     """
     space = open_workspace(workspace)
     known = known_names(FIELDS, columns) | {fold(name) for name in annotators or ()}
@@ -87,6 +87,10 @@ def add_votes(
             return AddedVotes(same["round"], len(votes), 0, 0, read.read_as)
         votes = votes.assign(round=name)
         new, absent = reconcile(votes, stored)
+        # Other people's files may have had the same name, and so be in the same round.
+        whose, theirs = (map_distinct(rows["annotator"], person) for rows in (absent, votes))
+        if replace:
+            absent = absent[whose.isna() | whose.isin(theirs)]
         _require_no_doubling(new, absent, table.name, name, replace)
         record_votes(space, stored, new)
         record.retract(space, stored, absent["id"] if replace else ())

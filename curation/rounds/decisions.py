@@ -19,12 +19,12 @@ from curation.state import State, load_state
 from curation.tables import Table, TableSource, find_columns, known_names, read_table, split_list
 from curation.tables.columns import Fields
 from curation.text import clean
-from curation.vote_cells import read_labels
+from curation.vote_cells import is_unset, read_labels, require_no_rival
 from curation.workspace import Place, Workspace, open_workspace, record
 
 FIELDS: Fields = {
     **NAMING_FIELDS,
-    "verdict": ("decision", "final_label"),
+    "verdict": ("decision", "final_label", "new_label", "corrected_label"),
     "label": (),
     "exclude": ("exclusion",),
     "by": ("who", "adjudicator", "decided_by"),
@@ -134,7 +134,8 @@ def _from_table(
     found = find_columns(table, FIELDS, columns)
     errors = RowErrors(table.name)
     at = match_rows(table, found, state.items, source, errors)
-    cells = {name: table.column(found.get(name)) for name in FIELDS}
+    # NA is what R writes for an empty cell.
+    cells = {name: table.column(found.get(name)).replace("NA", "") for name in FIELDS}
     # An export has the source's `label` and the policy's `reason`, and they decide nothing.
     exported = {"status", "checks", "text_hash"} & {name.lower() for name in table.header}
     given = cells["verdict" if "verdict" in found or exported else "label"]
@@ -144,7 +145,9 @@ def _from_table(
             f"{table.name} has no decision column. Add one that holds a label, broken or "
             "no_implicature, or name it with --column verdict=HEADER."
         )
-    excluded = cells["exclude"] != ""
+    if "verdict" not in found and not exported:
+        require_no_rival(table, found, "label", columns or ())
+    excluded = ~cells["exclude"].map(is_unset).astype(bool)
     errors.add_all(
         given.index[excluded & (given != "")], "it has both a label and an exclusion. Keep one."
     )

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import pandas as pd
 
-from curation.errors import CurateError, RowErrors, quoted
+from curation.errors import CurateError, RowErrors, listing, quoted
 from curation.files import replacing
 from curation.frames import positions
 from curation.labels import scheme_of
@@ -127,7 +127,9 @@ def read_sheet(table: Table, chosen: Chosen) -> pd.DataFrame:
         "item_id" if position == found["key"] else name
         for position, name in enumerate(table.header)
     ]
-    used = filled.ne("").any(axis=1)
+    used = filled.iloc[:, :2].ne("").any(axis=1)
+    if len(skipped := keys.index[~used & filled.iloc[:, 2].ne("")]):
+        notice(f"{table.name}: skipped with only a note, in row {listing(map(str, skipped))}.")
     if not used.any():
         notice(f"{table.name} has no votes yet.")
         return pd.DataFrame()

@@ -15,13 +15,14 @@ from curation.messages import count, notice
 from curation.schema import FLAGS
 from curation.tables import Table, find_columns
 from curation.tables.columns import ANNOTATOR_NAMES, VOTE_NAMES, Fields, describe_columns
-from curation.text import clean, fold
+from curation.text import clean, fold, person
 from curation.vote_cells import (
     DETAIL_FIELDS,
     read_flag_bits,
     read_labels,
     read_seconds,
     read_truths,
+    require_no_rival,
 )
 
 FIELDS: Fields = {
@@ -64,6 +65,7 @@ def read_votes(
             f"{table.name} has no label column. Its columns: {listing(map(quoted, table.header))}. "
             "Name it with --column label=HEADER, or a column per person with --annotators A,B."
         )
+    require_no_rival(table, found, "label", columns or ())
     errors = RowErrors(table.name)
     cells = {name: table.column(found.get(name)) for name in FIELDS}
     at = match_rows(table, found, items, source, errors)
@@ -83,7 +85,7 @@ def read_votes(
     )
     blank = votes.pop("blank") & (bits == 0)
     errors.add_all(
-        votes.index[blank & votes["note"].notna()],
+        votes.index[blank & ~cells["note"].isin(["", "NA"])],
         "it has a note, but no label or flag. Add one, or remove the note.",
     )
     if votes["annotator"].notna().any():
@@ -102,16 +104,22 @@ def read_votes(
 
 
 def _annotators(cells: pd.Series, default: str | None) -> pd.Series:
+    if cells.isin(["", "NA"]).all():  # R's empty column. Among names, NA is someone's initials.
+        cells = cells.str[:0]
     return map_distinct(cells, lambda name: clean(name) or clean(default or "") or None)
 
 
 def _in_time_order(votes: pd.DataFrame, cells: pd.Series, name: str) -> pd.DataFrame:
     """Times matter only to which of a person's votes on an item is the last."""
-    named = votes[votes["annotator"].notna()]
-    if (cells == "").all() or not named.duplicated(["item", "annotator"]).any():
+    if (cells == "").all() or votes["annotator"].isna().all():
         return votes
     times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
     if times.isna().any():
-        notice(f"{name}: not every time is like 2030-01-31 09:30, so rows count in their order.")
+        if (
+            votes.assign(who=map_distinct(votes["annotator"], person))
+            .duplicated(["item", "who"])
+            .any()
+        ):
+            notice(f"{name}: not every time is like 2030-01-31 09:30, so the rows' order counts.")
         return votes
     return votes.iloc[times.argsort(kind="stable")]

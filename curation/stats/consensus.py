@@ -12,6 +12,7 @@ from curation.stats.estimate import Floats, Integers
 ITERATIONS = 100
 TOLERANCE = 1e-5
 _SMOOTHING = 0.01
+_UNDERFLOW = -600
 
 
 @dataclass(frozen=True)
@@ -48,17 +49,16 @@ def _expectation_maximisation(
     cells = item.astype(np.int32), (rater * labels + label).astype(np.int32)
     given = csr_array((np.ones(len(item)), cells), shape=shape)
     each, every = np.ones(labels), np.ones(len(posteriors))
+    most_votes = np.bincount(item).max()
     for done in range(1, iterations + 1):  # noqa: B007
         counts = np.asarray(given.T @ posteriors).reshape(raters, labels, labels).transpose(0, 2, 1)
         confusion, prior = maximise(counts, every @ posteriors)
         scores = given @ np.log(confusion).transpose(0, 2, 1).reshape(-1, labels)
-        scores += np.log(prior)
-        highest = scores[:, 0].copy()
-        for column in scores.T[1:]:  # Several times faster than a maximum along short rows.
-            np.maximum(highest, column, out=highest)
-        scores -= highest[:, None]
+        if most_votes * np.log(confusion.min()) < _UNDERFLOW:
+            scores -= scores.max(axis=1, keepdims=True)
         np.exp(scores, out=scores)
-        scores /= (scores @ each)[:, None]
+        scores *= prior
+        scores *= 1 / (scores @ each)[:, None]
         settled = tolerance > 0 and np.abs(scores - posteriors).max() < tolerance
         posteriors = scores
         if settled:

@@ -47,7 +47,9 @@ def add_predictions(
         step(f"Reading {table.name}")
         found, errors = find_columns(table, FIELDS, columns), RowErrors(table.name)
         at = match_rows(table, found, items, source, errors)
-        answers = read_answers(table, found, at, items, errors, model, prompt, labels or {})
+        answers = read_answers(
+            table, found, at, items, errors, model, prompt, labels or {}, columns or ()
+        )
         errors.check()
         if repeats := int(answers.duplicated(KEY).sum()):
             notice(

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pandas as pd
 
 from curation.errors import CurateError, listing, quoted, require_one_of
+from curation.schema import FLAGS
 from curation.tables.cells import as_text
 from curation.tables.table import Table
 from curation.text import fold
@@ -23,6 +24,7 @@ ANNOTATOR_NAMES = (
     "participant", "participant_id",
 )  # fmt: skip
 VOTE_NAMES = ("vote", "judgment", "judgement", "rating", "annotation", "category", "new_label")
+NOTE_NAMES = ("notes", "comment", "comments", "remark", "remarks")
 TEXT_NAMES: Fields = {
     "context": ("situation", "history", "scenario"),
     "question": ("context_utterance", "question_x", "query"),
@@ -129,7 +131,17 @@ def stack_columns(table: Table, headers: Sequence[str]) -> Table:
     """Turn a column for each annotator into the two columns `annotator` and `label`."""
     stacked = list(dict.fromkeys(position_of(table, header) for header in headers))
     # A `label` beside the annotators' columns is the item's, not a vote.
-    taken = known_names({"annotator": ANNOTATOR_NAMES, "label": VOTE_NAMES})
+    taken = known_names({"annotator": ANNOTATOR_NAMES, "label": VOTE_NAMES, "note": NOTE_NAMES})
+    for at, name in enumerate(table.header):
+        if (
+            at not in stacked
+            and fold(name) in (*FLAGS, "flag", "flags")
+            and table.column(at).ne("").any()
+        ):
+            raise CurateError(
+                f"{table.name}: nothing says whose flags are in {quoted(name)}. Put each flag in "
+                "its annotator's column, or give a row for each vote."
+            )
     rest = [
         at for at, name in enumerate(table.header) if at not in stacked and fold(name) not in taken
     ]

@@ -32,7 +32,9 @@ def read_predictions(workspace: Workspace) -> pd.DataFrame:
 
 
 def _rows(answers: pd.DataFrame) -> pd.Series:
-    shares = pa.array(answers["probabilities"]).cast(pa.list_(pa.string()))
+    shares = to_arrow(answers, arrow_schema(Prediction))["probabilities"].cast(
+        pa.list_(pa.string())
+    )
     text = pd.Series(pa.compute.binary_join(shares, " "), index=answers.index, dtype="str")
     return pd.util.hash_pandas_object(answers[[*KEY, "label"]].assign(shares=text), index=False)
 

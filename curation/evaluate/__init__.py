@@ -1,0 +1,1 @@
+"""Evaluators. They read a release and nothing else of a workspace."""
