@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from curation.agreement.agree import agree
     from curation.agreement.annotators import annotators
     from curation.agreement.consensus import consensus
+    from curation.evaluate.contrast.run import contrast
+    from curation.evaluate.pragmatics.run import pragmatics
     from curation.evaluate.run import run_eval
     from curation.evaluate.score import score
     from curation.pipeline import demo, run
@@ -46,6 +48,7 @@ _HOMES = {
     "agree": "agreement.agree",
     "annotators": "agreement.annotators",
     "consensus": "agreement.consensus",
+    "contrast": "evaluate.contrast.run",
     "decide": "rounds.decisions",
     "demo": "pipeline",
     "diff": "release.diff",
@@ -57,6 +60,7 @@ _HOMES = {
     "make_report": "report.page",
     "new_round": "rounds.selection",
     "open_items": "rounds.decisions",
+    "pragmatics": "evaluate.pragmatics.run",
     "publish": "release.publish",
     "pull_round": "rounds.pulling",
     "push_round": "rounds.label_studio.push",
@@ -79,6 +83,7 @@ __all__ = [
     "agree",
     "annotators",
     "consensus",
+    "contrast",
     "decide",
     "demo",
     "diff",
@@ -90,6 +95,7 @@ __all__ = [
     "make_report",
     "new_round",
     "open_items",
+    "pragmatics",
     "publish",
     "pull_round",
     "push_round",

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from curation.frames import strings
 from curation.schema import LABELS, TEXT_FIELDS
@@ -16,6 +16,7 @@ from curation.stats.estimate import Floats
 from curation.votes import Integers, Tally, class_indexes
 
 _LOOSELY = (
+    (r"\b(?:an?|the) ", ""),
     (r"['’]", ""),
     (r"\b(?:cannot|can not)\b", "cant"),
     (r"\b(do|does|did|is|are|was|were|has|have|had|would|could|should) not\b", r"\1nt"),
@@ -24,10 +25,15 @@ _LOOSELY = (
 )
 
 
-def _gist_codes(texts: pd.Series) -> Integers:
+def _contains(texts: pd.Series, pattern: str) -> NDArray[np.bool_]:
+    """pandas would give some patterns to Python's own engine, which is 20 times slower."""
+    return np.asarray(pc.match_substring_regex(pa.array(texts), pattern), dtype=bool)
+
+
+def _gist_codes(texts: pd.Series, articles: bool) -> Integers:
     which, distinct = pd.factorize(texts)
     cells = pc.utf8_lower(pa.array(distinct, pa.large_string()))
-    for pattern, replacement in _LOOSELY:
+    for pattern, replacement in _LOOSELY[articles:]:
         cells = pc.replace_substring_regex(cells, pattern, replacement)
     return np.asarray(pd.factorize(pd.Series(cells, dtype="str"))[0][which])
 
@@ -59,14 +65,17 @@ class Material:
         Near means alike but for case, punctuation, articles, fillers and contractions. A word that
         could change the meaning is never passed over, because corpora hold minimal pairs.
         """
-        # The situation around a yes/no question rarely changes what the answer means.
-        situation = self.items["task"].eq("polar") & ~self.texts["context"].str.contains("\n")
-        keys, dialogue = np.zeros(len(self.items), np.int64), self.items["task"] != "nli"
-        order = np.argsort(~dialogue.to_numpy(), kind="stable").argsort()
-        for part in (self.texts | {"context": self.texts["context"].mask(situation, "")}).values():
-            # Presuppositions turn on articles, so in a sentence pair they stay.
-            bare = part[dialogue].str.replace(r"(?i)\b(?:an?|the) ", "", regex=True)
-            codes = _gist_codes(pd.concat([bare, part[~dialogue]]))[order]
+        task = self.items["task"]
+        keys, at = pd.factorize(task)[0], np.arange(len(task))
+        for name in ("hypothesis", "utterance", "question", "options", "context"):
+            at = at[np.bincount(keys)[keys[at]] > 1]  # An item that is alone already stays so.
+            part, kind = self.texts[name].take(at), task.take(at)
+            if name == "context":  # A yes/no question's situation rarely changes what is meant.
+                part = part.mask(kind.eq("polar") & ~part.str.contains("\n", regex=False), "")
+            codes = np.zeros(len(keys), np.int64)
+            for pairs in (False, True):  # Presuppositions turn on articles, so there they stay.
+                rows = (kind.eq("nli") == pairs).to_numpy()
+                codes[at[rows]] = _gist_codes(part[rows], articles=pairs)
             keys = pd.factorize(keys * (codes.max(initial=0) + 1) + codes)[0]
         return np.asarray(np.unique(keys, return_index=True)[1][keys])
 
@@ -87,9 +96,9 @@ class Material:
         """For each item that one of some named patterns is found in, the name and the part."""
         found: dict[int, tuple[str, str]] = {}
         for part, texts in self.texts.items():
-            marked = texts[texts.str.contains("|".join(marks.values()))]
+            marked = texts[_contains(texts, "|".join(marks.values()))]
             for name, pattern in marks.items():
-                for at in marked.index[marked.str.contains(pattern)]:
+                for at in marked.index[_contains(marked, pattern)]:
                     found.setdefault(at, (name, part))
         return found
 

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from curation.cli import annotating, evaluating, inputs, looking, measuring, releasing
+from curation.cli import annotating, evaluating, inputs, looking, measuring, probing, releasing
 from curation.cli.options import place
 from curation.errors import CurateError
 from curation.version import __version__
@@ -20,7 +20,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (releasing, inputs, looking, measuring, annotating, evaluating):
+for module in (releasing, inputs, looking, measuring, annotating, evaluating, probing):
     app.add_typer(module.app)
 
 

@@ -1,6 +1,7 @@
 """Commands that score models on a release."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,6 +16,12 @@ app = typer.Typer()
 Version = Annotated[
     str, typer.Argument(metavar="VERSION", help="A version, latest, a folder, or ORG/NAME@VERSION.")
 ]
+Source = Annotated[
+    str | None, typer.Option(metavar="NAME", help="By default, the release's first.")
+]
+Limit = Annotated[int | None, typer.Option(metavar="N", help="A seeded sample of the items.")]
+BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="A hosted model's address.")]
+Yes = Annotated[bool, typer.Option("--yes", help="Make hosted calls without asking.")]
 _DETAILS = {
     "original": "all answered items, imported labels",
     "kept": "released items, imported labels",
@@ -26,6 +33,11 @@ _DETAILS = {
     "human": "people's votes, where there are any",
     "over_human": "the model less people, on those items",
 }
+
+
+def asking(yes: bool) -> Callable[[str], bool] | None:
+    """How a hosted run is agreed to. With nobody at the terminal, it is not."""
+    return None if yes else lambda _: sys.stdin.isatty() and terminal.confirm("Go ahead?")
 
 
 def _print_scores(rows: list[dict[str, Any]]) -> None:
@@ -98,9 +110,7 @@ def eval_(
     model: Annotated[
         str, typer.Option(metavar="NAME", help="A Hugging Face name or folder, or PROVIDER:NAME.")
     ],
-    source: Annotated[
-        str | None, typer.Option(metavar="NAME", help="By default, the release's first.")
-    ] = None,
+    source: Source = None,
     split: Annotated[str | None, typer.Option(metavar="NAME", help="By default, test.")] = None,
     mode: Annotated[
         str | None,
@@ -125,14 +135,10 @@ def eval_(
     yes_no: Annotated[
         bool, typer.Option("--yes-no", help="Only items labelled yes or no.")
     ] = False,
-    limit: Annotated[
-        int | None, typer.Option(metavar="N", help="A seeded sample of the items.")
-    ] = None,
+    limit: Limit = None,
     seed: opt.Seed = 0,
     max_tokens: Annotated[int | None, typer.Option(metavar="N", help="The longest reply.")] = None,
-    base_url: Annotated[
-        str | None, typer.Option(metavar="URL", help="A hosted model's address.")
-    ] = None,
+    base_url: BaseUrl = None,
     concurrency: Annotated[int, typer.Option(metavar="N", help="Hosted calls at once.")] = 4,
     per_minute: Annotated[
         float | None, typer.Option(metavar="N", help="The most hosted calls a minute.")
@@ -140,7 +146,7 @@ def eval_(
     no_temperature: Annotated[
         bool, typer.Option("--no-temperature", help="For a model that refuses temperature 0.")
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Make hosted calls without asking.")] = False,
+    yes: Yes = False,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
@@ -163,7 +169,7 @@ def eval_(
         concurrency=concurrency,
         per_minute=per_minute,
         temperature=None if no_temperature else 0.0,
-        confirm=None if yes else lambda _: sys.stdin.isatty() and terminal.confirm("Go ahead?"),
+        confirm=asking(yes),
         out=out,
         workspace=place.folder,
     )

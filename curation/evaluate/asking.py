@@ -13,7 +13,6 @@ from curation.models.causal import Causal
 from curation.models.encoder import Encoder
 from curation.models.hosted import Hosted
 from curation.models.loading import identity, kind_of
-from curation.schema import LABELS
 from curation.text import digest
 from curation.workspace import Workspace
 
@@ -91,9 +90,10 @@ class Asker:
     def classify(self, pairs: Sequence[tuple[str, str]]) -> list[Any]:
         def run(due: list[Any], save: Save) -> None:
             encoder = Encoder(self.name, ("nli",))
-            for start in range(0, len(due), _CHUNK):
-                logits = encoder.run(due[start : start + _CHUNK])[:, : len(LABELS["nli"])]
-                for at, row in enumerate(logits.tolist(), start):
+            order = sorted(range(len(due)), key=lambda at: sum(map(len, due[at])))
+            for chunk in (order[start : start + _CHUNK] for start in range(0, len(due), _CHUNK)):
+                logits = encoder.run([due[at] for at in chunk], state=False)
+                for at, row in zip(chunk, logits.tolist(), strict=True):
                     save(at, row)
 
         return self._ask(pairs, run)

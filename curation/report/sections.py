@@ -40,10 +40,11 @@ def agreement(state: State) -> list[dict[str, Any]]:
 def results(space: Workspace) -> dict[str, list[dict[str, Any]]]:
     """Evaluators' results, under a heading for each source and release, best first."""
     grouped = defaultdict(list)
-    for row in sorted(kept(space), key=lambda row: -(row.get("cleaned", {}).get("value") or 0)):
-        grouped[
-            f"{row['source']}, version {row['version']} ({row['release_checksum'][:8]})"
-        ].append(row)
+    for row in sorted(
+        kept(space), key=lambda row: (-(row.get("cleaned", {}).get("value") or 0), row["setting"])
+    ):
+        of = f", version {row['version']}" if row["version"] else ""
+        grouped[f"{row['source']}{of} ({row['release_checksum'][:8]})"].append(row)
     return dict(sorted(grouped.items()))
 
 

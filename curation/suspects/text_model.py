@@ -102,27 +102,47 @@ def too_small(items: pd.DataFrame) -> bool:
     return not enough or labelled["label"].nunique() < 2
 
 
-def predict(items: pd.DataFrame, pretrained: Vectors | None = None) -> Floats | None:
-    """Each label's probability for the items of one source; None if guessing is as good."""
-    label, pairs = class_indexes(items["label"]), _pairs(items)
+def _pairs_and_sample(items: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    pairs = _pairs(items)
     pairs["fold"] = folds_of(items)[pairs["item"]]
     order = items["id"].array.argsort().argsort()  # So that the order of the file does not matter.
     shuffled = np.random.default_rng(0).permutation(len(items))[order][pairs["item"]]
     sample = (
         pairs.iloc[np.argsort(shuffled, kind="stable")].query("target >= 0").head(_TRAINING_PAIRS)
     )
+    return pairs, sample
+
+
+def _word_scores(pairs: pd.DataFrame, sample: pd.DataFrame) -> Floats:
+    words = Features(sample["said"], sample["about"])
+    return _out_of_fold(
+        pairs,
+        sample,
+        words.matrix,
+        lambda rows: words.of(rows["said"], rows["about"]),
+        lambda: LinearSVC(C=0.1, dual=True, tol=0.3, random_state=0),
+    )
+
+
+def guess(items: pd.DataFrame) -> Integers:
+    """Each item's likeliest class by its words alone, from folds that hold none of its group."""
+    pairs, sample = _pairs_and_sample(items)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)
-        words = Features(sample["said"], sample["about"])
-        scores = [
-            _out_of_fold(
-                pairs,
-                sample,
-                words.matrix,
-                lambda rows: words.of(rows["said"], rows["about"]),
-                lambda: LinearSVC(C=0.1, dual=True, tol=0.3, random_state=0),
-            )
-        ]
+        scores = _word_scores(pairs, sample)
+    if "option" in pairs:
+        scores, by_option = possible_labels(items), scores[:, 1]
+        scores[pairs["item"], pairs["option"]] = by_option
+    return np.asarray(scores.argmax(axis=1))
+
+
+def predict(items: pd.DataFrame, pretrained: Vectors | None = None) -> Floats | None:
+    """Each label's probability for the items of one source; None if guessing is as good."""
+    label = class_indexes(items["label"])
+    pairs, sample = _pairs_and_sample(items)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        scores = [_word_scores(pairs, sample)]
         if pretrained is not None:
             seen = pretrained(sample)
             spread = seen.std(axis=0) + 1e-6

@@ -1,0 +1,1 @@
+"""Contrast sets, and the cues that give labels away."""

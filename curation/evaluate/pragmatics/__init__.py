@@ -1,0 +1,1 @@
+"""Five metrics of pragmatic competence."""
