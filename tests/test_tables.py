@@ -81,6 +81,10 @@ def test_a_guessed_encoding_is_announced(encoding, text, caplog):
     assert "--encoding" in caplog.text
 
 
+def test_a_row_of_familiar_words_is_not_taken_for_the_header():
+    assert parse_table(b"id,Ann,Bo\n1,x,y\n2,answer,label\n3,x,y\n", "t", KNOWN).rows == [2, 3, 4]
+
+
 def test_a_tab_separated_file_need_not_quote():
     assert grid(parse_table(b'id\tanswer\n1\t"Sure" he said\n', "t"))[1] == ["1", '"Sure" he said']
 

@@ -88,6 +88,9 @@ def find_header(sample: Sequence[Row], known: Collection[str]) -> int | None:
     named = max(candidates, key=lambda position: known_cells(sample[position], known))
     widths = sorted(extent(sample[position]) for position in filled)
     usual = widths[len(widths) // 2]
+    top = {cell.strip() for cell in sample[filled[0]]} - {""}
+    if len(top) >= max(usual, 3) and known_cells(sample[filled[0]], known):
+        return filled[0]  # Whatever words the rows below it hold.
     names = known_cells(sample[named], known)
     if names >= 2 or (names and named == filled[0] and extent(sample[named]) >= 2):
         return named
