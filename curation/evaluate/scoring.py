@@ -145,9 +145,8 @@ def score_source(items: pd.DataFrame, answers: pd.DataFrame, seed: int) -> list[
             "over_next": Estimate.undefined("It is last."),
         }
     for better, worse in pairwise(order):
-        both = found[better][1][[*_CLEANED]].join(
-            found[worse][1][[*_CLEANED]], rsuffix="_next", how="inner"
-        )
+        ahead, behind = (found[model][1][[*_CLEANED]] for model in (better, worse))
+        both = ahead.join(behind.add_suffix("_next"), how="inner")
         lead = shares(both, {"over_next": (_CLEANED, ("cleaned_next", "of_cleaned_next"))}, seed)
         rows[better] |= {"next_model": worse, **lead}
     return [rows[model] for model in order]
