@@ -67,5 +67,11 @@ def scheme_of(task: str, options: Sequence[str] = ()) -> tuple[str, ...]:
     return LABELS[task][: len(options) or None]
 
 
+def lettered_options(options: Sequence[str] | None) -> str:
+    """One option to a line, each after its label."""
+    pairs = zip(LABELS["choice"], options or (), strict=False)
+    return "\n".join(f"{letter}. {text}" for letter, text in pairs)
+
+
 def not_a_label(cell: str, expected: Sequence[str]) -> str:
     return f"{quoted(cell)} is not a label. Expected one of: {', '.join(expected)}."

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from curation.errors import CurateError, listing
-from curation.schema import LABELS, TEXT_COLUMNS
+from curation.labels import lettered_options
+from curation.schema import TEXT_COLUMNS
 
 _AUXILIARY = (
     "am|is|are|was|were|do|does|did|have|has|had|can|could|will|would|shall|should|may|might|must"
@@ -56,8 +57,7 @@ class Template:
 
     def filled(self, item: Mapping[str, Any], lettered: bool) -> str:
         """One pass, so that braces in an item's text stay text."""
-        options = zip(LABELS["choice"], item["options"] or (), strict=False)
-        parts = {**item, "options": "\n".join(f"{letter}. {text}" for letter, text in options)}
+        parts = {**item, "options": lettered_options(item["options"])}
         above = [
             parts[name]
             for name, wanted in (("context", True), ("options", lettered))

@@ -62,9 +62,10 @@ def show(
 
 
 def print_history(history: dict[str, Any]) -> None:
+    from curation.labels import lettered_options
+
     row = history["item"]
-    options = (f"{name}. {text}" for name, text in zip("abcd", row["options"] or (), strict=False))
-    shown = row | {"options": "\n".join(options), "source's label": row["label"]}
+    shown = row | {"options": lettered_options(row["options"]), "source's label": row["label"]}
     shown["from"] = f"{row['meta']['file']}, row {row['meta']['row']}"
     parts = ["context", "question", "utterance", "hypothesis", "options", "source's label"]
     parts += ["status", "released_label", "reason", "split", "subset", "from"]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from curation.labels import lettered_options
 from curation.schema import LABELS
 
 
@@ -83,6 +84,5 @@ def paragraphs(task: str) -> list[str]:
 
 def shown(item: Mapping[str, Any]) -> dict[str, str]:
     """The parts of an item that an annotator sees. None is null, which Label Studio refuses."""
-    options = zip(LABELS["choice"], item["options"] or (), strict=False)
-    parts = {**item, "options": "\n".join(f"{letter}. {text}" for letter, text in options)}
+    parts = {**item, "options": lettered_options(item["options"])}
     return {name: parts[name] or "" for name in GUIDES[item["task"]].parts}
