@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 import curation
 
-from support import ITEMS, need, shared, write_csv
+from support import FIXTURES, ITEMS, need, shared, write_csv
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -53,6 +53,12 @@ def _demo(tmp_path_factory):
 @pytest.fixture
 def demo(_demo, tmp_path):
     return shutil.copytree(_demo, tmp_path / "demo")
+
+
+@pytest.fixture
+def stored(tmp_path):
+    """A workspace with two releases and every kind of record, as curate 0.1.0 left it."""
+    return shutil.copytree(FIXTURES / "format-1", tmp_path / "stored")
 
 
 @pytest.fixture(scope="session")

@@ -19,6 +19,7 @@ import curation
 from curation.cli import main
 
 ROOT = Path(__file__).resolve().parents[1]
+FIXTURES = ROOT / "tests" / "fixtures"
 SHARED = ROOT.parent / "shared" / "data"
 CAUSAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NLI_MODEL = "cross-encoder/nli-MiniLM2-L6-H768"

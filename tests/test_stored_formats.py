@@ -1,0 +1,82 @@
+"""What an earlier version stored opens whole. The files in fixtures/format-1/ never change."""
+
+import json
+
+import datasets
+import pytest
+
+import curation
+from curation.evaluate.asking import Asker
+from curation.models.hosted import Hosted
+from curation.workspace import open_workspace
+
+from support import FIXTURES, curate, items_of, snapshot
+
+# By the policy's table, from the votes and decisions in the fixture.
+OUTCOMES = {
+    "pairs:1": ["unreviewed", "entailment"],
+    "readings:1": ["unreviewed", "a"],
+    "talk:1": ["confirmed", "yes"],
+    "talk:2": ["relabelled", "no"],
+    "talk:3": ["ambiguous", ""],
+    "talk:4": ["labelled", "yes"],
+    "talk:5": ["no_implicature", ""],
+    "talk:6": ["decided", "no"],
+    "talk:7": ["unreviewed", "no"],
+    "talk:8": ["unreviewed", "no"],
+}
+
+
+def test_the_workspace_opens_whole_and_is_not_rewritten(stored):
+    before = snapshot(stored)
+    outcomes = items_of(stored)[["status", "released_label"]].fillna("")
+    assert outcomes.T.to_dict("list") == OUTCOMES
+    votes = curation.export("judgments", workspace=stored)
+    assert votes["round"].value_counts().to_dict() == {"first": 13, "second": 3}
+    assert votes["item_id"][~votes["counted"]].tolist() == ["talk:8"]
+    assert votes["note"].dropna().tolist() == ["Déjà vu."]
+    assert curation.export("decisions", workspace=stored)["undone"].tolist() == [False, True]
+    answers = curation.export("predictions", workspace=stored)
+    assert [shares[1] for shares in answers["probabilities"]] == [0.9, 0.2, 0.6]
+    assert curation.round_status("second", workspace=stored).complete == 1
+    assert not curation.make_release(workspace=stored).created
+    assert snapshot(stored) == before
+    assert "simulated-model" in curation.make_report(workspace=stored).read_text("utf-8")
+
+
+def test_what_was_recorded_or_paid_for_is_not_taken_again(stored):
+    before = snapshot(stored)
+    export = FIXTURES / "label-studio-export.json"
+    assert curation.pull_round("second", from_=export, simulated=True, workspace=stored).new == 0
+    assert not curation.add_items(stored / "data/raw/talk/talk.csv", "talk", workspace=stored).added
+    model = Hosted("server:simulated", "http://127.0.0.1:1/v1")
+    asker = Asker(open_workspace(stored), model.name, model, lambda _: False)
+    assert asker.texts(["Is the kettle on?"], 5) == ["yes"]
+    assert snapshot(stored) == before
+
+
+@pytest.mark.parametrize("version", ["1.0.0", "1.1.0"])
+def test_each_release_verifies_and_is_rebuilt_from_its_inputs(stored, version):
+    assert curation.verify(version, rebuild=True, workspace=stored).rebuilt
+
+
+def test_a_release_loads_and_the_next_one_builds_on_it(stored):
+    rows = curation.load("1.1.0", "talk", workspace=stored).set_index("id")
+    assert rows.loc["talk:6", "question"] == "Is the café open?"
+    train = datasets.load_dataset(str(stored / "data/curated/1.1.0"), "talk", split="train")
+    assert list(train["id"]) == ["talk:2", "talk:4", "talk:7"]
+    curation.decide("talk:3", "no", by="simulated adjudicator", workspace=stored)
+    made = curation.make_release(workspace=stored)
+    assert (made.version, made.diff.changes["id"].tolist()) == ("1.2.0", ["talk:3"])
+    later = curation.load("1.2.0", "talk", workspace=stored).set_index("id")
+    assert later["split"][rows.index].equals(rows["split"])
+
+
+@pytest.mark.parametrize("file", ["annotations/decisions.jsonl", "raw/talk/source.json"])
+def test_a_newer_format_is_refused_by_name(stored, file):
+    path = stored / "data" / file
+    document = json.loads(
+        path.read_bytes().splitlines()[0] if "jsonl" in file else path.read_bytes()
+    )
+    path.write_text(json.dumps(document | {"format": 2}) + "\n")
+    assert "is in format 2" in curate(stored, "status").err

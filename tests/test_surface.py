@@ -1,0 +1,156 @@
+"""The public functions, commands, options and JSON keys, against fixtures/surface/.
+
+A line of those files is a promise: it may gain words, and never lose one. After adding to the
+surface, run these tests with PIN=1, which writes the additions in and still refuses a loss.
+"""
+
+import inspect
+import os
+from collections import defaultdict
+
+import pandas as pd
+
+import curation
+
+from generate import commands
+from support import FIXTURES, curate, shared, write_csv
+from vendor_support import stand_in
+
+COMMANDS = """
+demo demo
+import de_marneffe --from {raw}
+run
+add items items.csv --source more
+add votes votes.csv
+add predictions answers.csv
+decide talk:3 --label no --by Ann
+decide
+release
+status
+show talk:2
+show talk:6
+export items --out out.csv
+flag
+report
+agree
+agree votes.csv
+annotators
+consensus votes.csv
+round new third --audit 1
+round sheets third
+round pull second --from {fixtures}/label-studio-export.json --simulated
+round status second
+round status third
+diff 1.0.0 1.1.0
+verify 1.1.0
+publish 1.1.0 --repo lab/data --dry-run
+load 1.1.0 talk --out out.csv
+score 1.1.0 answers.csv
+contrast 1.1.0
+"""
+
+
+def require_pinned(name, found):
+    """`found` has each thing's words."""
+    path = FIXTURES / "surface" / f"{name}.txt"
+    lines = (line.partition(": ") for line in path.read_text("utf-8").splitlines())
+    pinned = {thing: words.split() for thing, _, words in lines}
+    lost = {thing: set(words) - set(found.get(thing, ())) for thing, words in pinned.items()}
+    assert not {thing: words for thing, words in lost.items() if words}, "this breaks a promise"
+    text = "".join(f"{thing}: {' '.join(sorted(found[thing]))}\n" for thing in sorted(found))
+    if os.environ.get("PIN"):
+        path.write_text(text, "utf-8")
+    assert text == path.read_text("utf-8"), "if the addition is meant, run with PIN=1"
+
+
+def keys_of(value, path, found):
+    if isinstance(value, list):
+        for part in value:
+            keys_of(part, f"{path}[]", found)
+    elif isinstance(value, dict) and value:
+        estimate = {"value", "low", "high"} <= value.keys()
+        parent, _, name = path.rpartition(".")
+        if estimate:
+            return found[parent].add(f"{name}=estimate")
+        found[path] |= value.keys()
+        for key, part in value.items():
+            keys_of(part, f"{path}.{key}", found)
+
+
+def test_functions_keep_their_arguments_and_defaults():
+    found = {"curation": curation.__all__}
+    for name in curation.__all__:
+        if inspect.isfunction(function := getattr(curation, name)):
+            found[name] = [
+                {one.KEYWORD_ONLY: "", one.VAR_KEYWORD: "**"}.get(one.kind, f"{at}.")
+                + one.name
+                + ("" if one.default is one.empty else f"={one.default!r}")
+                for at, one in enumerate(inspect.signature(function).parameters.values(), 1)
+            ]
+    require_pinned("functions", found)
+
+
+def test_commands_keep_their_options_and_defaults():
+    found = {}
+    for words, command in commands():
+        found[" ".join(words)] = [
+            (name if name.startswith("-") else f"{at}.{one.metavar}")
+            + ("!" if one.required else f"={one.default}" if one.default else "")
+            + "*" * one.multiple
+            for at, one in enumerate(command.params, 1)
+            for name in one.opts
+        ]
+    require_pinned("commands", found)
+
+
+def inputs(folder):
+    write_csv(folder / "items.csv", [("question", "answer", "label"), ("Up?", "Just.", "yes")])
+    votes = ["talk:1,A,yes", "talk:1,B,no", "talk:7,A,no", "talk:7,B,no", "talk:2,B,neither"]
+    (folder / "votes.csv").write_text("\n".join(["id,annotator,label", *votes]))
+    write_csv(folder / "answers.csv", [("id", "model", "label"), ("talk:1", "simulated", "yes")])
+
+
+def test_json_keeps_its_keys(stored, monkeypatch):
+    monkeypatch.chdir(stored)
+    inputs(stored)
+    found = defaultdict(set)
+    for line in COMMANDS.strip().splitlines():
+        words = [word.format(raw=shared("raw"), fixtures=FIXTURES) for word in line.split()]
+        keys_of(curate(stored, *words, "--json").json, f"{line} $", found)
+    require_pinned("json", found)
+
+
+def test_the_json_of_model_runs_keeps_its_keys(stored, loopback_only):
+    found = defaultdict(set)
+    with stand_in() as vendor:
+        model = ["--model", "server:simulated", "--base-url", f"{vendor.address}/v1", "--yes"]
+        for line in ("eval 1.1.0 --source talk --template 0", "pragmatics irr --limit 2"):
+            keys_of(curate(stored, *line.split(), *model, "--json").json, f"{line} $", found)
+    require_pinned("model_json", found)
+
+
+def test_results_keep_their_attributes_and_columns(stored, monkeypatch):
+    """Most results are what their command prints as JSON. These are the others."""
+    monkeypatch.chdir(stored)
+    results = {
+        "make_release": curation.make_release(),
+        "make_release.counts": curation.make_release().counts,
+        "show": curation.show("talk:2"),
+        "contrast": curation.contrast("1.1.0"),
+        "agree": curation.agree(),
+        **{
+            f"load {name}": curation.load("1.1.0", name)
+            for name in ("talk", "excluded", "judgments")
+        },
+        **{
+            f"export {table}": curation.export(table)
+            for table in ("items", "judgments", "decisions", "findings", "suspects", "predictions")
+        },
+    }
+    found = {
+        name: [*result.columns, *(f"attrs.{key}" for key in result.attrs)]
+        if isinstance(result, pd.DataFrame)
+        else [attribute for attribute in dir(result) if not attribute.startswith("_")]
+        for name, result in results.items()
+    }
+    require_pinned("results", found)
