@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     from curation.views.export import export
     from curation.views.show import show
     from curation.views.status import status
+    from curation.workspace.repair import repair
 
 _HOMES = {
     "add_items": "sources.adding",
@@ -64,6 +65,7 @@ _HOMES = {
     "publish": "release.publish",
     "pull_round": "rounds.pulling",
     "push_round": "rounds.label_studio.push",
+    "repair": "workspace.repair",
     "round_status": "rounds.progress",
     "run": "pipeline",
     "run_eval": "evaluate.run",
@@ -99,6 +101,7 @@ __all__ = [
     "publish",
     "pull_round",
     "push_round",
+    "repair",
     "round_status",
     "run",
     "run_eval",

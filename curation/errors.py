@@ -2,6 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 SHOWN_FAULTS = 20
 
@@ -23,6 +27,11 @@ class RowErrors:
 
     def add_all(self, rows: Iterable[int], fault: str) -> None:
         self.faults.extend((int(row), fault) for row in rows)
+
+    def add_each(self, faults: "pd.Series") -> None:
+        """A fault for each row number; missing where there is none."""
+        faults = faults.dropna()
+        self.faults.extend(zip(faults.index.tolist(), faults.tolist(), strict=True))
 
     def check(self) -> None:
         """Raise if there is any fault."""

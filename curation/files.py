@@ -2,8 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import lru_cache
 from hashlib import file_digest
 from pathlib import Path
 from typing import IO
@@ -11,19 +12,14 @@ from typing import IO
 from curation.errors import CurateError
 
 PARTIAL = ".partial"
+_LARGE_BYTES = 50_000_000
+_LITTER = ("desktop.ini", "thumbs.db")
 
 
-def _beside(path: Path) -> Path:
-    return path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}{PARTIAL}")
-
-
-def _sync_folder(folder: Path) -> None:
-    with suppress(OSError):  # Windows cannot open a folder.
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)
+def beside(path: Path) -> Path:
+    """A hidden name for what is to become `path`."""
+    stem = os.fsencode(path.name)[:100].decode(errors="ignore")
+    return path.with_name(f".{stem}.{os.urandom(4).hex()}{PARTIAL}")
 
 
 def cannot_write(path: Path, error: OSError) -> CurateError:
@@ -33,23 +29,51 @@ def cannot_write(path: Path, error: OSError) -> CurateError:
     )
 
 
+def remove(paths: Iterable[Path]) -> None:
+    """Delete unfinished files and folders, as far as that is allowed."""
+    for path in paths:
+        shutil.rmtree(path, ignore_errors=True)
+        with suppress(OSError):
+            path.unlink()
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """Open a file that takes the place of `path` once it is all on disk."""
-    partial = _beside(path)
+def filling(partial: Path, path: Path) -> Iterator[IO[bytes]]:
+    """Open the new file that is to become `path`. It is on disk when the block ends."""
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        partial.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("xb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
-        _sync_folder(path.parent)
     except OSError as error:
         raise cannot_write(path, error) from error
+
+
+def move(partial: Path, path: Path) -> None:
+    """Rename, so that it survives a power cut."""
+    try:
+        partial.replace(path)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    with suppress(OSError):  # Windows cannot open a folder.
+        handle = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` once it is all on disk."""
+    partial = beside(path)
+    try:
+        with filling(partial, path) as file:
+            yield file
+        move(partial, path)
     finally:
-        with suppress(OSError):
-            partial.unlink()
+        remove([partial])
 
 
 def write_file(path: Path, data: bytes) -> None:
@@ -57,21 +81,33 @@ def write_file(path: Path, data: bytes) -> None:
         file.write(data)
 
 
-@contextmanager
-def new_folder(path: Path) -> Iterator[Path]:
-    """Fill a folder that then appears at `path` by one rename."""
-    partial = _beside(path)
+def write_folder(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
+    """Make a new folder, which appears at `path` by one rename."""
+    partial = beside(path)
     try:
-        partial.mkdir(parents=True)
-        yield partial
-        partial.rename(path)
-        _sync_folder(path.parent)
-    except OSError as error:
-        raise cannot_write(path, error) from error
+        for name, data in files:
+            with filling(partial / name, path / name) as file:
+                file.write(data)
+        move(partial, path)
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        remove([partial])
 
 
 def checksum(path: Path) -> str:
+    """A large file is read once for as long as it stays the same."""
+    found = path.stat()
+    if found.st_size < _LARGE_BYTES:  # It could change twice within one tick of the clock.
+        return _checksum.__wrapped__(path)
+    return _checksum(path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+
+
+@lru_cache(maxsize=64)
+def _checksum(path: Path, *version: int) -> str:
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()
+
+
+def is_data(path: Path) -> bool:
+    """Whether a path is a file that an operating system or editor did not leave behind."""
+    litter = path.name.startswith((".", "~$")) or path.name.lower() in _LITTER
+    return not litter and path.is_file()

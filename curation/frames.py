@@ -1,6 +1,7 @@
 """Moving between Arrow and pandas without changing a type."""
 
 from collections.abc import Callable, Iterable, Sequence
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+from curation.text import SEPARATOR, numbered
+
+_CHUNK_ROWS = 200_000
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -54,7 +59,7 @@ def plain(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**{name: pd.Series(values(frame[name]), dtype=object) for name in lists})
 
 
-def strings(cells: Iterable[str | None], index: pd.Index | None = None) -> pd.Series:
+def strings(cells: Iterable[str | bytes | None], index: pd.Index | None = None) -> pd.Series:
     """A column of text, whose type does not depend on what it holds."""
     return pd.Series(pa.array(cells, pa.large_string()), index=index, dtype="str")
 
@@ -89,3 +94,53 @@ def positions(wanted: pd.Series, among: pd.Series | Sequence[str]) -> NDArray[np
         skip_nulls=True,
     )
     return np.asarray(found.fill_null(-1), dtype=np.int64)
+
+
+def among(wanted: pd.Series, others: pd.Series) -> NDArray[np.bool_]:
+    """Like `isin`, which makes a Python object of each of the `others`. What is missing is not."""
+    return positions(wanted, others) >= 0
+
+
+def earlier_alike(keys: pd.Series | NDArray[Any]) -> NDArray[np.int64]:
+    """How many rows before each have its key."""
+    codes, distinct = pd.factorize(keys, use_na_sentinel=False)
+    if len(distinct) == len(codes):
+        return np.zeros(len(codes), np.int64)
+    return np.asarray(pd.Series(codes).groupby(codes).cumcount(), np.int64)
+
+
+def numbered_texts(keys: pd.Series, taken: pd.Series | None = None) -> pd.Series:
+    """What `numbered` gives, for millions of keys that have no hyphen of their own."""
+    distinct = keys
+    if (repeats := earlier_alike(keys)).any():
+        endings = strings(["", *(f"-{number + 2}" for number in range(repeats.max()))])
+        distinct = keys + endings.take(repeats).array
+    if taken is not None and len(taken) and (clash := among(distinct, taken)).any():
+        again = among(keys, keys[clash])
+        theirs = taken[among(taken.str.replace("-.*", "", regex=True), keys[clash])]
+        distinct = distinct.copy()
+        distinct[again] = numbered(keys[again].tolist(), theirs.tolist())
+    return distinct
+
+
+def digests(parts: Sequence[Any]) -> pd.Series:
+    """What `digest` gives for each row of some columns of text, joined by the separator."""
+    table, found = pa.table([pa.array(part) for part in parts], ["part"] * len(parts)), []
+    between = pa.scalar(SEPARATOR, pa.large_string())
+    for start in range(0, len(table), _CHUNK_ROWS):
+        texts = pc.binary_join_element_wise(*table.slice(start, _CHUNK_ROWS).columns, between)
+        found += [
+            sha256(text).hexdigest()[:16] for text in texts.cast(pa.large_binary()).to_pylist()
+        ]
+    return strings(found, parts[0].index)
+
+
+def digest_of_sorted(texts: pd.Series | pa.ChunkedArray, between: str = "") -> str:
+    """The SHA-256 of some texts, sorted and joined."""
+    column = pa.table([pa.array(texts) if isinstance(texts, pd.Series) else texts], ["texts"])
+    column, digest = column["texts"].combine_chunks(), sha256()
+    order = pc.sort_indices(column)
+    for start in range(0, len(order), _CHUNK_ROWS):
+        some = column.take(order[start : start + _CHUNK_ROWS]).to_pylist()
+        digest.update((between * bool(start) + between.join(some)).encode())
+    return digest.hexdigest()

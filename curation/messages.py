@@ -1,6 +1,8 @@
 """Notices and progress. Both go to the `curation` logger, which the command line prints."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 logger = logging.getLogger("curation")
 
@@ -8,6 +10,23 @@ logger = logging.getLogger("curation")
 def notice(message: str) -> None:
     """Tell the user of something that did not stop the work."""
     logger.warning("%s", message)
+
+
+@contextmanager
+def collecting_notices() -> Iterator[list[str]]:
+    """The notices that are given meanwhile. The user still gets them."""
+    notices: list[str] = []
+
+    def collect(record: logging.LogRecord) -> bool:
+        if record.levelno >= logging.WARNING:
+            notices.append(record.getMessage())
+        return True
+
+    logger.addFilter(collect)
+    try:
+        yield notices
+    finally:
+        logger.removeFilter(collect)
 
 
 def step(message: str) -> None:

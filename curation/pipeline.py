@@ -4,51 +4,24 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import NamedTuple
-
-import pandas as pd
 
 from curation.errors import CurateError
-from curation.files import write_file
-from curation.release.build import Release, current_release, make_release
-from curation.release.layout import releases
-from curation.report.page import make_report
+from curation.files import checksum, write_file
+from curation.overview import overview
+from curation.release.build import Release, release_state
+from curation.report.page import REPORT, write_report
 from curation.rounds.add_votes import add_votes
-from curation.rounds.chosen import Chosen
 from curation.rounds.decisions import decide
-from curation.rounds.queue import open_queue
 from curation.sources.adding import add_items
 from curation.sources.importing import import_sources
 from curation.sources.store import source_names
 from curation.state import checked_settings, load_state
 from curation.suspects.adding import add_predictions
-from curation.views.status import status, summarise
-from curation.workspace import Place, Workspace, open_workspace
+from curation.views.histories import Histories
+from curation.workspace import Place, Workspace, cache, open_workspace
 
 _SAMPLE = Path(__file__).with_name("sample")
 _DEMO_SOURCES = ("demo_answers", "demo_inferences", "demo_readings")
-
-
-class Overview(NamedTuple):
-    sources: pd.DataFrame
-    latest: str | None
-    up_to_date: bool
-    open_items: int = 0
-    unfinished: Sequence[str] = ()
-    """Rounds that lack votes."""
-
-
-def overview(workspace: Place) -> Overview:
-    """The status table, the latest release, and whether anything has changed since."""
-    space = open_workspace(workspace)
-    latest = next((folder.name for folder in reversed(releases(space))), None)
-    if not source_names(space):
-        return Overview(status(workspace=space), latest, False)
-    state = load_state(space)
-    rounds = [Chosen(state, name) for name in state.record.rounds["name"].unique()]
-    short = [r.name for r in rounds if len(r.votes) < len(r.present) * r.about["votes_per_item"]]
-    current = current_release(space, state) is not None
-    return Overview(summarise(state), latest, current, len(open_queue(state)), short)
 
 
 def run(
@@ -71,8 +44,16 @@ def run(
 
 
 def _release_and_report(space: Workspace) -> Release:
-    made = make_release(workspace=space)
-    return replace(made, report=make_report(workspace=space))
+    """It also readies what `status` and `show` read, while everything is at hand."""
+    made, state = release_state(space, load_state(space))
+    path, files = space.report_path(REPORT), (*cache.RANKING_FILES, "reports/results/*.json")
+    kept = cache.recall_value(space, "report", cache.stamp_of_files(space, *files))
+    if not (path.is_file() and kept == checksum(path)):
+        write_report(space, state, path)
+        cache.keep_value(space, "report", cache.stamp_of_files(space, *files), checksum(path))
+    overview(space, state)
+    Histories(space, state)
+    return replace(made, report=path)
 
 
 def demo(folder: str | PathLike[str] = "curate-demo") -> Release:

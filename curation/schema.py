@@ -258,6 +258,18 @@ def arrow_schema(record: type) -> pa.Schema:
     return pa.schema([(column.name, _arrow_type(column.type)) for column in fields(record)])
 
 
+def _literals(annotation: Any) -> tuple[str, ...]:
+    arguments = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        return arguments
+    return tuple(text for part in arguments for text in _literals(part))
+
+
+def allowed_values(record: type) -> dict[str, tuple[object, ...]]:
+    """For each field that takes only some texts, those texts."""
+    return {column.name: found for column in fields(record) if (found := _literals(column.type))}
+
+
 def json_schema(record: type) -> dict[str, Any]:
     """The JSON Schema of a kind of record."""
     from pydantic import TypeAdapter

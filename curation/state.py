@@ -1,8 +1,10 @@
 """A workspace as it stands: its items, the votes that count, and each item's status."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
+from hashlib import sha256
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,9 +21,14 @@ from curation.sources import store
 from curation.sources.registry import CORPORA
 from curation.text import person
 from curation.votes import Integers, Tally
-from curation.workspace import Place, Workspace, open_workspace
+from curation.workspace import Place, Workspace, cache, open_workspace
 from curation.workspace.record import Record, read_record
 from curation.workspace.settings import Settings, load_settings
+
+_OF_VOTES = (
+    "items", "spans", "twins", "all_votes", "admitted", "counted", "tally", "material", "findings",
+    "holds", "held",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,32 @@ class State:
     sources: Sequence[store.Source]
     record: Record
     settings: Settings
+    space: Workspace | None = None
+    """Where the checks' findings are kept; with None, they are worked out anew."""
+
+    def with_lines(self, **parts: Any) -> "State":
+        """With other decisions, splits, or retractions of decisions. The votes are as they were."""
+        later = replace(self, record=replace(self.record, **parts))
+        vars(later).update({name: part for name, part in vars(self).items() if name in _OF_VOTES})
+        return later
+
+    def _kept(self, name: str, inputs: object, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
+        """A table that depends on the items and on `inputs` alone."""
+        if self.space is None:
+            return make()
+        stamp = cache.stamp_of(
+            [(s.name, sorted(s.checksums.items())) for s in self.sources], inputs
+        )
+        if (table := cache.recall(self.space, name, stamp)) is not None:
+            return to_frame(table)
+        made = make()
+        cache.keep(self.space, name, stamp, pa.Table.from_pandas(made, preserve_index=False))
+        return made
+
+    def _found_by(self, name: str, checks: list[str]) -> pd.DataFrame:
+        """A check sees the items and the tally, and nothing else."""
+        counts = sha256(b"".join(part.tobytes() for part in vars(self.tally).values())).hexdigest()
+        return self._kept(name, [checks, counts], lambda: run_checks(self.material, checks))
 
     @cached_property
     def items(self) -> pd.DataFrame:
@@ -62,7 +95,7 @@ class State:
             for source in self.sources
             for table in [source.imported.votes]
         )
-        judgments = self.record.live(self.record.judgments)
+        judgments = self.record.judgments.rows(self.record.live_lines, votes.READS)
         return votes.gather(self.items, to_frame(upstream), judgments)
 
     @cached_property
@@ -97,19 +130,22 @@ class State:
 
     @cached_property
     def material(self) -> Material:
-        return Material(self.items, self.twins, self.tally)
+        return Material(self.items, self.twins, self.tally, self._gists)
+
+    def _gists(self, find: Callable[[], Integers]) -> Integers:
+        return self._kept("gists", None, lambda: pd.DataFrame({"gist": find()}))["gist"].to_numpy()
 
     @cached_property
     def findings(self) -> pd.DataFrame:
         """The findings of every check that uses no model."""
         step("Running the checks")
-        return run_checks(self.material, MODEL_FREE)
+        return self._found_by("findings", MODEL_FREE)
 
     @cached_property
     def holds(self) -> pd.DataFrame:
         """The findings of the holding checks."""
         asked = self.settings.hold_checks
-        return run_checks(self.material, [n for n in MODEL_FREE if CHECKS[n].holds or n in asked])
+        return self._found_by("holds", [n for n in MODEL_FREE if CHECKS[n].holds or n in asked])
 
     @cached_property
     def held(self) -> pd.Series:
@@ -148,4 +184,5 @@ def load_state(workspace: Place) -> State:
     for name in [*settings.sources, *(settings.splits.sources if settings.splits else ())]:
         if name not in names and name not in CORPORA:
             notice(f"curation.toml names the source {quoted(name)}, which is not in the workspace.")
-    return State([store.load_source(space, name) for name in names], read_record(space), settings)
+    sources = [store.load_source(space, name) for name in names]
+    return State(sources, read_record(space), settings, space)

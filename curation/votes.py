@@ -14,6 +14,9 @@ from curation.text import person
 
 MOST_LABELS = max(map(len, LABELS.values()))
 Integers = NDArray[np.int64]
+_KEPT = ["annotator", "label", "raw_label", "round", "flags_offered", "simulated", "seconds"]
+READS = [*_KEPT, "item_id", "text_hash", "flags"]
+"""The fields of a judgment that `gather` needs."""
 
 
 def twin_groups(items: pd.DataFrame) -> Integers:
@@ -50,8 +53,7 @@ def gather(items: pd.DataFrame, upstream: pd.DataFrame, judgments: pd.DataFrame)
     """
     flags = pa.table([pa.array(judgments["flags"])], ["flags"])["flags"].combine_chunks()
     owners, names = np.asarray(pc.list_parent_indices(flags)), pc.list_flatten(flags)
-    kept = ["annotator", "label", "raw_label", "round", "flags_offered", "simulated", "seconds"]
-    rounds = judgments[kept].assign(item=locate(judgments, items, "label"), line=judgments.index)
+    rounds = judgments[_KEPT].assign(item=locate(judgments, items, "label"), line=judgments.index)
     for flag in FLAGS:
         rounds[flag] = np.isin(np.arange(len(rounds)), owners[np.asarray(pc.equal(names, flag))])
     unset = dict.fromkeys(("flags_offered", "simulated", *FLAGS), False)

@@ -11,6 +11,8 @@ from curation.cli.printing import terminal
 from curation.labels import scheme_of
 from curation.messages import count
 from curation.schema import TEXT_COLUMNS
+from curation.views.histories import Histories
+from curation.workspace import open_workspace
 
 _EXCLUSIONS = {"i": "no_implicature", "x": "broken"}
 _MOVES = {"s": "skip", "u": "undo the last", "q": "quit"}
@@ -28,11 +30,13 @@ def _key(allowed: list[str]) -> str:
 
 def walk(source: str | None, by: str | None) -> None:
     queue = curation.open_items(source=source, workspace=place.folder)
+    # A decision changes no other text's history, and an undo brings back the one that is here.
+    histories = Histories(open_workspace(place.folder))
     decided: list[int] = []
     at = 0
     while at < len(queue):
         item = queue["id"][at]
-        history = terminal.jsonable(curation.show(item, workspace=place.folder))
+        history = histories.of(item)
         terminal.say(f"── {at + 1:,} of {len(queue):,}. {queue['why'][at]}", "cyan")
         print_history(history)
         labels = scheme_of(history["item"]["task"], history["item"]["options"] or ())

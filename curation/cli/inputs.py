@@ -10,6 +10,7 @@ import curation
 from curation.cli import options as opt
 from curation.cli.options import commas, pairs, place
 from curation.cli.printing import terminal
+from curation.errors import listing
 from curation.messages import count
 
 app = typer.Typer()
@@ -216,3 +217,31 @@ def decide(
         shlex.quote(result["id"].iloc[0]) if from_ is None else f"--from {shlex.quote(str(from_))}"
     )
     terminal.next_step("release", "" if undo else f"or take it back: decide {back} --undo")
+
+
+@app.command()
+def repair(
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="List the lines, and move none.")
+    ] = False,
+    json: opt.Json = False,
+) -> None:
+    """Set torn lines and conflict markers in the human record aside."""
+    moved = curation.repair(dry_run=dry_run, workspace=place.folder)
+    if json:
+        return terminal.print_json(moved)
+    terminal.show_rows(moved.head(40), ["file", "line", "fault", "recovered", "text"])
+    if moved.empty:
+        terminal.say("Every line of the record can be read.")
+    elif dry_run:
+        terminal.say(f"{count(len(moved), 'line')} would be set aside.")
+        return terminal.next_step("repair")
+    else:
+        kept_in = listing(moved["kept_in"].unique())
+        terminal.say(f"{count(len(moved), 'line')} set aside, in {kept_in}.")
+    if (moved["fault"] == "torn").any():
+        terminal.say(
+            "A torn line does not count, nor do any that were lost after it. Adding their table "
+            "again, or pulling their round again, brings those votes back."
+        )
+    terminal.next_step("status")

@@ -18,16 +18,16 @@ app = typer.Typer()
 @app.command()
 def status(json: opt.Json = False) -> None:
     """The workspace at a glance, and the next step."""
-    from curation.pipeline import overview
+    from curation.overview import overview
 
     view = overview(place.folder)
     if json:
         return terminal.print_json(view.sources)
-    if view.sources.empty:
+    if not view.sources:
         terminal.say(f"There are no items in {place.folder.resolve()} yet.")
         return terminal.next_step("run", "the five corpora; or `add items FILE`, or `demo`")
     terminal.show_rows(view.sources, ["source", "items", "votes", "released", "statuses"])
-    if left_out := int(view.sources["left_out_votes"].sum()):
+    if left_out := sum(source["left_out_votes"] for source in view.sources):
         terminal.say(
             f"{count(left_out, 'vote')} left out: simulated, or excluded in curation.toml."
         )
@@ -51,7 +51,10 @@ def show(
     json: opt.Json = False,
 ) -> None:
     """One item's whole history."""
-    history = terminal.jsonable(curation.show(item, workspace=place.folder))
+    from curation.views.histories import Histories
+    from curation.workspace import open_workspace
+
+    history = Histories(open_workspace(place.folder)).of(item)
     row = history["item"]
     if json:
         return terminal.print_json(

@@ -164,14 +164,15 @@ def next_step(words: str, why: str = "") -> None:
 
 def jsonable(value: Any) -> Any:
     """A library result as lists, dictionaries and plain values."""
-    import pandas as pd
-
-    from curation.frames import records
-    from curation.stats.estimate import Estimate, nest_estimates
-
-    if isinstance(value, Estimate):
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if hasattr(value, "as_json"):
         return value.as_json()
-    if isinstance(value, pd.DataFrame):
+    # Until something has imported pandas, nothing is one of its tables.
+    if (pandas := sys.modules.get("pandas")) and isinstance(value, pandas.DataFrame):
+        from curation.frames import records
+        from curation.stats.estimate import nest_estimates
+
         return [jsonable(nest_estimates(row)) for row in records(value)]
     if is_dataclass(value):
         return {field.name: jsonable(getattr(value, field.name)) for field in fields(value)}

@@ -6,21 +6,22 @@ from hashlib import sha256
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 
 from curation.errors import CurateError
-from curation.files import new_folder, write_file
+from curation.files import write_folder
+from curation.messages import step
 from curation.release import splits
 from curation.release.changes import COLUMNS
 from curation.release.contents import Pseudonyms
 from curation.release.diff import Diff, Side, between
 from curation.release.draft import Draft, draft
 from curation.release.layout import data_path, releases, version_numbers
-from curation.release.manifest import Manifest, provenance
+from curation.release.manifest import MADE_FROM, Manifest, provenance
 from curation.release.stored import Stored, item_frame
+from curation.schema import SplitGiven
 from curation.state import State, load_state
 from curation.workspace import Place, Workspace, cache, open_workspace
-from curation.workspace.record import read_record
+from curation.workspace.record import read_lines_of
 
 
 @dataclass(frozen=True)
@@ -59,56 +60,69 @@ def make_release(
     with space.writing():
         state = load_state(space)
         state = replace(state, sources=[s for s in state.sources if s.name in state.names(source)])
-        if version is not None and (space.curated / version).exists():
-            raise CurateError(
-                f"Version {version} exists, and a release is never overwritten. "
-                "Leave the version out to make the next one."
-            )
-        if version is None and (latest := current_release(space, state)):
-            return latest
-        if splits.remember(space, state):
-            state = replace(state, record=read_record(space))
-        made = draft(state)
-        earlier = [
-            f
-            for f in releases(space)
-            if not version or version_numbers(f.name) < version_numbers(version)
-        ]
-        found, history = None, []
-        if earlier:
-            base = Stored.at(earlier[-1])
-            if version is None and _is_the_same(made, base.manifest):
-                cache.keep(
-                    space, "unchanged", _stamp(state, base.manifest), pa.table({"same": [True]})
-                )
-                return Release(earlier[-1].name, earlier[-1], False, base.manifest)
-            old = Side(base.items(COLUMNS), base.manifest)
-            new = Side(item_frame(made.tables, made.manifest), made.manifest)
-            found = between(old, new)
-            version = version or _next_version(old, new, found)
-            entry = {
-                "version": version,
-                "since": earlier[-1].name,
-                "changes": found.counts,
-                "policy": list(found.policy),
-            }
-            history = [*base.manifest["history"], entry]
-        path = space.curated / (version := version or "1.0.0")
-        files = made.files(version, history)
-        with new_folder(path) as folder:
-            for name, data in files.items():
-                write_file(folder / name, data)
+        return release_state(space, state, version)[0]
+
+
+def release_state(
+    space: Workspace, state: State, version: str | None = None
+) -> tuple[Release, State]:
+    """The release, and the state with any splits that it gave. The caller holds the lock."""
+    if version is not None and (space.curated / version).exists():
+        raise CurateError(
+            f"Version {version} exists, and a release is never overwritten. "
+            "Leave the version out to make the next one."
+        )
+    if version is None and (latest := current_release(space, state)):
+        return latest, state
+    if splits.remember(space, state):
+        state = state.with_lines(splits=read_lines_of(space, SplitGiven))
+    return _write(space, state, version), state
+
+
+def _write(space: Workspace, state: State, version: str | None) -> Release:
+    made = draft(state)
+    earlier = [
+        folder
+        for folder in releases(space)
+        if not version or version_numbers(folder.name) < version_numbers(version)
+    ]
+    found, history = None, []
+    if earlier:
+        base = Stored.at(earlier[-1])
+        if version is None and _is_the_same(made, base.manifest):
+            cache.keep_value(space, "unchanged", _stamp(made.manifest, base.manifest), True)
+            return Release(earlier[-1].name, earlier[-1], False, base.manifest)
+        found, following = _since(base, made)
+        version = version or following
+        entry = {
+            "version": version,
+            "since": earlier[-1].name,
+            "changes": found.counts,
+            "policy": list(found.policy),
+        }
+        history = [*base.manifest["history"], entry]
+    path = space.curated / (version := version or "1.0.0")
+    write_folder(path, made.files(version, history).items())
     return Release(version, path, True, Stored.at(path).manifest, found)
+
+
+def _since(base: Stored, made: Draft) -> tuple[Diff, str]:
+    """What has changed, and the version that this calls for."""
+    step(f"Comparing it with {base.manifest['version']}")
+    old = Side(base.items(COLUMNS), base.manifest)
+    new = Side(item_frame(made.tables, made.manifest, COLUMNS), made.manifest)
+    found = between(old, new)
+    return found, _next_version(old, new, found)
+
+
+def _imported(side: Side) -> pd.DataFrame:
+    return side.items[["id", "original_label"]].sort_values("id", ignore_index=True)
 
 
 def _next_version(old: Side, new: Side, found: Diff) -> str:
     major, minor, patch = version_numbers(old.manifest["version"])
     # Scores on the imported labels cover excluded items too.
-    imported = [
-        side.items[["id", "original_label"]].sort_values("id", ignore_index=True)
-        for side in (old, new)
-    ]
-    scores_move = found.counts or not imported[0].equals(imported[1])
+    scores_move = found.counts or not _imported(old).equals(_imported(new))
     return f"{major}.{minor + 1}.0" if scores_move else f"{major}.{minor}.{patch + 1}"
 
 
@@ -128,15 +142,15 @@ def _is_the_same(made: Draft, manifest: Manifest) -> bool:
     )
 
 
-def _stamp(state: State, manifest: Manifest) -> str:
-    return cache.stamp_of(provenance(state, Pseudonyms(state)), manifest["checksum"])
+def _stamp(now: Manifest, latest: Manifest) -> str:
+    return cache.stamp_of([now[key] for key in MADE_FROM], latest["checksum"])
 
 
 def current_release(space: Workspace, state: State) -> Release | None:
     """The latest release, if it is known to be what the workspace would give."""
     for folder in releases(space)[-1:]:
         manifest, now = Stored.at(folder).manifest, provenance(state, Pseudonyms(state))
-        same = all(manifest.get(key) == value for key, value in now.items() if key != "software")
-        if same or cache.recall(space, "unchanged", _stamp(state, manifest)) is not None:
+        same = all(manifest.get(key) == now[key] for key in MADE_FROM)
+        if same or cache.recall_value(space, "unchanged", _stamp(now, manifest)):
             return Release(folder.name, folder, False, manifest)
     return None

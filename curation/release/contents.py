@@ -40,7 +40,7 @@ class Pseudonyms:
 
     @cached_property
     def rounds(self) -> dict[str, str]:
-        names = self.state.record.judgments["round"].unique()
+        names = self.state.record.judgments.distinct("round")
         return {name: f"round-{number}" for number, name in enumerate(names, 1)}
 
     def annotator(self, name: str) -> int | None:

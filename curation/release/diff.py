@@ -34,7 +34,7 @@ class Side(NamedTuple):
 
     def alpha(self, source: str) -> dict[str, Any] | None:
         about = self.manifest["sources"].get(source)
-        return about and about["agreement"]["after" if self.cleaned else "before"]["alpha"]  # type: ignore[no-any-return]
+        return about["agreement"]["after" if self.cleaned else "before"]["alpha"] if about else None
 
 
 def diff(
@@ -80,4 +80,4 @@ def _side(space: Workspace, name: Version) -> Side:
     from curation.state import load_state
 
     made = draft(load_state(space))
-    return Side(item_frame(made.tables, made.manifest), made.manifest)
+    return Side(item_frame(made.tables, made.manifest, COLUMNS), made.manifest)

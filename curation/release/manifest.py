@@ -10,23 +10,27 @@ import pandas as pd
 import pyarrow as pa
 
 from curation.errors import CurateError, require_format
+from curation.frames import digest_of_sorted
 from curation.release.contents import Pseudonyms, license_of
 from curation.schema import Policy
 from curation.sources.registry import CORPORA
 from curation.state import State
 from curation.version import __version__
+from curation.workspace.judgments import Judgments
 
 FORMAT = 1
 Manifest = dict[str, Any]
+MADE_FROM = ("inputs", "policy", "chosen_with_models", "credits")
+"""The parts of `provenance` that call for a new release when they change."""
 
 
-def _lines(lines: pd.DataFrame) -> dict[str, Any]:
+def _lines(lines: pd.DataFrame | Judgments) -> dict[str, Any]:
     """Ids are digests of content, so this names the exact lines in whatever order they stand."""
-    return {
-        "lines": len(lines),
-        "sha256": sha256("\n".join(sorted(lines["id"].tolist())).encode()).hexdigest(),
-        "batches": sorted(lines["batch"].unique()),
-    }
+    if isinstance(lines, Judgments):
+        digest, batches = lines.digest, lines.distinct("batch")
+    else:
+        digest, batches = digest_of_sorted(lines["id"], "\n"), lines["batch"].unique().tolist()
+    return {"lines": len(lines), "sha256": digest, "batches": sorted(batches)}
 
 
 def _raw_files(state: State) -> list[dict[str, Any]]:

@@ -67,5 +67,6 @@ def remember(space: Workspace, state: State) -> bool:
         {"seed": state.settings.splits.seed, "split": split, "item_ids": sorted(ids)}
         for split, ids in state.items["id"][new].groupby(assign(state)[new])
     ]
-    record.append(space, SplitGiven, pd.DataFrame(lines), state.record.splits)
+    with record.adding(space, state.record) as additions:
+        additions.add(SplitGiven, pd.DataFrame(lines))
     return bool(lines)

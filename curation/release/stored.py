@@ -71,10 +71,13 @@ def with_label_names(table: pa.Table, task: str) -> pa.Table:
     return table.replace_schema_metadata()
 
 
-def item_frame(tables: dict[str, pa.Table], manifest: Manifest) -> pd.DataFrame:
+def item_frame(
+    tables: dict[str, pa.Table], manifest: Manifest, columns: list[str] | None = None
+) -> pd.DataFrame:
     """The tables of the sources and of `excluded` as one, with a column `released`."""
     parts = [with_label_names(tables[name], s["task"]) for name, s in manifest["sources"].items()]
-    frame = to_frame(pa.concat_tables([*parts, tables[EXCLUDED].replace_schema_metadata()]))
+    table = pa.concat_tables([*parts, tables[EXCLUDED].replace_schema_metadata()])
+    frame = to_frame(table.select(columns or table.column_names))
     return frame.assign(released=np.arange(len(frame)) < sum(map(len, parts)))
 
 

@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import yaml
 
 from curation.errors import CurateError
-from curation.files import checksum
+from curation.files import checksum, is_data
 from curation.messages import notice, step
 from curation.release.card import card_metadata
 from curation.release.figures import counts
@@ -63,7 +63,7 @@ def _file_faults(stored: Stored) -> Iterator[str]:
         except CurateError as error:
             yield str(error)
     folder = Path(stored.where)
-    for extra in filter(store.is_data, sorted(folder.glob("data/**/*"))):
+    for extra in filter(is_data, sorted(folder.glob("data/**/*"))):
         if extra.relative_to(folder).as_posix() not in stored.manifest["files"]:
             yield f"{extra} is not in the manifest. Move it out of the release."
 

@@ -16,11 +16,12 @@ from curation.messages import step
 from curation.report import sections
 from curation.report.queue import queue
 from curation.schema import MEANINGS, RELEASED
-from curation.state import load_state
+from curation.state import State, load_state
 from curation.suspects.ranking import Ranking
 from curation.version import __version__
-from curation.workspace import Place, open_workspace
+from curation.workspace import Place, Workspace, open_workspace
 
+REPORT = "report.html"
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
@@ -31,6 +32,12 @@ def make_report(out: str | PathLike[str] | None = None, *, workspace: Place = ".
     """
     space = open_workspace(workspace)
     state = load_state(space)
+    path = space.report_path(REPORT) if out is None else Path(out).expanduser()
+    write_report(space, state, path)
+    return path
+
+
+def write_report(space: Workspace, state: State, path: Path) -> None:
     ranking = Ranking(space, state, state.names(None))
     suspects = queue(ranking)
     step("Writing the report")
@@ -45,9 +52,7 @@ def make_report(out: str | PathLike[str] | None = None, *, workspace: Place = ".
         # Compressed, it is a tenth of the size, and no item's text can end the element it is in.
         data=base64.b64encode(gzip.compress(orjson.dumps(suspects), 4, mtime=0)).decode(),
     )
-    path = space.report_path("report.html") if out is None else Path(out).expanduser()
     write_file(path, page.encode())
-    return path
 
 
 def _render(**parts: Any) -> str:

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 
 from curation.errors import CurateError
-from curation.frames import map_distinct, strings
+from curation.frames import among, digest_of_sorted, earlier_alike, map_distinct, numbered_texts
 from curation.messages import count, notice, step
 from curation.rounds.vote_tables import FIELDS, read_votes
 from curation.schema import AddedTable, Judgment
 from curation.state import load_state
 from curation.tables import TableSource, known_names, read_table
 from curation.tables.columns import stack_columns
-from curation.text import digest, fold, numbered, person
-from curation.votes import source_of
-from curation.workspace import Place, Workspace, open_workspace, record
+from curation.text import fold, person
+from curation.votes import Integers, source_of
+from curation.workspace import Place, open_workspace, record
 from curation.workspace.paths import require_name
 
 
@@ -71,7 +71,7 @@ def add_votes(
         )
         votes, stored = read.judgments, state.record
         votes["simulated"] |= simulated
-        content = digest("".join(sorted(record.content_ids(votes, Judgment))))
+        content = digest_of_sorted(record.content_ids(votes, Judgment))[:16]
         name = round_name(round or _default_round(table.name), stored)
         earlier = stored.tables.drop_duplicates(["file", "round"], keep="last")
         earlier = earlier[
@@ -90,24 +90,21 @@ def add_votes(
         # Other people's files may have had the same name, and so be in the same round.
         whose, theirs = (map_distinct(rows["annotator"], person) for rows in (absent, votes))
         if replace:
-            absent = absent[whose.isna() | whose.isin(theirs)]
+            absent = absent[whose.isna() | among(whose, theirs)]
         _require_no_doubling(new, absent, table.name, name, replace)
-        record_votes(space, stored, new)
-        record.retract(space, stored, absent["id"] if replace else ())
-        if len(new) or (replace and len(absent)) or not len(earlier):
-            entry = pd.DataFrame([{"file": table.name, "content": content, "round": name}])
-            record.append(space, AddedTable, entry, stored.tables)
-    if repeats := int((_repeats(votes) > 0).sum()):
-        notice(f"{count(repeats, 'vote')} repeat an annotator on a text. The last one counts.")
+        step("Recording the votes")
+        ranks = repeats(votes)
+        with record.adding(space, stored) as additions:
+            additions.add(Judgment, new, ranks if len(new) == len(votes) else repeats(new))
+            additions.retract(absent["id"].tolist() if replace else ())
+            if len(new) or (replace and len(absent)) or not len(earlier):
+                entry = {"file": table.name, "content": content, "round": name}
+                additions.add(AddedTable, pd.DataFrame([entry]))
+    if again := int((ranks > 0).sum()):
+        notice(f"{count(again, 'vote')} repeat an annotator on a text. The last one counts.")
     if votes["simulated"].any() and not state.settings.count_simulated:
         notice("Simulated votes count only with count_simulated = true in curation.toml.")
     return AddedVotes(name, len(votes), len(new), len(absent) * replace, read.read_as)
-
-
-def record_votes(space: Workspace, stored: record.Record, new: pd.DataFrame) -> None:
-    step("Recording the votes")
-    times = record.times_after(stored.judgments["time"], _repeats(new))
-    record.append(space, Judgment, new.assign(time=times), stored.judgments)
 
 
 def _default_round(file: str) -> str:
@@ -127,27 +124,25 @@ def voter_and_text(votes: pd.DataFrame) -> pd.Series:
     return source + votes["text_hash"] + map_distinct(votes["annotator"], person)
 
 
-def _repeats(votes: pd.DataFrame) -> np.ndarray:
+def repeats(votes: pd.DataFrame) -> Integers:
     """How many earlier rows have each row's annotator and text."""
     keys = voter_and_text(votes)
-    return np.where(keys.notna(), keys.groupby(keys, dropna=False).cumcount(), 0)
+    return np.where(keys.notna(), earlier_alike(keys), 0)
 
 
 def reconcile(votes: pd.DataFrame, lines: record.Record) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The votes to append to those that the round holds, and the held ones that the table lacks."""
-    held = lines.live(lines.judgments[lines.judgments["round"] == votes["round"].iloc[0]])
+    held = lines.live(lines.judgments_of(votes["round"].iloc[0]))
     if held.empty:
         return votes, held
-    said, stored = (
-        strings(record.content_ids(rows, Judgment), rows.index) for rows in (votes, held)
-    )
-    counted, counted_before = (strings(numbered(ids), ids.index) for ids in (said, stored))
-    new = ~counted.isin(counted_before)
+    said, stored = (record.content_ids(rows, Judgment) for rows in (votes, held))
+    counted, counted_before = numbered_texts(said), numbered_texts(stored)
+    new = ~among(counted, counted_before)
     keys, keys_before = voter_and_text(votes), voter_and_text(held)
     last = keys.notna() & ~keys.duplicated(keep="last")
-    stands = said.isin(stored[~keys_before.duplicated(keep="last")]) & ~keys.isin(keys[new])
+    stands = among(said, stored[~keys_before.duplicated(keep="last")]) & ~among(keys, keys[new])
     # A person who went back to an earlier vote needs a new line, for it to be the latest.
-    return votes[new | (last & ~stands)], held[~counted_before.isin(counted)]
+    return votes[new | (last & ~stands)], held[~among(counted_before, counted)]
 
 
 def _require_no_doubling(
@@ -155,8 +150,8 @@ def _require_no_doubling(
 ) -> None:
     """Without names, a corrected vote looks just like a further one."""
     unnamed = new["annotator"].isna()
-    clash = absent["item_id"].isin(new["item_id"][unnamed]) | (
-        absent["annotator"].isna() & absent["item_id"].isin(new["item_id"])
+    clash = among(absent["item_id"], new["item_id"][unnamed]) | (
+        absent["annotator"].isna() & among(absent["item_id"], new["item_id"])
     )
     if clash.any() and not replace:
         raise CurateError(

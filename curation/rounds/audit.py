@@ -11,7 +11,8 @@ from curation.votes import locate
 def audit(state: State, name: str) -> dict[str, Any] | None:
     """None for a round with no audit sample."""
     chosen, rounds = state.record.items_of(name), state.record.rounds
-    sample = chosen[chosen["kind"] == "audit"]
+    # Merged copies of a round drew from different populations, so only the first one's is used.
+    sample = chosen[(chosen["kind"] == "audit") & chosen["selection"].isin(chosen["selection"][:1])]
     if sample.empty:
         return None
     about = rounds[rounds["name"] == name].iloc[0]

@@ -19,16 +19,19 @@ class Chosen:
     name: str
 
     def __post_init__(self) -> None:
-        rounds = self.state.record.rounds
-        found = rounds["items_digest"][rounds["name"] == self.name].nunique()
-        if not found:
-            fault = unknown("round", self.name, rounds["name"].unique())
+        if not self.selections:
+            fault = unknown("round", self.name, self.state.record.rounds["name"].unique())
             raise CurateError(f"{fault} `curate round new NAME` makes one.")
-        if found > 1:
-            raise CurateError(
-                f"Two merged copies of the record each made a round {self.name}. Change the name "
-                "of the one that has no votes yet, in data/annotations/rounds.jsonl."
+        if len(self.selections) > 1:
+            notice(
+                f"Merged copies of the record each made a round {self.name}. It has the items of "
+                "them all, and the audit and the votes per item of the first."
             )
+
+    @cached_property
+    def selections(self) -> list[str]:
+        rounds = self.state.record.rounds
+        return list(dict.fromkeys(rounds["items_digest"][rounds["name"] == self.name]))
 
     @cached_property
     def about(self) -> dict[str, Any]:
@@ -46,11 +49,13 @@ class Chosen:
         return self.items[self.items["item"] >= 0]
 
     def to_show(self) -> list[dict[str, Any]]:
-        """The items that can be sent out, each with its `key`."""
+        """The items that can be sent out, each with its `key` and `selection`."""
         if gone := len(self.items) - len(self.present):
             notice(f"{count(gone, 'item')} of {self.name} left out: gone, or with other text now.")
         rows = self.state.items.take(self.present["item"].to_numpy())
-        return records(rows.assign(key=self.present["key"].array))
+        return records(
+            rows.assign(**{name: self.present[name].array for name in ("key", "selection")})
+        )
 
     @cached_property
     def votes(self) -> pd.DataFrame:

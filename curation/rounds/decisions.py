@@ -13,7 +13,7 @@ from curation.labels import not_a_label, read_flag, read_label, scheme_of
 from curation.matching import NAMING_FIELDS, find_item, match_rows
 from curation.messages import count, notice
 from curation.rounds.queue import open_queue
-from curation.schema import FLAGS, TEXT_COLUMNS, Decision
+from curation.schema import FLAGS, TEXT_COLUMNS, Decision, Retraction
 from curation.sources.corpus import Text
 from curation.state import State, load_state
 from curation.tables import Table, TableSource, find_columns, known_names, read_table, split_list
@@ -73,7 +73,10 @@ def decide(
                 at: {} if undo else _from_options(state, at, label, exclude, corrections or {})
             }
         changed = _undo(space, state, wanted) if undo else _record(space, state, wanted, by, why)
-        after = State(state.sources, record.read_record(space), state.settings)
+        after = state.with_lines(
+            decisions=record.read_lines_of(space, Decision),
+            retractions=record.read_lines_of(space, Retraction),
+        )
     result = after.outcomes.loc[list(wanted), ["status", "released_label", "reason"]]
     result.insert(0, "changed", result.index.isin(changed))
     result.insert(0, "id", state.items["id"])
@@ -204,7 +207,8 @@ def _record(
             )
         if any(before.get(name) != value for name, value in line.items()):
             lines[at] = line | {"item_id": item_id, "text_hash": text_hash}
-    record.append(space, Decision, pd.DataFrame(list(lines.values())), state.record.decisions)
+    with record.adding(space, state.record) as additions:
+        additions.add(Decision, pd.DataFrame(list(lines.values())))
     return list(lines)
 
 
@@ -213,7 +217,8 @@ def _undo(space: Workspace, state: State, wanted: Wanted) -> list[int]:
     if standing.empty:
         names = listing(state.items["id"].take(list(wanted)), 3)
         raise CurateError(f"There is no decision to undo on {names}. See `curate show ID`.")
-    record.retract(space, state.record, standing.unique())
+    with record.adding(space, state.record) as additions:
+        additions.retract(standing.unique())
     return standing.index.tolist()
 
 

@@ -10,19 +10,20 @@ from typing import Any
 import pandas as pd
 
 from curation.errors import CurateError
+from curation.files import is_data
 from curation.messages import count, notice
-from curation.rounds.add_votes import reconcile, record_votes, voter_and_text
+from curation.rounds.add_votes import reconcile, repeats, voter_and_text
 from curation.rounds.chosen import Chosen
 from curation.rounds.label_studio.annotations import from_flat_export, read_tasks
 from curation.rounds.label_studio.client import connect
 from curation.rounds.label_studio.form import KEY
 from curation.rounds.label_studio.reconcile import Fetched, fetch, record_tasks
 from curation.rounds.sheets import KNOWN, read_sheet
-from curation.sources.store import is_data
+from curation.schema import Judgment
 from curation.state import load_state
 from curation.tables import Table, parse_table, read_bytes
 from curation.tables.structured import json_document
-from curation.workspace import Place, Workspace, open_workspace
+from curation.workspace import Place, Workspace, open_workspace, record
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
@@ -140,7 +141,8 @@ def _record_sheets(
             "two people's, correct the annotator column; if not, give only the newer file."
         )
     new, _ = reconcile(votes.loc[said.index], stored)
-    held = stored.live(stored.judgments[stored.judgments["round"] == chosen.name])
+    held = stored.live(stored.judgments_of(chosen.name))
     edited = int(voter_and_text(new).isin(voter_and_text(held)).sum())
-    record_votes(space, stored, new)
+    with record.adding(space, stored) as additions:
+        additions.add(Judgment, new, repeats(new))
     return Counter(new=len(new) - edited, edited=edited, unchanged=len(said) - len(new))

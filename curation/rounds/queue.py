@@ -18,9 +18,8 @@ def overturned(state: State) -> Integers:
         state.counted["item"].isin(state.decisions.index) & (state.counted["line"] >= 0)
     ]
     decided = state.decisions.loc[votes["item"]].set_axis(votes.index)
-    later = (
-        state.record.judgments["time"].loc[votes["line"]].set_axis(votes.index) > decided["time"]
-    )
+    times = state.record.judgments.rows(votes["line"].to_numpy(), ["time"])["time"]
+    later = times.set_axis(votes.index) > decided["time"]
     flagged = votes["no_implicature"] | votes["broken"]
     excluded = class_indexes(decided["verdict"]) < 0
     against = pd.Series(

@@ -105,7 +105,7 @@ def new_round(
             population,
             {"votes_per_item": votes, "seed": seed, "models": models},
         )
-    timed = state.record.judgments["seconds"].dropna()
+    timed = state.record.judgments.rows(columns=["seconds"])["seconds"].dropna()
     seconds = float(timed.median()) if len(timed) >= 20 else _GUESSED_SECONDS
     kinds = [int((picked["kind"] == kind).sum()) for kind in ("suspect", "audit", "gold")]
     total = len(picked) * votes
@@ -264,7 +264,6 @@ def _store(
         "population_digest": digest("\n".join(population["id"])),
         "items_digest": selection,
     }
-    # The round exists once its own line does, so the items go first.
-    if not state.record.round_items["selection"].eq(selection).any():
-        record.append(space, RoundItem, lines, state.record.round_items)
-    record.append(space, Round, pd.DataFrame([header]), state.record.rounds)
+    with record.adding(space, state.record) as additions:
+        additions.add(RoundItem, lines)
+        additions.add(Round, pd.DataFrame([header]))

@@ -2,7 +2,6 @@
 
 import dataclasses
 import re
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from curation.errors import CurateError, quoted, require_one_of
+from curation.frames import among, strings
 from curation.messages import count, notice
 from curation.schema import LABELS
 from curation.sources import store
@@ -20,6 +20,7 @@ from curation.tables import TableSource, read_bytes
 from curation.tables.columns import describe_columns
 from curation.tables.structured import from_frame
 from curation.workspace import Place, Workspace, open_workspace
+from curation.workspace.changes import together
 
 _SOURCE_NAME = re.compile(r"[a-z0-9][a-z0-9_-]{0,63}")
 # Names that a release, or `datasets`, gives a meaning of its own.
@@ -68,7 +69,7 @@ def add_items(
         encoding=encoding,
     )
     new = OwnTable(source, raw, reading)
-    rows = Counter(row.identity for row in new.rows())
+    rows = new.rows
     with space.writing():
         earlier = [
             (OwnTable(source, held, how), held)
@@ -76,22 +77,20 @@ def add_items(
             if (path := space.raw / source / how.file).exists() or how.file != raw.name
             for held in store.raw_files([path])
         ]
-        held_rows = [Counter(row.identity for row in table.rows()) for table, _ in earlier]
-        before = _union(held_rows)
         kept = [] if replace else [*earlier]
-        for (table, held), old in zip(earlier, held_rows, strict=True):
+        for table, held in earlier:
             if held.name == raw.name and not replace:
-                if _names(old) & _names(rows):
+                if among(_names(rows), _names(table.rows)).any():
                     kept.remove((table, held))
                 else:
                     raw = RawFile(f"{raw.sha256[:8]}-{raw.name}", raw.data)
                     new = OwnTable(source, raw, dataclasses.replace(reading, file=raw.name))
-        after = _union([rows, *(r for r, e in zip(held_rows, earlier, strict=True) if e in kept)])
-        changed = after != before
-        if changed:
+        before, after = _identities(earlier), _identities([*kept, (new, raw)])
+        added, gone = int((~among(after, before)).sum()), int((~among(before, after)).sum())
+        if added or gone:
             _require_free_ids(new, [table for table, _ in kept])
             _store(space, source, [*kept, (new, raw)])
-    if gone := (before - after).total():
+    if gone:
         notice(
             f"{count(gone, 'earlier row')} of {source} changed or went. The replaced table is "
             "kept in data/raw/, and so is every vote."
@@ -99,34 +98,31 @@ def add_items(
     if "label" not in new.found:
         notice(f"{raw.name} has no label column. If one is the label, give --column label=HEADER.")
     read_as = describe_columns(new.table, new.found, new.used, "kept in meta")
-    added = (after - before).total()
-    return AddedItems(source, new.task, after.total(), added, gone, changed, read_as)
+    return AddedItems(source, new.task, len(after), added, gone, bool(added or gone), read_as)
 
 
-Identities = Counter[tuple[object, ...]]
+def _identities(tables: Sequence[tuple[OwnTable, RawFile]]) -> pd.Series:
+    every: pd.Series = pd.concat([strings([]), *(table.rows["identity"] for table, _ in tables)])
+    return every.drop_duplicates() if tables[1:] else every
 
 
-def _union(tables: Sequence[Identities]) -> Identities:
-    union: Identities = Counter()
-    for rows in tables:
-        union |= rows
-    return union
-
-
-def _names(rows: Identities) -> set[object]:
+def _names(rows: pd.DataFrame) -> pd.Series:
     """What each row goes by: its id, or else its text."""
-    return {key or text for key, text, *_ in rows}
+    return rows["key"].mask(rows["key"] == "", rows["text_hash"])
 
 
 def _require_free_ids(new: OwnTable, others: Sequence[OwnTable]) -> None:
     """An id with other content in another table is a correction, or a clash. Do not guess."""
-    held = {row.key: row for table in others for row in table.rows() if row.key}
-    for row in new.rows() if held else ():
-        if (other := held.get(row.key)) and other.identity != row.identity:
+    rows = new.rows[new.rows["key"] != ""]
+    for other in others:
+        content = (side["identity"].str[:16] for side in (rows, other.rows))
+        clash = among(rows["key"], other.rows["key"]) & ~among(*content)
+        for row, key in rows["key"][clash].head(1).items():
             raise CurateError(
-                f"{row.meta['file']}, row {row.meta['row']}: the id {quoted(row.key)} has other "
-                f"content in {other.meta['file']}, row {other.meta['row']}. Nothing was changed. "
-                f"Give it another id, or add --replace if this table is all of {new.source}."
+                f"{new.table.name}, row {row}: the id {quoted(key)} has other content in "
+                f"{other.table.name}, row {(other.rows['key'] == key).idxmax()}. Nothing was "
+                "changed. Give it another id, or add --replace if this table is all of "
+                f"{new.source}."
             )
 
 
@@ -136,7 +132,8 @@ def _store(space: Workspace, name: str, tables: Sequence[tuple[OwnTable, RawFile
     files = [*(file for _, file in tables), index]
     imported = combine(name, [table for table, _ in tables])
     sums = {file.name: file.sha256 for file in files}
-    store.store_source(space, store.Source(name, sums, imported), files)
+    with together(space.data) as changes:
+        store.store_source(space, changes, store.Source(name, sums, imported), files)
 
 
 def _require_source_name(name: str) -> None:

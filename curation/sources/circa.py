@@ -3,17 +3,13 @@
 from collections.abc import Sequence
 from functools import cache
 
+import numpy as np
+import pandas as pd
+
+from curation.frames import map_distinct
 from curation.labels import is_missing, not_a_label
-from curation.sources.corpus import (
-    Corpus,
-    Imported,
-    Items,
-    RawFile,
-    Text,
-    UpstreamTable,
-    Vote,
-    github,
-)
+from curation.sources.columns import Imported, Vote, assemble, meta_column, text_columns, vote_table
+from curation.sources.corpus import Corpus, RawFile, UpstreamTable, github
 from curation.text import fold
 
 _COLUMNS = ("id", "context", "question-X", "answer-Y", "judgements", "goldstandard2")
@@ -30,35 +26,52 @@ _SCALE = {
 _FOLDED = {fold(name): name for name in _SCALE}
 
 
-@cache
-def _on_scale(cell: str) -> str | None:
-    return _FOLDED.get(fold(cell))
-
-
-@cache
 def _votes(cell: str) -> tuple[Vote, ...]:
-    names = [_on_scale(vote) or vote for vote in cell.split("#")] if cell else []
-    return tuple((None, _SCALE[name], name) for name in names)
+    return tuple(
+        (None, _SCALE[name], name) for name in map(_named, cell.split("#") if cell else ())
+    )
+
+
+@cache
+def _named(vote: str) -> str:
+    return _FOLDED.get(fold(vote), vote)
+
+
+def _rows(file: RawFile) -> pd.DataFrame:
+    upstream = UpstreamTable(file, _COLUMNS)
+    used, table, errors = upstream.positions(*_COLUMNS), upstream.table, upstream.errors
+    key, context, question, answer, votes, gold = map(table.column, used)
+    errors.add_each(map_distinct(gold, _gold_fault))
+    errors.add_each(map_distinct(votes, _votes_fault))
+    errors.check()
+    return text_columns({"context": context, "question": question, "utterance": answer}).assign(
+        key=key,
+        label=map_distinct(gold, lambda cell: _SCALE.get(_named(cell))),
+        raw_label=gold,
+        meta=meta_column(table, used),
+        votes=votes,
+    )
+
+
+def _gold_fault(cell: str) -> str | None:
+    """The text "NA" means that no label had a majority."""
+    sound = _named(cell) in _SCALE or (cell and is_missing(cell))
+    return None if sound else not_a_label(cell, [*_SCALE, "NA"])
+
+
+def _votes_fault(cell: str) -> str | None:
+    try:
+        _votes(cell)
+    except KeyError as error:
+        return not_a_label(error.args[0], [*_SCALE])
+    return None
 
 
 def read(files: Sequence[RawFile]) -> Imported:
-    items = Items("circa", "polar")
-    for file in files:
-        table = UpstreamTable(file, _COLUMNS)
-        for meta, key, context, question, answer, votes, gold in table.rows(*_COLUMNS):
-            # The text "NA" means that no label had a majority.
-            if not (named := _on_scale(gold)) and not (gold and is_missing(gold)):
-                table.errors.add(meta["row"], not_a_label(gold, [*_SCALE, "NA"]))
-            text = Text.of(context, question, answer)
-            item = items.add(
-                text, key=key, label=_SCALE.get(named or ""), raw_label=gold, meta=meta
-            )
-            try:
-                items.add_votes(item, _votes(votes))
-            except KeyError as error:
-                table.errors.add(meta["row"], not_a_label(error.args[0], [*_SCALE]))
-        table.errors.check()
-    return items.build()
+    rows = pd.concat(map(_rows, files))
+    ballot, cells = pd.factorize(rows.pop("votes"))
+    votes = vote_table(np.arange(len(rows)), ballot, [*map(_votes, cells.tolist())])
+    return assemble("circa", "polar", rows, votes)
 
 
 CORPUS = Corpus(

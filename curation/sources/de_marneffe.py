@@ -6,7 +6,8 @@ from typing import Any
 
 from curation.errors import quoted
 from curation.labels import not_a_label
-from curation.sources.corpus import Corpus, Imported, Items, RawFile, Text, UpstreamTable, github
+from curation.sources.columns import Imported
+from curation.sources.corpus import Corpus, Items, RawFile, Text, UpstreamTable, github
 from curation.text import fold
 
 # "Answer" heads two columns, and the second is empty. A name finds the first.

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from curation.labels import is_missing, not_a_label, read_label, read_split
 from curation.messages import count, notice
-from curation.sources.corpus import Corpus, Imported, Items, RawFile, Text, UpstreamTable, github
+from curation.sources.columns import Imported
+from curation.sources.corpus import Corpus, Items, RawFile, Text, UpstreamTable, github
 from curation.text import fold
 
 _ITEMS = ("Context utterance", "Response utterance", "Implicature")

@@ -6,7 +6,8 @@ from typing import Any
 from curation.errors import CurateError, RowErrors
 from curation.labels import read_split
 from curation.schema import LABELS
-from curation.sources.corpus import Corpus, Imported, Items, RawFile, Text, github
+from curation.sources.columns import Imported
+from curation.sources.corpus import Corpus, Items, RawFile, Text, github
 from curation.tables.structured import json_document
 from curation.text import fold
 

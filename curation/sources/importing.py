@@ -9,6 +9,7 @@ from pathlib import Path, PurePath
 import pandas as pd
 
 from curation.errors import CurateError, listing, require_one_of
+from curation.files import is_data
 from curation.messages import notice
 from curation.sources import store
 from curation.sources.corpus import Corpus, RawFile
@@ -16,6 +17,7 @@ from curation.sources.download import download
 from curation.sources.registry import CORPORA
 from curation.tables import read_bytes
 from curation.workspace import Place, open_workspace
+from curation.workspace.changes import together
 
 _FOLDER_DEPTH = 4
 
@@ -48,10 +50,10 @@ def import_sources(
             sums = {title: files[title].sha256 for title in sorted(files)}
             source = store.recall_source(space, name, sums)
             ready.append((source or store.read_source(name, [*files.values()]), [*files.values()]))
-        with ThreadPoolExecutor() as pool:
-            changes = list(pool.map(lambda each: store.store_source(space, *each), ready))
+        with together(space.data) as changes, ThreadPoolExecutor() as pool:
+            stored = list(pool.map(lambda each: store.store_source(space, changes, *each), ready))
         rows = []
-        for (source, given), changed in zip(ready, changes, strict=True):
+        for (source, given), changed in zip(ready, stored, strict=True):
             _notice_differences(CORPORA[source.name], source.checksums)
             rows.append((source.name, *map(len, source.imported), len(given), changed))
     return pd.DataFrame(rows, columns=["source", "items", "votes", "files", "changed"])
@@ -80,7 +82,7 @@ def _files_under(folder: Path) -> list[Path]:
         deep = len(Path(parent).relative_to(folder).parts) >= _FOLDER_DEPTH
         folders[:] = [] if deep else [n for n in folders if not n.startswith((".", "__"))]
         found.extend(Path(parent, name) for name in names)
-    return sorted(filter(store.is_data, found))
+    return sorted(filter(is_data, found))
 
 
 def _local_files(corpora: Sequence[Corpus], path: Path) -> dict[str, list[RawFile]]:

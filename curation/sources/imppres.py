@@ -9,7 +9,8 @@ from pathlib import PurePosixPath
 from curation.errors import CurateError, RowErrors
 from curation.labels import not_a_label, read_label
 from curation.schema import LABELS
-from curation.sources.corpus import Corpus, Imported, Items, RawFile, Text, github
+from curation.sources.columns import Imported
+from curation.sources.corpus import Corpus, Items, RawFile, Text, github
 from curation.tables.structured import json_lines
 
 _PARADIGM_ROWS = 12

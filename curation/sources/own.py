@@ -1,16 +1,18 @@
 """Users' own tables of items."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
-from typing import Any, NamedTuple
+from functools import cached_property
+
+import pandas as pd
 
 from curation.errors import CurateError, RowErrors, quoted
+from curation.frames import digests, map_distinct, numbered_texts, string_lists, strings
 from curation.labels import is_missing, not_a_label, read_label, read_split, scheme_of, translate
-from curation.schema import LABELS, SPLITS
-from curation.sources.corpus import Imported, Items, RawFile, Text, add_other_cells
+from curation.schema import LABELS, SPLITS, TEXT_FIELDS
+from curation.sources.columns import Imported, assemble, cleaned, meta_column, text_columns
+from curation.sources.corpus import RawFile
 from curation.tables import Table, find_columns, known_names, parse_table, split_list
 from curation.tables.columns import ITEM_NAMES, TEXT_NAMES, Fields, require_columns
 from curation.text import clean, fold
@@ -42,22 +44,6 @@ class Reading:
     labels: Mapping[str, str] = field(default_factory=dict)
     sheet: str | None = None
     encoding: str | None = None
-
-
-class Row(NamedTuple):
-    key: str
-    text: Text
-    label: str | None
-    subset: str
-    split: str
-    group: str
-    raw_label: str
-    meta: dict[str, Any]
-
-    @property
-    def identity(self) -> tuple[object, ...]:
-        """What makes a row the same item again, however its file was saved."""
-        return self[:6]
 
 
 class OwnTable:
@@ -105,12 +91,12 @@ class OwnTable:
             encoding=self.table.encoding,
         )
 
-    def _cells(self, name: str) -> list[str]:
-        return self.table.column(self.found.get(name)).tolist()
+    def _cells(self, name: str) -> pd.Series:
+        return self.table.column(self.found.get(name))
 
     def _options(self) -> list[list[str]]:
         if not self._option_columns:
-            return [split_list(cell, "|\n;") if cell else [] for cell in self._cells("options")]
+            return [split_list(cell, "|\n;") for cell in self._cells("options").tolist()]
         columns = [self.table.column(at).tolist() for at in self._option_columns]
         rows = [list(cells) for cells in zip(*columns, strict=True)]
         for cells in rows:
@@ -118,68 +104,76 @@ class OwnTable:
                 cells.pop()
         return rows
 
-    def rows(self) -> Iterator[Row]:
-        """The items. Any bad row rejects the table."""
-        table, task = self.table, self.task
-        errors = RowErrors(table.name)
-        metas: list[dict[str, Any]] = [{"file": table.name, "row": row} for row in table.rows]
-        add_other_cells(metas, table, self.used)
-        texts = map(Text.of, *map(self._cells, Text._fields[:4]), self._options())
-        others = map(self._cells, ("id", "label", "subset", "split", "group"))
-        label_of = cache(lambda cell, options: self._label(cell, options))
-        split_of = cache(lambda cell: "test" if is_missing(cell) else read_split(cell))
-        keyed = any(self._cells("id"))
-        for meta, text, key, cell, subset, split, group in zip(metas, texts, *others, strict=True):
-            faults = [f"the {name} is empty." for name in _NEEDED[task] if not getattr(text, name)]
-            if text.options and not (2 <= len(text.options) <= 4 and all(text.options)):
-                faults.append(
-                    "give two to four options, none empty, as a JSON list or joined by |."
-                )
-            if keyed and not key:
-                faults.append("the id is empty. Give every row an id, or none.")
-            label, valid = label_of(cell, text.options)
-            if not valid:
-                faults.append(not_a_label(cell, scheme_of(task, text.options)))
-            if not split_of(split):
-                faults.append(f"{quoted(split)} is not a split. Use one of: {', '.join(SPLITS)}.")
-            for fault in faults:
-                errors.add(meta["row"], fault)
-            key, group = (clean(part).removeprefix(f"{self.source}:") for part in (key, group))
-            yield Row(key, text, label, clean(subset), split_of(split) or "", group, cell, meta)
-        errors.check()
-
-    def _label(self, cell: str, options: Sequence[str]) -> tuple[str | None, bool]:
+    def _label(self, cell: str, options: Sequence[str] = ()) -> tuple[str | None, str | None]:
+        """The label, and any fault."""
         meant = translate(cell, self.reading.labels)
-        label = read_label(meant, self.task, options)
-        return label, label is not None or is_missing(meant)
+        if (label := read_label(meant, self.task, options)) or is_missing(meant):
+            return label, None
+        return None, not_a_label(cell, scheme_of(self.task, options))
+
+    def _labelled_texts(self, errors: RowErrors) -> pd.DataFrame:
+        parts, cells = {name: self._cells(name) for name in TEXT_FIELDS}, self._cells("label")
+        if self.task != "choice":
+            errors.add_each(map_distinct(cells, lambda cell: self._label(cell)[1]))
+            label = map_distinct(cells, lambda cell: self._label(cell)[0])
+            return text_columns(parts).assign(label=label, raw_label=cells)
+        options, labels = [[*map(clean, row)] for row in self._options()], []
+        for row, cell, given in zip(self.table.rows, cells.tolist(), options, strict=True):
+            if not given:
+                errors.add(row, "the options are empty.")
+            elif not (2 <= len(given) <= 4 and all(given)):
+                errors.add(
+                    row, "give two to four options, none empty, as a JSON list or joined by |."
+                )
+            found, fault = self._label(cell, given)
+            labels.append(found)
+            if fault:
+                errors.add(row, fault)
+        texts = text_columns(parts, string_lists(options, cells.index))
+        return texts.assign(label=strings(labels, cells.index), raw_label=cells)
+
+    @cached_property
+    def rows(self) -> pd.DataFrame:
+        """The items, by row number, as `assemble` takes them. Any bad row rejects the table.
+
+        `identity` is what makes a row the same item again, however its file was saved. Rows of one
+        table that are alike each have their own.
+        """
+        errors = RowErrors(self.table.name)
+        rows = self._labelled_texts(errors)
+        for name in set(_NEEDED[self.task]) - {"options"}:
+            errors.add_all(rows.index[rows[name] == ""], f"the {name} is empty.")
+        if not (unnamed := self._cells("id") == "").all():
+            errors.add_all(rows.index[unnamed], "the id is empty. Give every row an id, or none.")
+        splits = self._cells("split")
+        split = map_distinct(splits, lambda cell: "test" if is_missing(cell) else read_split(cell))
+        fault = f"is not a split. Use one of: {', '.join(SPLITS)}."
+        errors.add_each(map_distinct(splits[split.isna()], lambda cell: f"{quoted(cell)} {fault}"))
+        errors.check()
+        key, group = (
+            cleaned(self._cells(name)).str.removeprefix(f"{self.source}:")
+            for name in ("id", "group")
+        )
+        subset = cleaned(self._cells("subset"))
+        same = digests([key, rows["text_hash"], rows["label"].fillna(""), subset, split, group])
+        return rows.assign(
+            key=key,
+            subset=subset,
+            split=split,
+            group=group,
+            meta=meta_column(self.table, self.used),
+            identity=numbered_texts(same),
+        )
 
 
 def combine(source: str, tables: Sequence[OwnTable]) -> Imported:
     """The items of a source's tables. A row that an earlier table already gave is the same item."""
     task = tables[0].task
-    items = Items(source, task)
-    seen: Counter[tuple[object, ...]] = Counter()
     for table in tables:
         if table.task != task:
             raise CurateError(
                 f"{table.table.name} holds {table.task} items, and {source} holds {task} items "
                 f"({', '.join(LABELS[task])}). Give it a source of its own with --source."
             )
-        here: Counter[tuple[object, ...]] = Counter()
-        for row in table.rows():
-            if len(tables) > 1:
-                here[row.identity] += 1
-                if here[row.identity] <= seen[row.identity]:
-                    continue
-            items.add(
-                row.text,
-                key=row.key,
-                label=row.label,
-                raw_label=row.raw_label,
-                subset=row.subset,
-                split=row.split,
-                group=row.group,
-                meta=row.meta,
-            )
-        seen |= here
-    return items.build()
+    rows = pd.concat(table.rows for table in tables)
+    return assemble(source, task, rows.drop_duplicates("identity") if tables[1:] else rows)

@@ -9,18 +9,19 @@ from pathlib import Path
 import orjson
 
 from curation.errors import CurateError, require_format
-from curation.files import checksum, new_folder, write_file
+from curation.files import checksum, is_data
 from curation.messages import step
-from curation.sources.corpus import Imported, RawFile
+from curation.sources.columns import Imported
+from curation.sources.corpus import RawFile
 from curation.sources.own import OwnTable, Reading, combine
 from curation.sources.registry import CORPORA
 from curation.tables import read_bytes
 from curation.tables.structured import json_document
 from curation.workspace import Workspace, cache
+from curation.workspace.changes import Changes
 
 INDEX = "source.json"
 INDEX_FORMAT = 1
-_LITTER = ("desktop.ini", "thumbs.db")
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,6 @@ def source_names(workspace: Workspace) -> list[str]:
     own = sorted(path.parent.name for path in workspace.raw.glob(f"[!.]*/{INDEX}"))
     built_in = [name for name in CORPORA if raw_paths(workspace, name)]
     return built_in + [name for name in own if name not in CORPORA]
-
-
-def is_data(path: Path) -> bool:
-    """Whether a path is a file that an operating system or editor did not leave behind."""
-    litter = path.name.startswith((".", "~$")) or path.name.lower() in _LITTER
-    return not litter and path.is_file()
 
 
 def raw_paths(workspace: Workspace, name: str) -> list[Path]:
@@ -130,20 +125,17 @@ def load_source(workspace: Workspace, name: str) -> Source:
     return source
 
 
-def store_source(workspace: Workspace, source: Source, files: Sequence[RawFile]) -> bool:
+def store_source(
+    workspace: Workspace, changes: Changes, source: Source, files: Sequence[RawFile]
+) -> bool:
     """Make `files` the source's raw files, keeping any that they replace. True if any changed."""
     folder = workspace.raw / source.name
     before = {path.name: checksum(path) for path in filter(is_data, folder.glob("*"))}
     changed = [file for file in files if before.get(file.name) != file.sha256]
-    if not folder.exists():
-        with new_folder(folder) as staged:
-            for file in files:
-                write_file(staged / file.name, file.data)
-    else:
-        for file in changed:
-            if file.name in before:
-                write_file(workspace.replaced / before[file.name], read_bytes(folder / file.name))
-            write_file(folder / file.name, file.data)
-    if changed or not (workspace.work / f"{source.name}.items.parquet").exists():
+    for file in changed:
+        if (old := before.get(file.name)) and workspace.replaced / old not in changes.partials:
+            changes.write(workspace.replaced / old, (folder / file.name).read_bytes())
+        changes.write(folder / file.name, file.data)
+    if changed or not cache.path_of(workspace, f"{source.name}.items").exists():
         keep_source(workspace, source)
     return bool(changed)

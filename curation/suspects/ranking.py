@@ -212,7 +212,7 @@ def flag(
     if model is None:
         for name in names:
             with suppress(OSError):
-                (space.work / f"{name}.pretrained.parquet").unlink()
+                cache.path_of(space, f"{name}.pretrained").unlink()
     else:
         from curation.suspects.pretrained import Pretrained
 

@@ -31,8 +31,12 @@ def flag_lists(votes: pd.DataFrame) -> pd.Series:
 def judgments_table(state: State, votes: pd.DataFrame | None = None) -> pd.DataFrame:
     """Every vote that was not retracted, and whether it is `counted`."""
     votes, items = state.all_votes if votes is None else votes, state.items
-    table = state.record.judgments.reindex(votes["line"]).set_axis(votes.index)
     upstream = votes["line"] < 0
+    recorded = ["id", "item_id", "text_hash", "note", "time"]
+    table = state.record.judgments.rows(votes["line"][~upstream].to_numpy(), recorded)
+    table = table.set_axis(votes.index[~upstream]).reindex(votes.index)
+    counted = np.zeros(len(state.all_votes), bool)
+    counted[state.counted["vote"]] = True
     about = items[["id", "text_hash"]].take(np.maximum(votes["item"], 0)).set_axis(votes.index)
     ordinal = (votes.groupby("item").cumcount() + 1).astype("str")
     item_ids = about["id"].where(upstream, table["item_id"])
@@ -44,9 +48,12 @@ def judgments_table(state: State, votes: pd.DataFrame | None = None) -> pd.DataF
         **{name: votes[name] for name in ("annotator", "label", "raw_label")},
         "flags": flag_lists(votes),
         "flags_offered": votes["flags_offered"],
-        **{name: table[name] for name in ("note", "round", "time", "seconds")},
+        "note": table["note"],
+        "round": votes["round"],
+        "time": table["time"],
+        "seconds": votes["seconds"],
         "simulated": votes["simulated"],
-        "counted": votes.index.isin(state.counted["vote"]),
+        "counted": counted[votes.index],
     }
     return pd.DataFrame(columns)
 

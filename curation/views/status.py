@@ -32,7 +32,9 @@ def summarise(state: State) -> pd.DataFrame:
     stored, every, items = state.record, state.all_votes, state.items
     decisions = stored.live(stored.decisions)
     stale = {
-        "vote": _per_source(stored.judgments.loc[every["line"][every["item"] < 0]]),
+        "vote": _per_source(
+            stored.judgments.rows(every["line"][every["item"] < 0].to_numpy(), ["item_id"])
+        ),
         "decision": _per_source(decisions[locate(decisions, items, "verdict") < 0]),
     }
     for kind, counts in stale.items():

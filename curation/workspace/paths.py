@@ -1,7 +1,7 @@
 """Where things are in a workspace, and the lock that writers take."""
 
 import re
-import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from curation.errors import CurateError, quoted
-from curation.files import PARTIAL, cannot_write, write_file
+from curation.files import PARTIAL, cannot_write, remove, write_file
 from curation.messages import notice
+from curation.workspace import changes
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
 _NAME = re.compile(r"\w[\w.-]{0,63}")
+_ABANDONED_SECONDS = 3600
 GIT_IGNORE = """\
 # Written by curate. The human record in annotations/ and your own tables are never ignored.
 /.lock
@@ -65,13 +67,17 @@ class Workspace:
         made = [folder for folder in (self.data, self.root) if not folder.exists()]
         self._acquire()
         try:
+            changes.finish(self.data)
             self._sweep()
             yield
         finally:
-            unused = {path.name for path in self.data.iterdir()} <= {".lock"}
             try:
+                unused = {path.name for path in self.data.iterdir()} <= {".lock"}
                 if not unused and not (self.data / ".gitignore").exists():
-                    write_file(self.data / ".gitignore", GIT_IGNORE.encode())
+                    with suppress(
+                        CurateError
+                    ):  # The work is done, and the next writer tries again.
+                        write_file(self.data / ".gitignore", GIT_IGNORE.encode())
             finally:
                 self._lock.release()
             if unused and made:
@@ -101,11 +107,16 @@ class Workspace:
 
     def _sweep(self) -> None:
         """Remove what a killed writer left unfinished."""
-        for folder in (self.raw, self.annotations, self.predictions, self.curated):
-            for path in [*folder.glob(f".*{PARTIAL}"), *folder.glob(f"*/.*{PARTIAL}")]:
-                shutil.rmtree(path, ignore_errors=True)
-                with suppress(OSError):
-                    path.unlink()
+        remove(self.data.glob(f".*{PARTIAL}"))
+        for folder in (self.raw, self.annotations, self.predictions, self.curated, self.work):
+            remove(_unfinished(folder))
+        with suppress(OSError):  # Reports are written without the lock, so one may be under way.
+            long_ago = time.time() - _ABANDONED_SECONDS
+            remove(path for path in _unfinished(self.reports) if path.stat().st_mtime < long_ago)
+
+
+def _unfinished(folder: Path) -> list[Path]:
+    return [*folder.glob(f".*{PARTIAL}"), *folder.glob(f"*/.*{PARTIAL}")]
 
 
 Place = str | PathLike[str] | Workspace
@@ -117,7 +128,11 @@ def open_workspace(place: Place) -> Workspace:
     root = Path(place).expanduser()
     if root.exists() and not root.is_dir():
         raise CurateError(f"{root} is a file. A workspace is a folder.")
-    return Workspace(root)
+    space = Workspace(root)
+    if (space.data / changes.JOURNAL).exists():
+        with space.writing():  # Taking the lock waits for a change, or finishes a killed one.
+            pass
+    return space
 
 
 def require_name(kind: str, name: str) -> str:

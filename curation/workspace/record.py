@@ -1,25 +1,23 @@
 """The human record: JSON Lines in data/annotations/, only ever added to."""
 
 import shutil
-from collections.abc import Iterable, Mapping
-from dataclasses import MISSING, dataclass, fields
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
-from typing import NoReturn
 
-import orjson
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curation.errors import CurateError, RowErrors, require_format
-from curation.files import replacing, write_file
-from curation.frames import to_arrow, to_frame
+from curation.frames import among, digest_of_sorted, numbered_texts, strings, to_arrow, to_frame
+from curation.json_rows import encode
 from curation.schema import (
-    FLAGS,
     RECORD_FORMAT,
-    TASK_OF,
     AddedTable,
     Decision,
     Judgment,
@@ -31,11 +29,13 @@ from curation.schema import (
     SplitGiven,
     arrow_schema,
 )
-from curation.text import digest, numbered
+from curation.workspace.changes import Changes, together
+from curation.workspace.judgments import Judgments, Lines, in_order, judgment_files, read_judgments
+from curation.workspace.lines import read_lines
 from curation.workspace.paths import Workspace
 
 TIME_FORMAT = "%Y-%m-%dT%H:%M:%S.%fZ"
-_FILES = {
+_FILES: dict[type[Line], str] = {
     Decision: "decisions",
     Retraction: "retractions",
     AddedTable: "tables",
@@ -47,14 +47,14 @@ _FILES = {
 _GIT_ATTRIBUTES = (
     b"# Lines stand alone, so a merge keeps those of both sides.\n*.jsonl merge=union\n"
 )
-_CHUNK_LINES = 100_000
+_CHUNK_LINES = 500_000
 
 
 @dataclass(frozen=True)
 class Record:
     """Every line, retracted ones too. Each table is ordered by time and then id."""
 
-    judgments: pd.DataFrame
+    judgments: Judgments
     decisions: pd.DataFrame
     retractions: pd.DataFrame
     tables: pd.DataFrame
@@ -67,152 +67,140 @@ class Record:
         """Those of `lines` that nobody took back."""
         if self.retractions.empty:
             return lines
-        return lines[~lines["id"].isin(self.retractions["target"])]
+        return lines[~among(lines["id"], self.retractions["target"])]
 
-    @property
+    @cached_property
+    def live_lines(self) -> Lines | None:
+        """The judgments that nobody took back; None for all of them."""
+        if self.retractions.empty:
+            return None
+        taken_back = self.judgments.have("id", self.retractions["target"].tolist())
+        return np.flatnonzero(~taken_back) if taken_back.any() else None
+
+    def judgments_of(self, round: str) -> pd.DataFrame:
+        """Those of one round, retracted ones too, indexed by line."""
+        return self.judgments.rows(np.flatnonzero(self.judgments.have("round", [round])))
+
+    @cached_property
     def round_names(self) -> list[str]:
         """Those with votes, by first vote, and then those with none yet."""
-        return list(dict.fromkeys([*self.judgments["round"].unique(), *self.rounds["name"]]))
+        return list(dict.fromkeys([*self.judgments.distinct("round"), *self.rounds["name"]]))
 
     def items_of(self, round: str | None = None) -> pd.DataFrame:
-        """The items chosen for one round or for all, in the order shown, with their `round`."""
+        """The items chosen for one round or for all, in the order shown, with their `round`.
+
+        Where two merged copies of the record each made a round of one name, it has both's items.
+        """
         rounds = self.rounds if round is None else self.rounds[self.rounds["name"] == round]
         chosen = rounds[["items_digest", "name"]].set_axis(["selection", "round"], axis=1)
-        items = self.round_items.drop_duplicates(["selection", "key"]).merge(
-            chosen.drop_duplicates()
-        )
-        return items.sort_values(["round", "position"], ignore_index=True)
+        items = self.round_items.merge(chosen.drop_duplicates().reset_index(names="made"))
+        items = items.sort_values(["round", "made", "position"]).drop(columns="made")
+        return items.drop_duplicates(["round", "key"], ignore_index=True)
+
+
+def record_files(workspace: Workspace) -> list[tuple[Path, type[Line]]]:
+    """Each file of the record, with the kind of line that it holds."""
+    others = [(workspace.annotations / f"{name}.jsonl", kind) for kind, name in _FILES.items()]
+    files = [*((path, Judgment) for path in judgment_files(workspace)), *others]
+    return [(path, kind) for path, kind in files if path.exists()]
 
 
 def read_record(workspace: Workspace, batches: Mapping[str, list[str]] | None = None) -> Record:
     """The whole record, or only some `batches` of the parts that are named there."""
-    folder, only = workspace.annotations, (batches or {}).get
-    others = {
-        name: _read([folder / f"{name}.jsonl"], kind, only(name)) for kind, name in _FILES.items()
-    }
-    judgments = _read(
-        sorted((folder / "judgments").glob("[!.]*.jsonl")), Judgment, only("judgments")
-    )
-    return Record(judgments, **others)
+    only = (batches or {}).get
+    others = {name: read_lines_of(workspace, kind, only(name)) for kind, name in _FILES.items()}
+    return Record(read_judgments(workspace, only("judgments")), **others)
 
 
-def _read(paths: Iterable[Path], kind: type[Line], batches: list[str] | None) -> pd.DataFrame:
-    parts = [_read_file(path, kind) for path in paths if path.exists() and path.stat().st_size]
+def read_lines_of(
+    workspace: Workspace, kind: type[Line], batches: list[str] | None = None
+) -> pd.DataFrame:
+    """One part of the record, other than the judgments."""
+    path = workspace.annotations / f"{_FILES[kind]}.jsonl"
+    parts = read_lines(path, kind) if path.exists() else ()
     lines = pa.concat_tables([arrow_schema(kind).empty_table(), *parts])
     if batches is not None:
         lines = lines.filter(pc.is_in(lines["batch"], pa.array(batches, pa.string())))
-    frame = to_frame(lines.sort_by([("time", "ascending"), ("id", "ascending")]))
-    # Two people who added the same table wrote the same ids.
-    return frame[~frame["id"].duplicated()].reset_index(drop=True)
+    return to_frame(in_order(lines))
 
 
-def _read_file(path: Path, kind: type[Line]) -> pa.Table:
-    from pyarrow import json
-
-    try:
-        lines = json.read_json(
-            path,
-            json.ReadOptions(block_size=1 << 24),
-            json.ParseOptions(arrow_schema(kind), unexpected_field_behavior="ignore"),
-        )
-        lines.validate(full=True)
-    except pa.ArrowInvalid:
-        _explain(path, kind)
-    required = [column.name for column in fields(kind) if column.default is MISSING]
-    allowed: dict[str, list[object]] = {
-        "format": [RECORD_FORMAT],
-        "label": [*TASK_OF],
-        "verdict": [*TASK_OF, *FLAGS],
-    }
-    used = {name: lines[name] for name in allowed if name in lines.column_names}
-    if kind is Judgment:
-        allowed["flags"], used["flags"] = [*FLAGS], pc.list_flatten(lines["flags"])
-    if any(lines[name].null_count for name in required) or any(
-        not set(column.unique().to_pylist()) <= {*allowed[name], None}
-        for name, column in used.items()
-    ):
-        _explain(path, kind)
-    return lines
+def _encoded(lines: pd.DataFrame, schema: pa.Schema) -> Iterator[list[bytes]]:
+    absent = dict.fromkeys(set(schema.names) - set(lines.columns))
+    for start in range(0, len(lines), _CHUNK_LINES):
+        table = to_arrow(lines.iloc[start : start + _CHUNK_LINES].assign(**absent), schema)
+        yield from (rows.cast(pa.binary()).to_pylist() for rows in encode(table))
 
 
-def _explain(path: Path, kind: type[Line]) -> NoReturn:
-    """Find the lines that kept a file from being read."""
-    from pydantic import TypeAdapter, ValidationError
-
-    adapter, errors = TypeAdapter(kind), RowErrors(str(path), "line")
-    with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if line.startswith((b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")):
-                errors.add(number, "a git conflict marker. Delete it and keep both sides' lines.")
-            elif line.strip():
-                try:
-                    if isinstance(stored := orjson.loads(line), dict):
-                        require_format(stored, RECORD_FORMAT, f"{path}, line {number},")
-                    adapter.validate_json(line, strict=True)
-                except orjson.JSONDecodeError:
-                    errors.add(number, "it is cut short or not JSON. Restore it from a copy.")
-                except ValidationError as error:
-                    fault = error.errors()[0]
-                    errors.add(number, f"{''.join(map(str, fault['loc'][:1]))}: {fault['msg']}.")
-    errors.check()
-    raise CurateError(f"{path} cannot be read as JSON Lines in UTF-8. Restore it from a copy.")
-
-
-def times_after(earlier: pd.Series, ranks: Iterable[int]) -> list[str]:
-    """Times for new lines: now, but after every `earlier` one even if a clock was wrong.
-
-    Each rank adds a microsecond, which orders the lines of one command.
-    """
-    start, tick = datetime.now(UTC), timedelta(microseconds=1)
-    if len(earlier):
-        start = max(start, datetime.fromisoformat(earlier.max()) + tick)
-    ranks = list(ranks)
-    times = {rank: (start + rank * tick).strftime(TIME_FORMAT) for rank in set(ranks)}
-    return [times[rank] for rank in ranks]
-
-
-def _json_lines(table: pa.Table) -> Iterable[bytes]:
-    for chunk in table.to_batches(_CHUNK_LINES):
-        for row in chunk.to_pylist():
-            yield orjson.dumps({key: value for key, value in row.items() if value is not None})
-
-
-def content_ids(lines: pd.DataFrame, kind: type[Line]) -> list[str]:
+def content_ids(lines: pd.DataFrame, kind: type[Line]) -> pd.Series:
     """A digest of what each line says, whenever it was written."""
     shared = {column.name for column in fields(Line)}
     said = pa.schema([column for column in arrow_schema(kind) if column.name not in shared])
-    absent = dict.fromkeys(set(said.names) - set(lines.columns))
-    table = to_arrow(lines.assign(**absent), said)
-    return [sha256(line).hexdigest()[:20] for line in _json_lines(table)]
+    ids = [
+        pa.array([sha256(line).hexdigest()[:20] for line in chunk], pa.large_string())
+        for chunk in _encoded(lines, said)
+    ]
+    return pd.Series(pa.chunked_array(ids, pa.large_string()), index=lines.index, dtype="str")
 
 
-def append(
-    workspace: Workspace, kind: type[Line], lines: pd.DataFrame, existing: pd.DataFrame
-) -> None:
-    """Add `lines` to the `existing` ones of their kind, all or none. The caller holds the lock.
+@dataclass(frozen=True)
+class Additions:
+    """What one command adds to the record. Each kind of line may be added once."""
 
-    Judgments must be of one round. Lines without a `time` get the present one.
-    """
-    if lines.empty:
-        return
-    ids = numbered(content_ids(lines, kind), taken=existing["id"].tolist())
-    if "time" not in lines:
-        lines = lines.assign(time=times_after(existing["time"], [0] * len(lines)))
-    schema = arrow_schema(kind)
-    lines = lines.assign(format=RECORD_FORMAT, id=ids, batch=digest("".join(sorted(ids)), 12))
-    lines = lines.assign(**dict.fromkeys(set(schema.names) - set(lines.columns)))
-    name = f"judgments/{lines['round'].iloc[0]}" if kind is Judgment else _FILES[kind]
-    path = workspace.annotations / f"{name}.jsonl"
-    if not (attributes := workspace.annotations / ".gitattributes").exists():
-        write_file(attributes, _GIT_ATTRIBUTES)
-    with replacing(path) as file:
-        if path.exists() and path.stat().st_size:
-            with path.open("rb") as before:
-                shutil.copyfileobj(before, file)
-                before.seek(-1, 2)
-                file.write(b"" if before.read() == b"\n" else b"\n")
-        file.writelines(line + b"\n" for line in _json_lines(to_arrow(lines, schema)))
+    folder: Path
+    stored: Record
+    changes: Changes
+
+    def _held(self, kind: type[Line], lines: pd.DataFrame) -> tuple[pd.Series, Iterable[str]]:
+        """The ids that new lines could clash with, and the times that they must come after."""
+        if kind is not Judgment:
+            held = getattr(self.stored, _FILES[kind])
+            return held["id"], held["time"].unique()
+        judgments = self.stored.judgments
+        same_round = np.flatnonzero(judgments.have("round", lines["round"].iloc[:1].tolist()))
+        return judgments.rows(same_round, ["id"])["id"], judgments.distinct("time")
+
+    def add(self, kind: type[Line], lines: pd.DataFrame, ranks: Lines | None = None) -> None:
+        """Judgments must be of one round.
+
+        Lines without a `time` get the present one, but after every earlier line's even if a clock
+        was wrong. Each of `ranks` adds a microsecond, which orders the lines of one command.
+        """
+        if lines.empty:
+            return
+        taken, times = self._held(kind, lines)
+        ids = numbered_texts(content_ids(lines, kind), taken)
+        if "time" not in lines:
+            ranks = np.zeros(len(lines), np.int64) if ranks is None else ranks
+            lines = lines.assign(time=_times_after(times, ranks).array)
+        lines = lines.assign(format=RECORD_FORMAT, id=ids, batch=digest_of_sorted(ids)[:12])
+        name = f"judgments/{lines['round'].iloc[0]}" if kind is Judgment else _FILES[kind]
+        path = self.folder / f"{name}.jsonl"
+        with self.changes.replacing(path) as file:
+            if path.exists() and path.stat().st_size:
+                with path.open("rb") as before:
+                    shutil.copyfileobj(before, file)
+                    before.seek(-1, 2)
+                    file.write(b"" if before.read() == b"\n" else b"\n")
+            for chunk in _encoded(lines, arrow_schema(kind)):
+                file.write(b"\n".join(chunk) + b"\n")
+
+    def retract(self, ids: Iterable[str]) -> None:
+        self.add(Retraction, pd.DataFrame({"target": strings(list(ids))}))
 
 
-def retract(workspace: Workspace, record: Record, ids: Iterable[str]) -> None:
-    append(workspace, Retraction, pd.DataFrame({"target": list(ids)}), record.retractions)
+def _times_after(earlier: Iterable[str], ranks: Lines) -> pd.Series:
+    start, tick = datetime.now(UTC), timedelta(microseconds=1)
+    if latest := max(earlier, default=None):
+        start = max(start, datetime.fromisoformat(latest) + tick)
+    times = ((start + rank * tick).strftime(TIME_FORMAT) for rank in range(ranks.max() + 1))
+    return strings(list(times)).take(ranks)
+
+
+@contextmanager
+def adding(workspace: Workspace, stored: Record) -> Iterator[Additions]:
+    """Add to the record that `stored` was read from, all or none. The caller holds the lock."""
+    attributes = workspace.annotations / ".gitattributes"
+    with together(workspace.data) as changes:
+        yield Additions(workspace.annotations, stored, changes)
+        if changes.partials and not attributes.exists():
+            changes.write(attributes, _GIT_ATTRIBUTES)

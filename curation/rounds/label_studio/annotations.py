@@ -134,7 +134,7 @@ def stranded(chosen: Chosen, tasks: Sequence[Task]) -> dict[str, list[int]]:
     """The tasks that are full yet short of votes, with the annotations that only take a place."""
     stored = chosen.state.record
     # An annotation that was pulled before someone overwrote it is still its author's vote.
-    voted = set(stored.live(stored.judgments)["origin"].dropna())
+    voted = set(stored.live(stored.judgments_of(chosen.name))["origin"].dropna())
     wanted, found = chosen.about["votes_per_item"], {}
     for task, annotations in read_tasks(chosen, tasks):
         taking = [one for one in annotations if one.problem != "skipped"]

@@ -32,12 +32,12 @@ def push_round(
     with space.writing():
         chosen = Chosen(load_state(space), name)
         client = connect(space)
-        tasks: dict[str, dict[str, dict[str, str]]] = defaultdict(dict)
+        tasks: dict[tuple[str, str], dict[str, dict[str, str]]] = defaultdict(dict)
         for item in chosen.to_show():
-            tasks[item["task"]][item["key"]] = {KEY: item["key"], **shown(item)}
+            tasks[item["selection"], item["task"]][item["key"]] = {KEY: item["key"], **shown(item)}
         rows = []
-        for task, wanted in tasks.items():
-            project, fresh = _project(client, chosen, task, wanted.values())
+        for (selection, task), wanted in tasks.items():
+            project, fresh = _project(client, chosen, selection, task, wanted.values())
             added = _fill(client, project, wanted, fresh)
             rows.append((task, f"{client.address}/projects/{project}", len(wanted), added))
         if requeue:
@@ -48,10 +48,10 @@ def push_round(
 
 
 def _project(
-    client: Client, chosen: Chosen, task: str, texts: Collection[Mapping[str, str]]
+    client: Client, chosen: Chosen, selection: str, task: str, texts: Collection[Mapping[str, str]]
 ) -> tuple[int, bool]:
     """The project's id, and whether it was just made."""
-    marker = f"{marker_of(chosen)}-{task}"
+    marker = f"{marker_of(selection)}-{task}"
     settings = {
         "title": f"{chosen.name[:40]} ({task})",
         "description": "Choose Label All Tasks to begin.",

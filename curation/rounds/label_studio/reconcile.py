@@ -31,12 +31,12 @@ class Fetched(NamedTuple):
     users: Mapping[int, str]
 
 
-def marker_of(chosen: Chosen) -> str:
-    return f"curate-{chosen.about['items_digest']}"
+def marker_of(selection: str) -> str:
+    return f"curate-{selection}"
 
 
 def fetch(client: Client, chosen: Chosen) -> Fetched:
-    projects = client.projects(marker_of(chosen))
+    projects = [found for one in chosen.selections for found in client.projects(marker_of(one))]
     tasks = [task for project in projects for task in client.tasks(project["id"])]
     return Fetched(tasks, client.users() if tasks else {})
 
@@ -46,9 +46,7 @@ class _Changes:
 
     def __init__(self, chosen: Chosen, users: Mapping[int, str], simulated: bool) -> None:
         stored = chosen.state.record
-        ours = stored.judgments[
-            (stored.judgments["round"] == chosen.name) & stored.judgments["origin"].notna()
-        ]
+        ours = stored.judgments_of(chosen.name).dropna(subset="origin")
         self.seen = set(zip(ours["origin"], ours["time"], strict=True))
         self.kept_aside = set(
             zip(stored.set_aside["origin"], stored.set_aside["edited"], strict=True)
@@ -154,8 +152,8 @@ def record_tasks(
     changes.found["tasks"] = len({key_of(task) for task, _ in tasks})
     if any(line["annotator"].startswith(_UNNAMED) for line in changes.judgments):
         notice("The export has numbers for its annotators. A pull from the server will name them.")
-    stored = chosen.state.record
-    record.append(space, Judgment, pd.DataFrame(changes.judgments), stored.judgments)
-    record.append(space, SetAside, pd.DataFrame(changes.set_aside), stored.set_aside)
-    record.retract(space, stored, dict.fromkeys(changes.retracted))
+    with record.adding(space, chosen.state.record) as additions:
+        additions.add(Judgment, pd.DataFrame(changes.judgments))
+        additions.add(SetAside, pd.DataFrame(changes.set_aside))
+        additions.retract(dict.fromkeys(changes.retracted))
     return changes.found

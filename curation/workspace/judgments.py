@@ -1,0 +1,139 @@
+"""The record's judgments. There may be millions, so they are kept packed until some are needed."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from curation.files import checksum
+from curation.frames import digest_of_sorted, to_frame
+from curation.messages import step
+from curation.schema import Judgment, arrow_schema
+from curation.workspace import cache
+from curation.workspace.lines import read_lines
+from curation.workspace.paths import Workspace
+
+Lines = NDArray[np.int64]
+_REPETITIVE = ("batch", "time", "round", "annotator", "label", "raw_label", "note", "origin")
+_WORTH_KEEPING_BYTES = 1_000_000
+
+
+@dataclass(frozen=True)
+class Judgments:
+    """Retracted ones too, by time and then id. A judgment's `line` is its place in that order."""
+
+    table: pa.Table
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def rows(
+        self, lines: Lines | None = None, columns: Sequence[str] | None = None
+    ) -> pd.DataFrame:
+        """Some columns of some judgments, or of all, indexed by line."""
+        table = self.table.select(columns or self.table.column_names)
+        table = table if lines is None else table.take(lines)
+        frame = to_frame(pa.table([*map(_unpacked, table.columns)], table.column_names))
+        return frame if lines is None else frame.set_axis(pd.Index(lines))
+
+    def have(self, column: str, wanted: Iterable[str]) -> NDArray[np.bool_]:
+        """Whether each judgment has one of some texts in a column."""
+        return np.asarray(pc.is_in(self.table[column], pa.array(wanted, pa.string())), dtype=bool)
+
+    @cached_property
+    def digest(self) -> str:
+        """Of their ids."""
+        return digest_of_sorted(self.table["id"], "\n")
+
+    def distinct(self, column: str) -> list[str]:
+        """A column's texts, in order of first use."""
+        found: list[str] = self.table[column].unique().to_pylist()
+        return found
+
+
+def _unpacked(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column.cast(pa.large_string()) if pa.types.is_dictionary(column.type) else column
+
+
+def _packed(table: pa.Table) -> pa.Table:
+    for name in _REPETITIVE:
+        table = table.set_column(
+            table.column_names.index(name), name, table[name].dictionary_encode()
+        )
+    return table.drop_columns("format")
+
+
+def _time_ranks(table: pa.Table) -> Lines:
+    times = table["time"].combine_chunks()
+    times = times if pa.types.is_dictionary(times.type) else times.dictionary_encode()
+    return np.asarray(pc.rank(times.dictionary).take(times.indices), np.int64)
+
+
+def in_order(table: pa.Table) -> pa.Table:
+    """Lines by time and then id, each id once: two people who add one table write the same ids."""
+    if len(table) < 2:
+        return table
+    ids, times = table["id"].combine_chunks(), _time_ranks(table)
+    by_id = np.argsort(times, kind="stable")
+    by_id = by_id[np.asarray(pc.sort_indices(ids.take(by_id)))]
+    ids = ids.take(by_id)
+    by_id = by_id[np.append(True, np.asarray(pc.not_equal(ids[1:], ids[:-1])))]
+    return table.take(by_id[np.argsort(times[by_id], kind="stable")])
+
+
+def _joined(parts: Iterable[pa.Table]) -> pa.Table:
+    return pa.concat_tables([_packed(arrow_schema(Judgment).empty_table()), *parts])
+
+
+def _read_file(path: Path) -> pa.Table:
+    step(f"Reading {path.name}")
+    return _joined(map(_packed, read_lines(path, Judgment)))
+
+
+def _load_file(space: Workspace, path: Path) -> pa.Table:
+    if path.stat().st_size < _WORTH_KEEPING_BYTES:
+        return in_order(_read_file(path))
+    name, stamp = f"judgments/{path.stem}", cache.stamp_of(before := checksum(path))
+    if (table := cache.recall(space, name, stamp)) is None:
+        table = in_order(_read_file(path))
+        if checksum(path) == before:  # Readers take no lock.
+            cache.keep(space, name, stamp, table)
+    return table
+
+
+def judgment_files(space: Workspace) -> list[Path]:
+    return sorted(space.annotations.glob("judgments/[!.]*.jsonl"))
+
+
+def read_judgments(space: Workspace, batches: Sequence[str] | None = None) -> Judgments:
+    """All of them, or those of some `batches`, which are then read from the record itself."""
+    if batches is not None:
+        every = Judgments(_joined(map(_read_file, judgment_files(space))))
+        return Judgments(in_order(every.table.filter(every.have("batch", batches))))
+    parts = [_load_file(space, path) for path in judgment_files(space)]
+    table = _joined(parts).unify_dictionaries()
+    if any(
+        sum(len(part[name].unique()) for part in parts) > len(table[name].unique())
+        for name in ("round", "time")
+    ):
+        return Judgments(in_order(table))
+    # Files that share no round share no id, and those that share no time need no ids compared.
+    times = _time_ranks(table)
+    ordered = (times[1:] >= times[:-1]).all()
+    return Judgments(table if ordered else _by_time(table, times))
+
+
+def _by_time(table: pa.Table, times: Lines) -> pa.Table:
+    """Runs of lines are sliced out, which copies nothing, unless there are very many."""
+    order = np.argsort(times, kind="stable")
+    starts = np.flatnonzero(np.diff(order, prepend=-2) != 1)
+    if len(starts) > 1000:
+        return table.take(order)
+    runs = zip(order[starts], np.diff(starts, append=len(order)), strict=True)
+    return pa.concat_tables(table.slice(start, size) for start, size in runs)

@@ -1,0 +1,130 @@
+"""Read a file of the human record, and say what is wrong with a line that cannot be read."""
+
+from collections.abc import Iterator
+from dataclasses import MISSING, fields
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple, cast
+
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from curation.errors import CurateError, RowErrors, require_format
+from curation.schema import RECORD_FORMAT, Line, allowed_values, arrow_schema
+
+_CHUNK_BYTES = 1 << 25
+_MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
+_REPAIR = "Run `curate repair`, which sets it aside and deletes nothing."
+
+
+def read_lines(path: Path, kind: type[Line]) -> Iterator[pa.Table]:
+    """A file's lines, some at a time, or an error that names those at fault."""
+    errors, first = RowErrors(str(path), "line"), 1
+    with path.open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES) + file.readline():
+            if (lines := _parse(chunk, kind)) is not None:
+                yield lines
+            else:
+                rows = []
+                for number, line in enumerate(chunk.split(b"\n"), first):
+                    if fault := inspect(line, kind, f"{path}, line {number},"):
+                        errors.add(number, fault.message)
+                    elif stored := _stripped(line):
+                        rows.append(orjson.loads(stored))
+                if not errors.faults:
+                    yield _from_rows(rows, kind, path)
+            first += chunk.count(b"\n")
+    errors.check()
+
+
+def _from_rows(rows: list[dict[str, Any]], kind: type[Line], path: Path) -> pa.Table:
+    try:
+        return pa.Table.from_pylist(rows, arrow_schema(kind))
+    except (pa.ArrowException, OverflowError):
+        raise CurateError(f"{path} has a number that is too large. Mend that line.") from None
+
+
+def _parse(chunk: bytes, kind: type[Line]) -> pa.Table | None:
+    """None unless every line is plainly sound."""
+    from pyarrow import json
+
+    # Arrow's reader crashes on a value that is no object, and recurses into deep nesting.
+    starts = chunk.count(b"\n{") + 1
+    if not chunk.startswith(b"{") or starts != chunk.rstrip().count(b"\n") + 1:
+        return None
+    try:
+        lines = json.read_json(
+            pa.BufferReader(chunk),
+            json.ReadOptions(block_size=len(chunk) + 1),
+            json.ParseOptions(arrow_schema(kind), unexpected_field_behavior="ignore"),
+        )
+        lines.validate(full=True)
+    except pa.ArrowInvalid:
+        return None
+    required = [column.name for column in fields(kind) if column.default is MISSING]
+    if len(lines) != starts or any(lines[name].null_count for name in required):
+        return None
+    for name, allowed in (allowed_values(kind) | {"format": (RECORD_FORMAT,)}).items():
+        listed = pa.types.is_list(lines[name].type)
+        used = (pc.list_flatten(lines[name]) if listed else lines[name].drop_null()).unique()
+        if not set(used.to_pylist()) <= set(allowed):
+            return None
+    return lines if all(map(_is_time, lines["time"].unique().to_pylist())) else None
+
+
+def _is_time(text: str) -> bool:
+    try:
+        return datetime.fromisoformat(text).tzinfo is not None
+    except ValueError:
+        return False
+
+
+class Fault(NamedTuple):
+    message: str
+    unreadable: bool = False
+    """Whether it is no line of the record at all, so that `repair` may set it aside."""
+
+
+def _stripped(line: bytes) -> bytes:
+    """Without what an editor adds."""
+    return line.removeprefix(b"\xef\xbb\xbf").strip()
+
+
+def is_marker(line: bytes) -> bool:
+    return _stripped(line).startswith(_MARKERS)
+
+
+@cache
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter
+
+    return TypeAdapter(kind)
+
+
+def inspect(line: bytes, kind: type[Line], where: str) -> Fault | None:
+    """What is wrong with one line. An empty one is sound."""
+    from pydantic import ValidationError
+
+    if not (line := _stripped(line)):
+        return None
+    if is_marker(line):
+        return Fault(f"a git conflict marker. {_REPAIR}", unreadable=True)
+    try:
+        stored = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        stored = None
+    if not isinstance(stored, dict):
+        return Fault(f"it is cut short, or not a JSON object. {_REPAIR}", unreadable=True)
+    require_format(stored, RECORD_FORMAT, where)
+    try:
+        _adapter(cast(Any, kind)).validate_json(line, strict=True)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        return Fault(f"{''.join(map(str, fault['loc'][:1]))}: {fault['msg']}.")
+    if stored["format"] != RECORD_FORMAT:
+        return Fault(f"format: it should be {RECORD_FORMAT}.")
+    return (
+        None if _is_time(stored["time"]) else Fault("time: it should be like 2030-01-31T09:30:00Z.")
+    )
