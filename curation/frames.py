@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from curation.text import SEPARATOR, numbered
 
 _CHUNK_ROWS = 200_000
+_CODED = pa.dictionary(pa.int32(), pa.large_string())
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
@@ -52,9 +53,16 @@ def records(frame: pd.DataFrame) -> list[dict[str, Any]]:
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
+def where(frame: pd.DataFrame, wanted: pd.Series | NDArray[np.bool_]) -> pd.DataFrame:
+    """The wanted rows, with no copy if they stand together."""
+    at = np.flatnonzero(wanted)
+    together = len(at) and at[-1] - at[0] + 1 == len(at)
+    return frame.iloc[at[0] : at[-1] + 1] if together else frame.take(at)
+
+
 def plain(frame: pd.DataFrame) -> pd.DataFrame:
     """A frame for users: rows numbered from 0, and lists as Python lists."""
-    frame = frame.reset_index(drop=True)
+    frame = uncoded(frame).reset_index(drop=True)
     lists = [name for name in frame.columns if isinstance(frame[name].dtype, pd.ArrowDtype)]
     return frame.assign(**{name: pd.Series(values(frame[name]), dtype=object) for name in lists})
 
@@ -70,11 +78,47 @@ def string_lists(cells: Any, index: pd.Index | None = None) -> pd.Series:
     return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(cells, kind)), index=index)
 
 
+def coded(*parts: pd.Series | pa.ChunkedArray) -> pd.Series:
+    """Columns of text, one after the other, as a categorical one that sorts as text does.
+
+    Where few texts repeat millions of times, it takes a tenth of the memory and the time.
+    """
+    chunks = [
+        chunk.dictionary_encode().cast(_CODED)
+        for part in parts
+        for chunk in (chunked(part) if isinstance(part, pd.Series) else part).chunks
+    ]
+    whole = pa.chunked_array(chunks, _CODED).unify_dictionaries().combine_chunks()
+    order = pc.sort_indices(whole.dictionary)
+    codes = np.append(np.argsort(order), -1).astype(np.int32)[whole.indices.fill_null(-1)]
+    texts = pd.Index(pd.Series(whole.dictionary.take(order), dtype="str"))
+    return pd.Series(pd.Categorical.from_codes(codes, texts))
+
+
+def is_coded(column: pd.Series) -> bool:
+    return isinstance(column.dtype, pd.CategoricalDtype)
+
+
+def uncoded(frame: pd.DataFrame) -> pd.DataFrame:
+    """With plain text in place of each coded column."""
+    names = [str(name) for name, column in frame.items() if is_coded(column)]
+    return frame.assign(**{name: as_strings(frame[name]) for name in names})
+
+
+def as_strings(column: pd.Series) -> pd.Series:
+    return pd.Series(chunked(column).cast(pa.large_string()), column.index, dtype="str")
+
+
+def chunked(column: pd.Series) -> pa.ChunkedArray:
+    """pandas gives an array for some columns, and a chunked one for others."""
+    return pa.table([pa.array(column, from_pandas=True)], ["cells"])["cells"]
+
+
 def map_distinct(column: pd.Series, function: Callable[[str], str | None]) -> pd.Series:
     """Apply a function of text once per distinct value. What is missing stays missing."""
     codes, distinct = pd.factorize(column)
     mapped = strings([*(function(cell) for cell in distinct.tolist()), None])
-    return mapped.take(codes).set_axis(column.index)
+    return (coded(mapped) if is_coded(column) else mapped).take(codes).set_axis(column.index)
 
 
 def one_spelling(column: pd.Series, key: Callable[[str], str | None]) -> pd.Series:
@@ -88,9 +132,13 @@ def one_spelling(column: pd.Series, key: Callable[[str], str | None]) -> pd.Seri
 
 def positions(wanted: pd.Series, among: pd.Series | Sequence[str]) -> NDArray[np.int64]:
     """Where each wanted text first stands in `among`, or -1."""
+    if is_coded(wanted):
+        each = np.append(positions(pd.Series(wanted.cat.categories, dtype="str"), among), -1)
+        return np.asarray(each[wanted.cat.codes])
+    held = among if isinstance(among, pd.Series) else strings(among)
     found = pc.index_in(
-        pa.array(wanted, pa.large_string(), from_pandas=True),
-        value_set=pa.array(among, pa.large_string(), from_pandas=True),
+        chunked(wanted).cast(pa.large_string()),
+        value_set=chunked(held).cast(pa.large_string()),
         skip_nulls=True,
     )
     return np.asarray(found.fill_null(-1), dtype=np.int64)
@@ -137,8 +185,8 @@ def digests(parts: Sequence[Any]) -> pd.Series:
 
 def digest_of_sorted(texts: pd.Series | pa.ChunkedArray, between: str = "") -> str:
     """The SHA-256 of some texts, sorted and joined."""
-    column = pa.table([pa.array(texts) if isinstance(texts, pd.Series) else texts], ["texts"])
-    column, digest = column["texts"].combine_chunks(), sha256()
+    column = (chunked(texts) if isinstance(texts, pd.Series) else texts).combine_chunks()
+    digest = sha256()
     order = pc.sort_indices(column)
     for start in range(0, len(order), _CHUNK_ROWS):
         some = column.take(order[start : start + _CHUNK_ROWS]).to_pylist()

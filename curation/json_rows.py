@@ -12,18 +12,22 @@ import pyarrow.compute as pc
 _CHUNK_ROWS = 50_000
 
 
-def _json_cells(column: pa.Array) -> pa.Array:
-    """Each cell as orjson writes it."""
-    if pa.types.is_string(column.type):
-        special = pc.match_substring_regex(column, r'["\\\x00-\x1f]').fill_null(False)
-        plain = pc.binary_join_element_wise('"', column, '"', "")
-    elif pa.types.is_list(column.type):
-        special = pc.greater(pc.list_value_length(column), 0).fill_null(False)
-        plain = pc.if_else(column.is_valid(), "[]", None)
+def _pairs(name: str, column: pa.Array) -> pa.Array:
+    """`"name":value` for each cell, as orjson writes it. Each distinct cell is written once."""
+    key = orjson.dumps(name).decode() + ":"
+    if pa.types.is_list(column.type):
+        filled = pc.greater(pc.list_value_length(column), 0).fill_null(False)
+        empty = pc.if_else(column.is_valid(), "[]", None)
+        lists = pc.replace_with_mask(empty, filled, _dumped(column.filter(filled)))
+        return pc.binary_join_element_wise(key, lists, "")
+    coded = column.dictionary_encode()
+    if pa.types.is_string((distinct := coded.dictionary).type):
+        escaped = pc.match_substring_regex(distinct, r'["\\\x00-\x1f]')
+        quoted = pc.binary_join_element_wise('"', distinct, '"', "")
+        written = pc.replace_with_mask(quoted, escaped, _dumped(distinct.filter(escaped)))
     else:
-        coded = column.dictionary_encode()
-        return _dumped(coded.dictionary).take(coded.indices)
-    return pc.replace_with_mask(plain, special, _dumped(column.filter(special)))
+        written = _dumped(distinct)
+    return pc.binary_join_element_wise(key, written, "").take(coded.indices)
 
 
 def _dumped(cells: pa.Array) -> pa.Array:
@@ -35,9 +39,7 @@ def encode(table: pa.Table) -> Iterator[pa.Array]:
     for start in range(0, len(table), _CHUNK_ROWS):
         chunk = table.slice(start, _CHUNK_ROWS)
         pairs = [
-            pc.binary_join_element_wise(
-                orjson.dumps(name).decode() + ":", _json_cells(column.combine_chunks()), ""
-            )
+            _pairs(name, column.combine_chunks())
             for name, column in zip(chunk.column_names, chunk.columns, strict=True)
             if column.null_count < len(column)
         ]

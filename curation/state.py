@@ -95,8 +95,8 @@ class State:
             for source in self.sources
             for table in [source.imported.votes]
         )
-        judgments = self.record.judgments.rows(self.record.live_lines, votes.READS)
-        return votes.gather(self.items, to_frame(upstream), judgments)
+        judgments = self.record.judgments.rows(self.record.live_lines, votes.READS, packed=True)
+        return votes.gather(self.items, upstream, judgments)
 
     @cached_property
     def admitted(self) -> pd.DataFrame:

@@ -1,21 +1,23 @@
 """Which votes and decisions count, and for which items. No I/O."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from curation.frames import map_distinct, positions, strings
+from curation.frames import chunked, coded, map_distinct, positions
 from curation.schema import CLASS_INDEX, FLAGS, LABELS, TASK_OF, Policy
 from curation.text import person
 
 MOST_LABELS = max(map(len, LABELS.values()))
 Integers = NDArray[np.int64]
-_KEPT = ["annotator", "label", "raw_label", "round", "flags_offered", "simulated", "seconds"]
-READS = [*_KEPT, "item_id", "text_hash", "flags"]
+_SAID = ["annotator", "label", "raw_label", "round", "flags_offered", "simulated"]
+_COUNTED = [*_SAID, *FLAGS, "person", "line"]
+READS = [*_SAID, "seconds", "item_id", "text_hash", "flags"]
 """The fields of a judgment that `gather` needs."""
 
 
@@ -39,27 +41,40 @@ def locate(lines: pd.DataFrame, items: pd.DataFrame, label: str) -> Integers:
     at = positions(lines["item_id"], items["id"])
     if items.empty or lines.empty:
         return at
-    found = items[["text_hash", "task"]].take(at).set_axis(lines.index)
-    task = map_distinct(lines[label], TASK_OF.get)
-    same = (found["text_hash"] == lines["text_hash"]) & (task.isna() | (task == found["task"]))
-    return np.where(same, at, -1)
+    hashes = items["text_hash"].take(at).set_axis(lines.index)
+    task = positions(map_distinct(lines[label], TASK_OF.get), [*LABELS])
+    fits = (task < 0) | (task == positions(items["task"], [*LABELS])[at])
+    return np.where(fits & (hashes == lines["text_hash"]), at, -1)
 
 
-def gather(items: pd.DataFrame, upstream: pd.DataFrame, judgments: pd.DataFrame) -> pd.DataFrame:
-    """Upstream's votes and then the judgments, oldest first, as one table.
+def gather(items: pd.DataFrame, upstream: pa.Table, judgments: pd.DataFrame) -> pd.DataFrame:
+    """Upstream's votes and then the judgments, oldest first, as one table whose texts are `coded`.
 
     `item` is a position in `items`, `line` a row of the record (-1 for upstream's), and `person`
     the annotator's identity.
     """
-    flags = pa.table([pa.array(judgments["flags"])], ["flags"])["flags"].combine_chunks()
+
+    def after(first: object, rest: ArrayLike) -> np.ndarray:
+        return np.concatenate([np.full(len(upstream), first), rest])
+
+    nothing = pa.chunked_array([pa.nulls(len(upstream), pa.string())])
+    votes: dict[str, Any] = {
+        "item": np.concatenate([upstream["item"], locate(judgments, items, "label")]),
+        "line": after(-1, judgments.index),
+        **{
+            name: coded(upstream[name], judgments[name])
+            for name in ("annotator", "label", "raw_label")
+        },
+        "round": coded(nothing, judgments["round"]),
+        "seconds": after(np.nan, judgments["seconds"]),
+        **{name: after(False, judgments[name]) for name in ("flags_offered", "simulated")},
+    }
+    flags = chunked(judgments["flags"]).combine_chunks()
     owners, names = np.asarray(pc.list_parent_indices(flags)), pc.list_flatten(flags)
-    rounds = judgments[_KEPT].assign(item=locate(judgments, items, "label"), line=judgments.index)
     for flag in FLAGS:
-        rounds[flag] = np.isin(np.arange(len(rounds)), owners[np.asarray(pc.equal(names, flag))])
-    unset = dict.fromkeys(("flags_offered", "simulated", *FLAGS), False)
-    first = upstream.assign(round=strings([None] * len(upstream)), seconds=np.nan, line=-1, **unset)
-    votes = pd.concat([first, rounds], ignore_index=True)
-    return votes.assign(person=map_distinct(votes["annotator"], person))
+        votes[flag] = np.zeros(len(votes["item"]), bool)
+        votes[flag][len(upstream) + owners[np.asarray(pc.equal(names, flag))]] = True
+    return pd.DataFrame(votes | {"person": map_distinct(votes["annotator"], person)}, copy=False)
 
 
 def admitted(votes: pd.DataFrame, policy: Policy) -> pd.DataFrame:
@@ -73,11 +88,20 @@ def admitted(votes: pd.DataFrame, policy: Policy) -> pd.DataFrame:
     return votes[~out] if out.any() else votes
 
 
+def _superseded(people: NDArray[np.integer[Any]], units: Integers) -> NDArray[np.bool_]:
+    """Whether a named annotator has a later vote on the same unit."""
+    named, superseded = people >= 0, np.zeros(len(people), bool)
+    pairs = units[named] * (int(people.max(initial=0)) + 1) + people[named]
+    # Sorting finds the few that repeat, in less time and memory than hashing them all.
+    ordered = np.sort(pairs)
+    again = pd.Index(pairs).isin(ordered[1:][ordered[1:] == ordered[:-1]])
+    superseded[np.flatnonzero(named)[again]] = pd.Index(pairs[again]).duplicated("last")
+    return superseded
+
+
 def latest(votes: pd.DataFrame, units: Integers) -> pd.DataFrame:
     """Only the last vote of each named annotator on each unit."""
-    people, names = pd.factorize(votes["person"])
-    named, superseded = people >= 0, np.zeros(len(votes), bool)
-    superseded[named] = pd.Index(units[named] * len(names) + people[named]).duplicated("last")
+    superseded = _superseded(votes["person"].cat.codes.to_numpy(), units)
     return votes[~superseded] if superseded.any() else votes
 
 
@@ -86,16 +110,21 @@ def counted(votes: pd.DataFrame, twins: Integers) -> pd.DataFrame:
 
     `vote` is the row of `votes` that each came from.
     """
-    votes = votes.assign(copy=False, vote=votes.index)
+    own = votes["item"].to_numpy()
     has_twin = np.bincount(twins, minlength=len(twins))[twins] > 1
-    shared = votes[has_twin[votes["item"]] & (votes["line"] >= 0)]
-    if len(shared):
-        members = pd.DataFrame({"text": twins[has_twin], "twin": np.flatnonzero(has_twin)})
-        pairs = shared.assign(text=twins[shared["item"]], order=shared.index).merge(members)
-        copies = pairs[pairs["item"] != pairs["twin"]].set_index("order")
-        copies = copies.assign(item=copies["twin"], copy=True)[votes.columns]
-        votes = pd.concat([votes, copies]).sort_index(kind="stable")
-    return latest(votes, votes["item"].to_numpy()).reset_index(drop=True)
+    shared = np.flatnonzero(has_twin[own] & (votes["line"] >= 0))
+    members = pd.DataFrame({"text": twins[has_twin], "twin": np.flatnonzero(has_twin)})
+    copies = pd.DataFrame({"text": twins[own[shared]], "of": shared}).merge(members)
+    copies = copies[own[copies["of"]] != copies["twin"]]
+    places = copies["of"].to_numpy() + 1
+    at, item = (
+        np.insert(np.arange(len(own)), places, copies["of"]),
+        np.insert(own, places, copies["twin"]),
+    )
+    stands = ~_superseded(votes["person"].cat.codes.to_numpy()[at], item)
+    at, item = at[stands], item[stands]
+    found = votes[_COUNTED].take(at)
+    return found.assign(item=item, copy=item != own[at], vote=found.index).reset_index(drop=True)
 
 
 def standing_decisions(

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from curation.errors import CurateError, listing, quoted
-from curation.frames import positions
+from curation.frames import positions, where
 from curation.stats.estimate import Floats, Integers
 from curation.stats.patterns import Patterns, find_patterns
 from curation.text import number
@@ -33,11 +33,12 @@ class Ratings:
     about: dict[str, Any] = field(default_factory=dict)
     repeats: pd.DataFrame | None = None
     """The earlier votes of an annotator who voted on an item again."""
+    item_names: pd.Series | None = None
+    """With these, `item` is a position among them."""
 
     @cached_property
     def labelled(self) -> pd.DataFrame:
-        missing = self.votes["label"].isna()
-        return self.votes[~missing] if missing.any() else self.votes
+        return where(self.votes, self.votes["label"].notna())
 
     @cached_property
     def labels(self) -> list[str]:
@@ -59,12 +60,16 @@ class Ratings:
     @cached_property
     def items(self) -> tuple[Integers, pd.Index]:
         """Each labelled vote's item as a number from 0, and the items' names."""
-        return pd.factorize(self.labelled["item"])
+        codes, found = pd.factorize(self.labelled["item"])
+        return codes, found if self.item_names is None else pd.Index(
+            self.item_names.take(found.to_numpy())
+        )
 
     @cached_property
     def annotators(self) -> tuple[Integers, pd.Index]:
         """Like `items`, in order of name, with -1 for a vote that has no annotator."""
-        return pd.factorize(self.labelled["annotator"], sort=True)
+        codes, names = pd.factorize(self.labelled["annotator"], sort=True)
+        return codes, names.astype("str")
 
     @cached_property
     def patterns(self) -> Patterns:

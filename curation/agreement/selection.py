@@ -11,7 +11,7 @@ import pandas as pd
 
 from curation.agreement.ratings import Ratings
 from curation.errors import CurateError, require_one_of
-from curation.frames import one_spelling
+from curation.frames import coded, one_spelling, where
 from curation.schema import FLAGS
 from curation.sources.registry import CORPORA
 from curation.state import State
@@ -24,12 +24,12 @@ SCALES = ("task", "raw")
 def source_votes(state: State, source: str) -> pd.DataFrame:
     """The votes on a source that the policy lets in."""
     span = state.spans[source]
-    return state.admitted[state.admitted["item"].between(span.start, span.stop - 1)]
+    return where(state.admitted, state.admitted["item"].between(span.start, span.stop - 1))
 
 
 def main_votes(votes: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """The votes that stand for a whole source: upstream's, or else all its rounds'."""
-    upstream = votes[votes["line"] < 0]
+    upstream = where(votes, votes["line"] < 0)
     return (upstream, "upstream") if len(upstream) or votes.empty else (votes, "rounds")
 
 
@@ -43,22 +43,29 @@ def make_ratings(
     corpus = CORPORA.get(about.get("source") or "")
     label, order = votes["label"], None
     if scale == "raw" and corpus and corpus.scale:
-        label = votes["raw_label"].fillna(label)
+        raw, size = votes["raw_label"], len(votes)
+        label = coded(raw, label).take(np.arange(size) + size * raw.isna()).set_axis(votes.index)
         if corpus.scale_is_ordered and label.dropna().isin(list(corpus.scale)).all():
             order = list(corpus.scale)
     columns = {
-        "item": state.items["id"].take(votes["item"].to_numpy()).set_axis(votes.index),
         "annotator": one_spelling(votes["annotator"], person),
         "label": label,
     }
-    table = votes[["seconds", "flags_offered", *FLAGS]].assign(**columns)
+    table = votes[["item", "seconds", "flags_offered", *FLAGS]].assign(**columns)
     simulated = int(votes["simulated"].sum())
-    return Ratings(name, table, order, about | {"scale": scale, "simulated_votes": simulated})
+    details = about | {"scale": scale, "simulated_votes": simulated}
+    return Ratings(name, table, order, details, item_names=state.items["id"])
+
+
+def by_round(votes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    for name in sorted(votes["round"].dropna().unique()):
+        yield name, where(votes, votes["round"] == name)
 
 
 def by_kind(state: State, round: str, votes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """A round's votes on its suspects, its audit sample and its gold items."""
-    chosen = state.record.items_of(round)
+    if (chosen := state.record.items_of(round)).empty:
+        return
     at = locate(chosen, state.items, "gold")
     for kind in ("suspect", "audit", "gold"):
         texts = state.twins[at[(at >= 0) & (chosen["kind"] == kind)]]
@@ -95,14 +102,14 @@ def select(
             main, origin = main_votes(votes)
             yield make_ratings(state, title, main, scale, **about, votes_from=origin)
             if source and subset is None:
-                for part, rows in main.groupby(subsets.take(main["item"].to_numpy()).to_numpy()):
+                for part, rows in main.groupby(coded(subsets).take(main["item"].to_numpy()).array):
                     within = about | {"subset": str(part), "votes_from": origin}
                     yield make_ratings(state, f"{name} / {part}", rows, scale, **within)
-        for each, rows in votes.groupby("round"):
+        for each, rows in by_round(votes):
             if round in (None, each):
-                found, within = True, about | {"round": str(each), "votes_from": "rounds"}
+                found, within = True, about | {"round": each, "votes_from": "rounds"}
                 yield make_ratings(state, f"{title} / round {each}", rows, scale, **within)
-                for kind, some in by_kind(state, str(each), rows):
+                for kind, some in by_kind(state, each, rows):
                     named = f"{title} / round {each} / {kind}"
                     yield make_ratings(state, named, some, scale, **within | {"kind": kind})
     if round is not None and not found:

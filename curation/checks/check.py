@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
-from curation.frames import strings
+from curation.frames import chunked, strings
 from curation.schema import LABELS, TEXT_FIELDS
 from curation.stats.estimate import Floats
 from curation.votes import Integers, Tally, class_indexes
@@ -141,7 +141,7 @@ def rivals(groups: Integers, kinds: Integers) -> tuple[Integers, Integers]:
 def right_options(material: Material) -> pd.Series:
     """The text of the right option of each labelled `choice` item, by position."""
     at = np.flatnonzero((material.items["task"] == "choice") & (material.labels >= 0))
-    lists = pa.table([pa.array(material.items["options"].take(at))], ["o"])["o"].combine_chunks()
+    lists = chunked(material.items["options"].take(at)).combine_chunks()
     chosen = lists.values.take(np.asarray(lists.offsets)[:-1] + material.labels[at])
     return pd.Series(chosen, index=at, dtype="str")
 

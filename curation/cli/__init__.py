@@ -12,6 +12,7 @@ from curation.cli.options import place
 from curation.errors import CurateError
 from curation.version import __version__
 
+_INTERRUPTED = 130
 app = typer.Typer(
     help="Find, relabel and release the wrong labels in implicature benchmarks.\n\n"
     "New here? Try: curate demo",
@@ -53,10 +54,21 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     try:
         app(prog_name="curate")
-    except (CurateError, OSError) as error:
+    except (CurateError, OSError, MemoryError) as error:
         from curation.cli.terminal import complain
 
         complain(error)
         sys.exit(1)
+    except (KeyboardInterrupt, Exception) as error:
+        if not _was_interrupted(error):
+            raise
+        sys.exit(_INTERRUPTED)
     finally:
         gc.freeze()
+
+
+def _was_interrupted(error: BaseException | None) -> bool:
+    """Some libraries turn a Ctrl-C into an error of their own, as while they are imported."""
+    while error is not None and not isinstance(error, KeyboardInterrupt):
+        error = error.__cause__ or error.__context__
+    return error is not None

@@ -95,6 +95,8 @@ def complain(error: Exception) -> None:
     message = str(error)
     if isinstance(error, OSError):
         message = f"{error.filename or 'A file'}: {error.strerror}. Mend that and try again."
+    elif isinstance(error, MemoryError):
+        message = "There is not enough memory. Close other programs, or work on fewer rows at once."
     _console(stderr=True).print(
         Text.assemble(("Error: ", "bold red"), visible(message)), soft_wrap=True
     )

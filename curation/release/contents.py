@@ -20,6 +20,7 @@ from curation.text import person
 from curation.views.export import flag_lists
 from curation.votes import class_indexes
 
+_CHUNK_ROWS = 500_000
 _PRIVATE_WORDS = (
     "annotator|worker|rater|coder|judge|reviewer|label+er|author|e.?mail|note|comment|remark|by$"
 )
@@ -122,20 +123,26 @@ def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
         )
         tables[source] = to_arrow(kept, config_schema(source, items["task"][span.start]))
     tables[EXCLUDED] = to_arrow(rows[~released], config_schema(EXCLUDED))
-    tables[JUDGMENTS] = to_arrow(_judgments(state, items, names), config_schema(JUDGMENTS))
+    tables[JUDGMENTS] = _judgments(state, items, names)
     return tables
 
 
-def _judgments(state: State, items: pd.DataFrame, names: Pseudonyms) -> pd.DataFrame:
+def _judgments(state: State, items: pd.DataFrame, names: Pseudonyms) -> pa.Table:
     votes = state.counted
     numbers = positions(votes["person"], list(names.annotators)) + 1
-    votes = votes.assign(annotator=pd.arrays.IntegerArray(numbers, mask=numbers == 0))
     # Not by time, so that the same votes give the same bytes whenever they were added.
     order = np.lexsort((numbers, votes["item"]))
-    votes = votes.take(order[~votes["copy"].to_numpy()[order]])
-    about = items[["id", "source", "split", "text_hash"]].take(votes["item"].to_numpy())
-    return pd.concat([about.set_axis(votes.index), votes], axis=1).assign(
-        item_id=lambda rows: rows["id"],
-        flags=flag_lists(votes),
-        round=map_distinct(votes["round"], names.rounds.get),
-    )
+    order = order[~votes["copy"].to_numpy()[order]]
+    about = items[["id", "source", "split", "text_hash"]]
+    parts = []
+    for at in np.array_split(order, len(order) // _CHUNK_ROWS + 1):
+        some = votes.take(at).reset_index(drop=True)
+        rows = pd.concat([about.take(some["item"].to_numpy()).reset_index(drop=True), some], axis=1)
+        rows = rows.assign(
+            item_id=rows["id"],
+            annotator=pd.arrays.IntegerArray(numbers[at], mask=numbers[at] == 0),
+            flags=flag_lists(some),
+            round=map_distinct(some["round"], names.rounds.get),
+        )
+        parts.append(to_arrow(rows, config_schema(JUDGMENTS)))
+    return pa.concat_tables(parts)

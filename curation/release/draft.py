@@ -1,9 +1,10 @@
 """A release before it has a version, and the files that it becomes."""
 
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
+from io import BytesIO
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -20,12 +21,27 @@ from curation.release.manifest import FORMAT, Manifest, manifest_bytes, provenan
 from curation.schema import SPLITS
 from curation.state import State
 
+_GROUP_ROWS = 100_000
+_SIDE_BY_SIDE_ITEMS = 300_000
+"""With more, memory counts for more than time."""
+
 
 class SplitFile(NamedTuple):
     config: str
     split: str
     data: bytes
     size: dict[str, int]
+
+
+def _split_file(config: str, split: str, table: pa.Table) -> SplitFile:
+    sink, size = BytesIO(), {"rows": 0, "bytes": 0}
+    with pq.ParquetWriter(sink, table.schema, write_statistics=False) as writer:
+        for start in range(0, len(table), _GROUP_ROWS):
+            rows = table.slice(start, _GROUP_ROWS)
+            if len(rows := rows.filter(pc.equal(rows["split"], split)).combine_chunks()):
+                writer.write_table(rows)
+                size = {"rows": size["rows"] + len(rows), "bytes": size["bytes"] + rows.nbytes}
+    return SplitFile(config, split, sink.getvalue(), size)
 
 
 @dataclass(frozen=True)
@@ -36,15 +52,12 @@ class Draft:
     @cached_property
     def written(self) -> list[SplitFile]:
         """Each split as Parquet. An empty one is left out, since `datasets` cannot load it."""
-        written = []
-        for config, table in self.tables.items():
-            for split in SPLITS:
-                if len(rows := table.filter(pc.equal(table["split"], split)).combine_chunks()):
-                    sink = pa.BufferOutputStream()
-                    pq.write_table(rows, sink, row_group_size=100_000, write_statistics=False)
-                    size = {"rows": len(rows), "bytes": rows.nbytes}
-                    written.append(SplitFile(config, split, sink.getvalue().to_pybytes(), size))
-        return written
+        files = (
+            _split_file(config, split, table)
+            for config, table in self.tables.items()
+            for split in SPLITS
+        )
+        return [file for file in files if file.size["rows"]]
 
     def files(self, version: str, history: list[Manifest]) -> dict[str, bytes]:
         """Every file of the release, by its path."""
@@ -69,12 +82,14 @@ class Draft:
 
 def draft(state: State) -> Draft:
     names = Pseudonyms(state)
-    _ = state.outcomes, names.rounds  # Both threads need them.
+    made_from, _ = provenance(state, names), state.outcomes  # Both threads need what these find.
     step("Building the release")
     with ThreadPoolExecutor(1) as pool:
         agreement = {
             name: pool.submit(figures.agreement, state, names, name) for name in state.spans
         }
+        if len(state.items) > _SIDE_BY_SIDE_ITEMS:
+            wait(agreement.values())
         tables = release_tables(state, names)
     sources = {
         name: figures.counts(tables, name, span.stop - span.start, state.items["task"][span.start])
@@ -82,6 +97,6 @@ def draft(state: State) -> Draft:
         for name, span in state.spans.items()
     }
     return Draft(
-        provenance(state, names) | {"sources": sources, "audits": figures.audits(state, names)},
+        made_from | {"sources": sources, "audits": figures.audits(state, names)},
         tables,
     )

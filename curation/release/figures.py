@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from curation.agreement.ratings import Ratings
-from curation.agreement.selection import by_kind, main_votes, make_ratings, source_votes
+from curation.agreement.selection import by_kind, by_round, main_votes, make_ratings, source_votes
 from curation.agreement.summary import sizes
 from curation.release.contents import Pseudonyms
 from curation.release.layout import EXCLUDED, JUDGMENTS
@@ -72,14 +72,15 @@ def agreement(state: State, names: Pseudonyms, source: str) -> dict[str, Any]:
     if origin == "rounds":  # These votes are about a text, whichever twin was kept.
         released = pd.Series(released).groupby(state.twins).transform("any").to_numpy()
     finer = source in CORPORA and CORPORA[source].scale
+    before = alpha(main)
     rounds = {
-        names.rounds[str(name)]: alpha(votes)
-        | {"kinds": {kind: alpha(part) for kind, part in by_kind(state, str(name), votes)}}
-        for name, votes in every.groupby("round")
+        names.rounds[name]: (before if len(votes) == len(every) else alpha(votes))
+        | {"kinds": {kind: alpha(part) for kind, part in by_kind(state, name, votes)}}
+        for name, votes in by_round(every)
     }
     return {
         "votes_from": origin,
-        "before": alpha(main),
+        "before": before,
         "after": alpha(main[released[main["item"]]]),
         "raw_scale": alpha(main, "raw") if finer else None,
         "rounds": {name: rounds[name] for name in names.rounds.values() if name in rounds},

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from curation.frames import values
+from curation.frames import uncoded, values
 from curation.schema import FLAGS
 from curation.suspects.ranking import Ranking
 
@@ -16,7 +16,7 @@ def queue(ranking: Ranking) -> dict[str, Any]:
     at, outcomes = table.index.to_numpy(), state.outcomes.loc[table.index]
     columns = {str(name): values(table[name]) for name in table.columns if name != "score"}
     votes = state.counted
-    votes = votes[votes["annotator"].notna() & votes["item"].isin(at)]
+    votes = uncoded(votes[votes["annotator"].notna() & votes["item"].isin(at)])
     said = votes["annotator"] + ": " + votes["label"].fillna("no label")
     for flag in FLAGS:
         said = said.mask(votes[flag], said + f", {flag}")

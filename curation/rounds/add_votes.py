@@ -9,7 +9,16 @@ import numpy as np
 import pandas as pd
 
 from curation.errors import CurateError
-from curation.frames import among, digest_of_sorted, earlier_alike, map_distinct, numbered_texts
+from curation.frames import (
+    among,
+    coded,
+    digest_of_sorted,
+    earlier_alike,
+    map_distinct,
+    numbered_texts,
+    strings,
+    uncoded,
+)
 from curation.messages import count, notice, step
 from curation.rounds.vote_tables import FIELDS, read_votes
 from curation.schema import AddedTable, Judgment
@@ -18,7 +27,7 @@ from curation.tables import TableSource, known_names, read_table
 from curation.tables.columns import stack_columns
 from curation.text import fold, person
 from curation.votes import Integers, source_of
-from curation.workspace import Place, open_workspace, record
+from curation.workspace import Place, Workspace, open_workspace, record
 from curation.workspace.paths import require_name
 
 
@@ -69,42 +78,60 @@ def add_votes(
             columns=columns,
             labels=labels or {},
         )
-        votes, stored = read.judgments, state.record
+        votes, stored, file_name = read.judgments, state.record, table.name
+        del table  # With millions of rows, its cells are a fifth of the memory.
         votes["simulated"] |= simulated
         content = digest_of_sorted(record.content_ids(votes, Judgment))[:16]
-        name = round_name(round or _default_round(table.name), stored)
+        name = round_name(round or _default_round(file_name), stored)
         earlier = stored.tables.drop_duplicates(["file", "round"], keep="last")
         earlier = earlier[
             (earlier["content"] == content) & ((earlier["round"] == name) | (not round))
         ]
         if len(earlier) and not replace:
             same = earlier.iloc[0]
-            if same["file"] != table.name:
+            if same["file"] != file_name:
                 notice(
-                    f"{table.name} holds the same votes as {same['file']}, which was added. "
+                    f"{file_name} holds the same votes as {same['file']}, which was added. "
                     "If they are another person's, give --annotator NAME."
                 )
-            return AddedVotes(same["round"], len(votes), 0, 0, read.read_as)
-        votes = votes.assign(round=name)
+            restored = _restore(space, stored, _in_round(votes, same["round"]), same["time"])
+            return AddedVotes(same["round"], len(votes), restored, 0, read.read_as)
+        votes = _in_round(votes, name)
         new, absent = reconcile(votes, stored)
         # Other people's files may have had the same name, and so be in the same round.
         whose, theirs = (map_distinct(rows["annotator"], person) for rows in (absent, votes))
         if replace:
-            absent = absent[whose.isna() | among(whose, theirs)]
-        _require_no_doubling(new, absent, table.name, name, replace)
+            absent = absent[whose.isna() | among(whose, theirs.drop_duplicates())]
+        _require_no_doubling(new, absent, file_name, name, replace)
         step("Recording the votes")
         ranks = repeats(votes)
         with record.adding(space, stored) as additions:
             additions.add(Judgment, new, ranks if len(new) == len(votes) else repeats(new))
             additions.retract(absent["id"].tolist() if replace else ())
             if len(new) or (replace and len(absent)) or not len(earlier):
-                entry = {"file": table.name, "content": content, "round": name}
+                entry = {"file": file_name, "content": content, "round": name}
                 additions.add(AddedTable, pd.DataFrame([entry]))
     if again := int((ranks > 0).sum()):
         notice(f"{count(again, 'vote')} repeat an annotator on a text. The last one counts.")
     if votes["simulated"].any() and not state.settings.count_simulated:
         notice("Simulated votes count only with count_simulated = true in curation.toml.")
     return AddedVotes(name, len(votes), len(new), len(absent) * replace, read.read_as)
+
+
+def _in_round(votes: pd.DataFrame, name: str) -> pd.DataFrame:
+    return votes.assign(round=coded(strings([name])).take(np.zeros(len(votes), int)).array)
+
+
+def _restore(space: Workspace, stored: record.Record, votes: pd.DataFrame, time: str) -> int:
+    """Add the lines of a known table that the record has lost, as to a torn file.
+
+    They get the `time` at which the table was added, so that later votes stay the later ones.
+    """
+    ids = numbered_texts(record.content_ids(votes, Judgment))
+    lost = votes[~among(ids, stored.judgments.rows(columns=["id"])["id"])]
+    with record.adding(space, stored) as additions:
+        additions.add(Judgment, lost.assign(time=time))
+    return len(lost)
 
 
 def _default_round(file: str) -> str:
@@ -118,31 +145,43 @@ def round_name(name: str, stored: record.Record) -> str:
     return str(spelled.get(name.casefold(), require_name("round", name)))
 
 
-def voter_and_text(votes: pd.DataFrame) -> pd.Series:
-    """Missing for a vote with no annotator."""
-    source = source_of(votes["item_id"])
-    return source + votes["text_hash"] + map_distinct(votes["annotator"], person)
+def voter_and_text(*tables: pd.DataFrame) -> list[Integers]:
+    """For each table's votes, a number that is shared by one annotator's on one text; else -1."""
+
+    def joined(name: str) -> pd.Series:
+        return pd.concat([table[name] for table in tables], ignore_index=True)
+
+    item, ids = pd.factorize(joined("item_id"))
+    source = pd.factorize(source_of(pd.Series(ids, dtype="str")))[0][item]
+    text = pd.factorize(joined("text_hash"))[0] * (source.max(initial=0) + 1) + source
+    who = map_distinct(
+        coded(*(table["annotator"] for table in tables)), person
+    ).cat.codes.to_numpy()
+    keys = np.where(who >= 0, text * (int(who.max(initial=0)) + 1) + who, -1)
+    return np.split(keys, np.cumsum([len(table) for table in tables[:-1]], dtype=np.int64))
 
 
 def repeats(votes: pd.DataFrame) -> Integers:
     """How many earlier rows have each row's annotator and text."""
-    keys = voter_and_text(votes)
-    return np.where(keys.notna(), earlier_alike(keys), 0)
+    (keys,) = voter_and_text(votes)
+    return np.where(keys >= 0, earlier_alike(keys), 0)
 
 
 def reconcile(votes: pd.DataFrame, lines: record.Record) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The votes to append to those that the round holds, and the held ones that the table lacks."""
-    held = lines.live(lines.judgments_of(votes["round"].iloc[0]))
+    held = lines.live(lines.judgments_of(votes["round"].iloc[0], packed=True))
     if held.empty:
-        return votes, held
-    said, stored = (record.content_ids(rows, Judgment) for rows in (votes, held))
-    counted, counted_before = numbered_texts(said), numbered_texts(stored)
-    new = ~among(counted, counted_before)
-    keys, keys_before = voter_and_text(votes), voter_and_text(held)
-    last = keys.notna() & ~keys.duplicated(keep="last")
-    stands = among(said, stored[~keys_before.duplicated(keep="last")]) & ~among(keys, keys[new])
+        return votes, uncoded(held)
+    ids = pd.concat(record.content_ids(rows, Judgment) for rows in (votes, held))
+    said, stored = np.split(pd.factorize(ids)[0], [len(votes)])
+    # Votes with no annotator can be alike, and then each line stands for one row.
+    new = earlier_alike(said) >= np.bincount(stored, minlength=len(ids))[said]
+    absent = earlier_alike(stored) >= np.bincount(said, minlength=len(ids))[stored]
+    keys, keys_before = map(pd.Index, voter_and_text(votes, held))
+    last = (keys >= 0) & ~keys.duplicated(keep="last")
+    stands = np.isin(said, stored[~keys_before.duplicated(keep="last")]) & ~keys.isin(keys[new])
     # A person who went back to an earlier vote needs a new line, for it to be the latest.
-    return votes[new | (last & ~stands)], held[~among(counted_before, counted)]
+    return votes[new | (last & ~stands)], uncoded(held[absent])
 
 
 def _require_no_doubling(

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from curation.errors import CurateError, unknown
-from curation.frames import records
+from curation.frames import records, uncoded
 from curation.messages import count, notice
 from curation.state import State
 from curation.votes import latest, locate
@@ -64,4 +64,4 @@ class Chosen:
         votes = votes[(votes["round"] == self.name) & (votes["item"] >= 0)]
         votes = latest(votes, twins[votes["item"]]).assign(text=lambda v: twins[v["item"]])
         chosen = self.present[["key", "kind", "gold"]].assign(text=twins[self.present["item"]])
-        return votes.merge(chosen, on="text")
+        return uncoded(votes).merge(chosen, on="text")

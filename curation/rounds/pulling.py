@@ -7,6 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from curation.errors import CurateError
@@ -133,7 +134,7 @@ def _record_sheets(
 ) -> Counter[str]:
     stored = chosen.state.record
     votes = votes.assign(simulated=simulated)
-    said = votes.assign(who=voter_and_text(votes), flags=votes["flags"].astype(str))
+    said = votes.assign(who=voter_and_text(votes)[0], flags=votes["flags"].astype(str))
     said = said.drop_duplicates(["who", "label", "flags", "note"])
     if (twice := said["who"].duplicated()).any():
         raise CurateError(
@@ -142,7 +143,8 @@ def _record_sheets(
         )
     new, _ = reconcile(votes.loc[said.index], stored)
     held = stored.live(stored.judgments_of(chosen.name))
-    edited = int(voter_and_text(new).isin(voter_and_text(held)).sum())
+    keys, keys_before = voter_and_text(new, held)
+    edited = int(np.isin(keys, keys_before).sum())
     with record.adding(space, stored) as additions:
         additions.add(Judgment, new, repeats(new))
     return Counter(new=len(new) - edited, edited=edited, unchanged=len(said) - len(new))

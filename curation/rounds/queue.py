@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from curation.frames import strings
+from curation.frames import strings, uncoded
 from curation.policy import Evidence, distinct_evidence, judge
 from curation.schema import RELEASED
 from curation.state import State
@@ -17,6 +17,7 @@ def overturned(state: State) -> Integers:
     votes = state.counted[
         state.counted["item"].isin(state.decisions.index) & (state.counted["line"] >= 0)
     ]
+    votes = uncoded(votes)
     decided = state.decisions.loc[votes["item"]].set_axis(votes.index)
     times = state.record.judgments.rows(votes["line"].to_numpy(), ["time"])["time"]
     later = times.set_axis(votes.index) > decided["time"]

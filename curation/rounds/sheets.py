@@ -20,7 +20,7 @@ from curation.rounds.vote_tables import FIELDS, read_votes
 from curation.schema import FLAGS, TEXT_COLUMNS
 from curation.state import load_state
 from curation.tables import Table, find_columns, known_names
-from curation.tables.write import write_text_cell
+from curation.tables.write import new_workbook, write_text_cell
 from curation.text import clean
 from curation.workspace import Place, open_workspace
 
@@ -67,11 +67,9 @@ def write_sheets(
 
 
 def _write(file: IO[bytes], annotator: str, items: list[dict[str, Any]]) -> None:
-    from xlsxwriter import Workbook
-
     cells = [shown(item) | {"annotator": annotator, "key": item["key"]} for item in items]
     header = [name for name in TEXT_COLUMNS if any(row.get(name) for row in cells)] + [*_WIDTHS]
-    with Workbook(file, {"in_memory": True}) as book:
+    with new_workbook(file) as book:
         look = {"text_wrap": True, "valign": "top", "num_format": "@", "bottom": 4}
         text, bold = book.add_format(look), book.add_format(look | {"bold": True})
         entry = book.add_format(look | {"bg_color": "#FFF8DC"})

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from curation.errors import CurateError, RowErrors, listing, quoted
-from curation.frames import map_distinct, string_lists
+from curation.frames import map_distinct, string_lists, where
 from curation.labels import (
     FLAG_SETS,
 )
@@ -97,7 +97,7 @@ def read_votes(
     if blank.any():
         rows = listing(map(str, dict.fromkeys(votes.index[blank])), 5)
         notice(f"{table.name}: {count(int(blank.sum()), 'empty label')} left out (rows {rows}).")
-    votes = _in_time_order(votes[~blank], cells["time"][~blank], table.name)
+    votes = _in_time_order(where(votes, ~blank), cells["time"][~blank], table.name)
     about = items[["id", "text_hash"]].take(votes["item"].to_numpy()).set_axis(votes.index)
     votes = votes.assign(item_id=about["id"], text_hash=about["text_hash"])
     return VoteTable(votes.reset_index(drop=True), describe_columns(table, found))

@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from curation.errors import CurateError
-from curation.frames import strings, values
+from curation.frames import chunked, strings, values
 from curation.tables.cells import as_text
 from curation.tables.decode import decode
 from curation.tables.table import Table, from_columns
@@ -163,7 +163,7 @@ def from_frame(frame: pd.DataFrame) -> Table:
     columns = [
         strings([as_text(cell) for cell in values(column)])
         if column.dtype == object
-        else _text_column(pa.table([pa.array(column, from_pandas=True)], ["cells"])["cells"])
+        else _text_column(chunked(column))
         for _, column in frame.items()
     ]
     header = [str(name) for name in frame.columns]

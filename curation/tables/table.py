@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
@@ -38,9 +39,11 @@ class Table:
 
     def column(self, position: int | None) -> pd.Series:
         """A column's trimmed cells; all empty for a column that the table lacks."""
-        if position is None:
-            return pd.Series("", index=self.cells.index, dtype="str")
-        return self.cells[position].str.strip()
+        return self._empty.copy() if position is None else self.cells[position].str.strip()
+
+    @cached_property
+    def _empty(self) -> pd.Series:
+        return pd.Series("", index=self.cells.index, dtype="str")
 
     def other_columns(self, used: Collection[int]) -> dict[str, int]:
         """The columns beyond `used` that have a header or a cell, each under a distinct name."""

@@ -4,6 +4,8 @@ import csv
 import gzip
 import io
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -67,12 +69,28 @@ def _parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
     pq.write_table(table.replace_schema_metadata(), file)
 
 
-def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
+@contextmanager
+def new_workbook(file: IO[bytes], constant_memory: bool = False) -> Iterator[Any]:
+    """Its bytes do not depend on when it is written. With `constant_memory`, rows go in order."""
     from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
 
+    how = "constant_memory" if constant_memory else "in_memory"
+    # Packed in memory, since the library leaves a file that it could not finish open.
+    book = Workbook(packed := io.BytesIO(), {how: True, "nan_inf_to_errors": True})
+    book.set_properties({"created": datetime(1980, 1, 1, tzinfo=UTC)})
+    yield book
+    try:
+        book.close()
+    except FileCreateError as error:
+        raise error.args[0] from None
+    file.write(packed.getbuffer())
+
+
+def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
     if len(frame) > _SHEET_ROWS:
         raise CurateError(f"A table of {len(frame):,} rows {_TOO_BIG}")
-    with Workbook(file, {"constant_memory": True, "nan_inf_to_errors": True}) as book:
+    with new_workbook(file, constant_memory=len(frame) > _CHUNK_ROWS) as book:
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(frame.columns), 18)

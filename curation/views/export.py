@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from curation.errors import require_one_of
-from curation.frames import plain, string_lists
+from curation.frames import plain, string_lists, uncoded
 from curation.labels import FLAG_SETS
 from curation.state import State, load_state
 from curation.suspects.ranking import Ranking
@@ -55,7 +55,7 @@ def judgments_table(state: State, votes: pd.DataFrame | None = None) -> pd.DataF
         "simulated": votes["simulated"],
         "counted": counted[votes.index],
     }
-    return pd.DataFrame(columns)
+    return uncoded(pd.DataFrame(columns))
 
 
 def _with_source(lines: pd.DataFrame) -> pd.DataFrame:

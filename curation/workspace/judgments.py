@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from curation.files import checksum
-from curation.frames import digest_of_sorted, to_frame
+from curation.frames import coded, digest_of_sorted, to_frame
 from curation.messages import step
 from curation.schema import Judgment, arrow_schema
 from curation.workspace import cache
@@ -34,13 +34,21 @@ class Judgments:
         return len(self.table)
 
     def rows(
-        self, lines: Lines | None = None, columns: Sequence[str] | None = None
+        self, lines: Lines | None = None, columns: Sequence[str] | None = None, packed: bool = False
     ) -> pd.DataFrame:
-        """Some columns of some judgments, or of all, indexed by line."""
+        """Some columns of some judgments, or of all, indexed by line. `packed` ones are `coded`."""
         table = self.table.select(columns or self.table.column_names)
-        table = table if lines is None else table.take(lines)
-        frame = to_frame(pa.table([*map(_unpacked, table.columns)], table.column_names))
-        return frame if lines is None else frame.set_axis(pd.Index(lines))
+        if lines is not None:
+            together = len(lines) and (np.diff(lines) == 1).all()
+            table = table.slice(lines[0], len(lines)) if together else table.take(lines)
+        index = pd.RangeIndex(len(table)) if lines is None else pd.Index(lines)
+        frame = {
+            name: coded(column)
+            if packed and name in _REPETITIVE
+            else to_frame(pa.table({name: _unpacked(column)}))[name]
+            for name, column in zip(table.column_names, table.columns, strict=True)
+        }
+        return pd.DataFrame(frame, copy=False).set_axis(index)
 
     def have(self, column: str, wanted: Iterable[str]) -> NDArray[np.bool_]:
         """Whether each judgment has one of some texts in a column."""

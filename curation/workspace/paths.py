@@ -107,7 +107,7 @@ class Workspace:
 
     def _sweep(self) -> None:
         """Remove what a killed writer left unfinished."""
-        remove(self.data.glob(f".*{PARTIAL}"))
+        remove([*self.data.glob(f".*{PARTIAL}"), *self.root.glob(f".curation.toml.*{PARTIAL}")])
         for folder in (self.raw, self.annotations, self.predictions, self.curated, self.work):
             remove(_unfinished(folder))
         with suppress(OSError):  # Reports are written without the lock, so one may be under way.

@@ -8,13 +8,22 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curation.frames import among, digest_of_sorted, numbered_texts, strings, to_arrow, to_frame
+from curation.frames import (
+    among,
+    coded,
+    digest_of_sorted,
+    numbered_texts,
+    strings,
+    to_arrow,
+    to_frame,
+)
 from curation.json_rows import encode
 from curation.schema import (
     RECORD_FORMAT,
@@ -77,9 +86,11 @@ class Record:
         taken_back = self.judgments.have("id", self.retractions["target"].tolist())
         return np.flatnonzero(~taken_back) if taken_back.any() else None
 
-    def judgments_of(self, round: str) -> pd.DataFrame:
+    def judgments_of(self, round: str, packed: bool = False) -> pd.DataFrame:
         """Those of one round, retracted ones too, indexed by line."""
-        return self.judgments.rows(np.flatnonzero(self.judgments.have("round", [round])))
+        return self.judgments.rows(
+            np.flatnonzero(self.judgments.have("round", [round])), packed=packed
+        )
 
     @cached_property
     def round_names(self) -> list[str]:
@@ -124,8 +135,8 @@ def read_lines_of(
     return to_frame(in_order(lines))
 
 
-def _encoded(lines: pd.DataFrame, schema: pa.Schema) -> Iterator[list[bytes]]:
-    absent = dict.fromkeys(set(schema.names) - set(lines.columns))
+def _encoded(lines: pd.DataFrame, schema: pa.Schema, **shared: Any) -> Iterator[list[bytes]]:
+    absent = dict.fromkeys(set(schema.names) - set(lines.columns)) | shared
     for start in range(0, len(lines), _CHUNK_LINES):
         table = to_arrow(lines.iloc[start : start + _CHUNK_LINES].assign(**absent), schema)
         yield from (rows.cast(pa.binary()).to_pylist() for rows in encode(table))
@@ -172,7 +183,7 @@ class Additions:
         if "time" not in lines:
             ranks = np.zeros(len(lines), np.int64) if ranks is None else ranks
             lines = lines.assign(time=_times_after(times, ranks).array)
-        lines = lines.assign(format=RECORD_FORMAT, id=ids, batch=digest_of_sorted(ids)[:12])
+        lines, batch = lines.assign(id=ids), digest_of_sorted(ids)[:12]
         name = f"judgments/{lines['round'].iloc[0]}" if kind is Judgment else _FILES[kind]
         path = self.folder / f"{name}.jsonl"
         with self.changes.replacing(path) as file:
@@ -181,7 +192,7 @@ class Additions:
                     shutil.copyfileobj(before, file)
                     before.seek(-1, 2)
                     file.write(b"" if before.read() == b"\n" else b"\n")
-            for chunk in _encoded(lines, arrow_schema(kind)):
+            for chunk in _encoded(lines, arrow_schema(kind), format=RECORD_FORMAT, batch=batch):
                 file.write(b"\n".join(chunk) + b"\n")
 
     def retract(self, ids: Iterable[str]) -> None:
@@ -193,7 +204,7 @@ def _times_after(earlier: Iterable[str], ranks: Lines) -> pd.Series:
     if latest := max(earlier, default=None):
         start = max(start, datetime.fromisoformat(latest) + tick)
     times = ((start + rank * tick).strftime(TIME_FORMAT) for rank in range(ranks.max() + 1))
-    return strings(list(times)).take(ranks)
+    return coded(strings(list(times))).take(ranks)
 
 
 @contextmanager
