@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from curation.text import SEPARATOR, numbered
+from curation.text import SEPARATOR, WITH_POINT, numbered
 
 _CHUNK_ROWS = 200_000
 _CODED = pa.dictionary(pa.int32(), pa.large_string())
@@ -119,6 +119,11 @@ def map_distinct(column: pd.Series, function: Callable[[str], str | None]) -> pd
     codes, distinct = pd.factorize(column)
     mapped = strings([*(function(cell) for cell in distinct.tolist()), None])
     return (coded(mapped) if is_coded(column) else mapped).take(codes).set_axis(column.index)
+
+
+def whole_numbers(column: pd.Series) -> pd.Series:
+    """What `whole` gives for each cell."""
+    return column.str.replace(f"^{WITH_POINT}$", r"\1", regex=True)
 
 
 def one_spelling(column: pd.Series, key: Callable[[str], str | None]) -> pd.Series:

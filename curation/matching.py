@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from curation.errors import CurateError, RowErrors, listing, quoted, require_one_of, unknown
-from curation.frames import map_distinct, positions
+from curation.frames import map_distinct, positions, whole_numbers
 from curation.messages import count, notice
 from curation.schema import TEXT_FIELDS
 from curation.tables import Table
@@ -109,6 +109,8 @@ def match_rows(
     if ((at < 0) & (ids != "")).any():
         keys = items["id"].str.replace(r"^[^:]*:", "", regex=True)
         by_key = np.where(ids != "", lookup(ids, keys), _NONE)
+        if ((by_key == _NONE) & (at < 0) & (ids != "")).any():
+            by_key = np.where(by_key == _NONE, lookup(whole_numbers(ids), keys), by_key)
     cells = [table.column(found[name]) for name in parts]
     has_text = np.any([(cell != "").to_numpy() for cell in [*cells, table.column(None)]], axis=0)
     if has_text.any():

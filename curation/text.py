@@ -10,7 +10,9 @@ from unicodedata import normalize
 
 SEPARATOR = "\x1f"
 _NOT_WORD = re.compile(r"[\W_]+")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
+_NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d+)([eE][+-]?\d+)?")
+WITH_POINT = r"([0-9]+)[.,]0"
+_WHOLE = re.compile(WITH_POINT)
 _MARKDOWN = re.compile(
     r"[\\`*|~${}]|\](?=[(\[:])|(?<![^\W_])_|_(?![^\W_])|&(?=\S)|^[#+=-](?![\d.])"
 )
@@ -42,6 +44,17 @@ def fold(name: str) -> str:
 def number(text: str) -> float | None:
     """The number that a text plainly is. `nan`, `1_000` and `1,5` are not."""
     return value if _NUMBER.fullmatch(text) and isfinite(value := float(text)) else None
+
+
+def bare(name: str) -> str:
+    """What the spellings of a header share: `ItemID` and `Item Id` are both `itemid`."""
+    return fold(name).replace("_", "")
+
+
+def whole(value: object) -> str:
+    """As text, with `12.0` as `12`, which is what pandas and some spreadsheets make of an id."""
+    text = str(value)
+    return found[1] if (found := _WHOLE.fullmatch(text)) else text
 
 
 def person(name: str) -> str:

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from curation.errors import CurateError, RowErrors, quoted
-from curation.frames import strings, values
+from curation.frames import map_distinct, strings, values
 from curation.labels import is_missing, not_a_label, read_flag, read_label, scheme_of, translate
+from curation.messages import notice
 from curation.schema import FLAGS, TASK_OF
 from curation.sources.registry import CORPORA
 from curation.tables import Table
 from curation.tables.columns import NOTE_NAMES, Fields, split_list
-from curation.text import fold, number
+from curation.text import fold, number, person
 from curation.votes import Integers
 
 DETAIL_FIELDS: Fields = {
@@ -24,6 +25,7 @@ DETAIL_FIELDS: Fields = {
     "note": NOTE_NAMES,
     "seconds": ("lead_time", "work_time_in_seconds"),
 }
+TIME_FIELD: Fields = {"time": ("timestamp", "created_at")}
 _THE_ITEMS = re.compile(r"gold|truth|original|raw|released|source|status|target")
 _YES = ("true", "t", "1", "1.0", "yes", "y", "x", "✓", "✔")
 _NO = ("false", "f", "0", "0.0", "no", "n", "none", "-")
@@ -133,3 +135,19 @@ def require_no_rival(
                 f'{table.name}: the columns "label" and {quoted(name)} both hold labels. '
                 f"Say which to read, with --column {field}=HEADER."
             )
+
+
+def in_time_order(votes: pd.DataFrame, cells: pd.Series, name: str) -> pd.DataFrame:
+    """Times matter only to which of a person's votes on an item is the last."""
+    if (cells == "").all() or votes["annotator"].isna().all():
+        return votes
+    times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
+    if times.isna().any():
+        if (
+            votes.assign(who=map_distinct(votes["annotator"], person))
+            .duplicated(["item", "who"])
+            .any()
+        ):
+            notice(f"{name}: not every time is like 2030-01-31 09:30, so the rows' order counts.")
+        return votes
+    return votes.iloc[times.argsort(kind="stable")]

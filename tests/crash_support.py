@@ -8,7 +8,10 @@ import resource
 import signal
 import sys
 import time
+from pathlib import Path
 from typing import NamedTuple
+
+import pyarrow as pa
 
 from curation.cli import main
 
@@ -30,6 +33,7 @@ class Fault(NamedTuple):
     step: int | None = None
     seconds: float | None = None
     largest_file: int | None = None
+    more_memory: int | None = None
 
 
 class Ended(NamedTuple):
@@ -44,6 +48,14 @@ def _obey_permissions():
     if os.geteuid() == 0:
         header, none = (ctypes.c_uint32 * 2)(0x20080522, 0), (ctypes.c_uint32 * 6)()
         assert ctypes.CDLL(None).capset(header, none) == 0
+
+
+def _cap_memory(more):
+    """Arrow's own allocator would set a gigabyte aside at once, and each thread has a stack."""
+    pa.set_memory_pool(pa.system_memory_pool())
+    pa.set_cpu_count(2)
+    used = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+    resource.setrlimit(resource.RLIMIT_DATA, (used + more,) * 2)
 
 
 def _child(folder, words, fault, log, steps):
@@ -68,6 +80,8 @@ def _child(folder, words, fault, log, steps):
     _obey_permissions()
     if fault.largest_file:
         resource.setrlimit(resource.RLIMIT_FSIZE, (fault.largest_file,) * 2)
+    if fault.more_memory:
+        _cap_memory(fault.more_memory)
     os.chdir(folder)
     sys.argv = ["curate", "-C", str(folder), *map(str, words)]
     sys.addaudithook(watch)

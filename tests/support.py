@@ -31,6 +31,17 @@ ITEMS = [
     ("3", "Was the train late?", "I read a whole novel on the platform.", "no"),
     ("4", "Do you swim?", "Like a brick.", ""),
 ]
+UNRULY = [
+    "=HYPERLINK(A1)",
+    "+1+1",
+    "@SUM(A1) _x0041_",
+    "{=1+1}",
+    '</script><img src=x onerror="document.title=1"> <b>&amp;',
+    "[red]a[/red] [/] :smile: [link](x) ![b](x) | *c* `d` _e_ ~~f~~ \\",
+    "{{ 7*7 }} {% raw %} {utterance} {0} %s $question ${x}",
+    "\x1b[2J\x1b]0;title\x07\x9b31m \u202eup",
+]
+"""Text that a spreadsheet, a page, a template or a terminal might act on."""
 
 
 def need(present, what):

@@ -3,10 +3,14 @@
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import pytest
+import yaml
 
 import curation
+from curation.sources.registry import CORPORA
+from curation.views.export import TABLES
 from curation.workspace.paths import GIT_IGNORE
 
 from generate import generated
@@ -17,6 +21,31 @@ def test_generated_files_are_current():
     stale = [path.name for path, text in generated().items() if path.read_text("utf-8") != text]
     assert not stale, "run: python3 dev.py generate"
     assert (ROOT / "data/.gitignore").read_text() == GIT_IGNORE
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("round p", "push pull"),
+        ("round status s", "second"),
+        ("agree --round ", "first second"),
+        ("flag --source ", "pairs readings talk"),
+        ("diff 1.", "1.0.0 1.1.0"),
+        ("import ", " ".join(CORPORA)),
+        ("export ", " ".join(TABLES)),
+    ],
+)
+def test_the_shell_completes_commands_and_names(stored, typed, offered):
+    words = f"curate -C {stored} {typed}"
+    asked = {"COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
+    with mock.patch.dict(os.environ, asked, _CURATE_COMPLETE="complete_bash"):
+        assert curate(stored).out.split() == offered.split()
+
+
+def test_the_version_is_one_everywhere():
+    cited = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
+    assert curate(".", "--version").out == f"curate {cited['version']}\n"
+    assert f"## {curation.__version__}\n" in (ROOT / "CHANGELOG.md").read_text("utf-8")
 
 
 def test_every_exported_name_exists():
@@ -45,6 +74,7 @@ def test_the_demo_runs_from_a_wheel_in_any_folder(tmp_path):
         [sys.executable, "-c", "import curation; print(curation)"], **options
     )
     assert str(tmp_path) in home
+    assert (tmp_path / "site/curation/py.typed").exists()
     out = subprocess.check_output([*python, "curation", "demo"], **options)
     assert "model-labelled" in out
     assert "simulated" in (tmp_path / "curate-demo/data/curated/1.0.0/README.md").read_text("utf-8")

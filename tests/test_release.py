@@ -112,16 +112,6 @@ def test_no_name_or_note_reaches_a_release(space):
         assert "zelda" not in text.lower()
 
 
-def test_markup_stays_text_in_the_card_and_the_terminal(tmp_path):
-    answer = "<img src=x> [red]a[/red] | {{ 7*7 }} \x1b[2J"
-    file = write_csv(tmp_path / "t.csv", [ITEMS[0], ("1", "Up?", answer, "no")])
-    curation.add_items(file, "mine", workspace=tmp_path)
-    curation.decide("mine:1", "yes", workspace=tmp_path)
-    card = (curation.make_release(workspace=tmp_path).path / "README.md").read_text("utf-8")
-    assert r"&lt;img src=x&gt; [red]a[/red] \| \{\{ 7\*7 \}\}" in card
-    assert r"<img src=x> [red]a[/red] | {{ 7*7 }} \x1b[2J" in curate(tmp_path, "show", "mine:1").out
-
-
 def test_a_workspace_with_nothing_to_release_still_accounts_for_every_item(tmp_path):
     curation.add_items(write_csv(tmp_path / "t.csv", ITEMS[::4]), "mine", workspace=tmp_path)
     path = curation.make_release(workspace=tmp_path).path

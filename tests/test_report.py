@@ -6,9 +6,9 @@ from playwright.sync_api import expect
 
 import curation
 
-from support import vote
+from support import UNRULY, vote
 
-MARKUP = '</script><img src=x onerror="document.title=1"> {{ 7*7 }} <b>&amp;'
+MARKUP = " ".join(UNRULY[:-1])
 
 
 @pytest.fixture
@@ -35,7 +35,11 @@ def test_markup_stays_text(opened, tmp_path):
         pd.DataFrame({"id": [1], "question": MARKUP, "answer": MARKUP}), "mine", workspace=space
     )
     vote(space, "v", [("mine:1", MARKUP, "no"), ("mine:1", "bo", "yes")])
+    curation.decide("mine:1", "no", workspace=space)
+    answers = pd.DataFrame({"id": ["mine:1"], "model": MARKUP, "label": "no"})
+    curation.score(curation.make_release(workspace=space).path, answers, workspace=space)
     page = opened(space)
+    expect(page.locator("#models")).to_contain_text(MARKUP)
     expect(page.locator(".said")).to_have_text(MARKUP)
     expect(page.locator("#annotators")).to_contain_text(MARKUP)
     assert (page.locator("img").count(), page.title()) == (0, "Curation report")

@@ -78,5 +78,5 @@ def test_a_newer_format_is_refused_by_name(stored, file):
     document = json.loads(
         path.read_bytes().splitlines()[0] if "jsonl" in file else path.read_bytes()
     )
-    path.write_text(json.dumps(document | {"format": 2}) + "\n")
-    assert "is in format 2" in curate(stored, "status").err
+    path.write_text(json.dumps(document | {"format": 99}) + "\n")
+    assert "is in format 99" in curate(stored, "status").err

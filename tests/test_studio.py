@@ -20,7 +20,7 @@ from curation.rounds.label_studio.server import environment
 from curation.workspace import open_workspace
 
 from studio_support import PASSWORD, Annotator, proxy, result_of
-from support import curate, items_of, need, serving
+from support import UNRULY, curate, items_of, need, serving
 
 
 @pytest.fixture(scope="module")
@@ -74,6 +74,34 @@ def own_round(space, name, size, votes):
     curation.new_round(name, budget=size, audit=0, gold=0, votes=votes, workspace=space)
 
 
+def signed_up(browser, server, email):
+    page = browser.new_page()
+    page.route(lambda url: not url.startswith(server.url) or "heidi" in url, lambda r: r.abort())
+    page.goto(server.invitation)
+    page.fill("#email", email)
+    page.fill("#password", PASSWORD)
+    page.select_option("#how_find_us", index=1)
+    with page.expect_navigation():
+        page.click("button[type=submit]")
+    return page
+
+
+def test_markup_stays_text_in_the_form_and_the_list(tmp_path, server, browser):
+    text = " ".join(UNRULY[:-1])
+    table = pd.DataFrame({"question": ["$utterance"], "answer": text, "label": "no"})
+    curation.add_items(table, "mine", workspace=tmp_path)
+    curation.new_round("unruly", audit=0, workspace=tmp_path)
+    page = signed_up(browser, server, "simulated-reader@example.org")
+    page.goto(f"{server.url}/projects/{push(tmp_path, 'unruly')}/data")
+    expect(page.get_by_text("=HYPERLINK(A1)").first).to_be_attached(timeout=30_000)
+    assert page.locator("img[src=x]").count() == 0
+    page.get_by_role("button", name="Label All Tasks").click()
+    expect(page.locator(".part").last).to_contain_text(text, timeout=30_000)
+    expect(page.locator(".part").first).to_contain_text("$utterance")
+    assert (page.locator("img[src=x]").count(), page.title() == "1") == (0, False)
+    page.close()
+
+
 def test_three_annotators_change_the_next_release(mamidi, server, people, admin, browser):
     (mamidi / "curation.toml").write_text("count_simulated = true")
     items = items_of(mamidi)
@@ -105,14 +133,7 @@ def test_three_annotators_change_the_next_release(mamidi, server, people, admin,
         word in sent for word in ("george_mamidi", "suspect", "audit", "gold", direct[-16:])
     )
 
-    page = browser.new_page()
-    page.route(lambda url: not url.startswith(server.url) or "heidi" in url, lambda r: r.abort())
-    page.goto(server.invitation)
-    page.fill("#email", "simulated-browser@example.org")
-    page.fill("#password", PASSWORD)
-    page.select_option("#how_find_us", index=1)
-    with page.expect_navigation():
-        page.click("button[type=submit]")
+    page = signed_up(browser, server, "simulated-browser@example.org")
     page.goto(f"{server.url}/projects/{project}/data")
     with page.expect_response(lambda reply: "next_task" in reply.url) as served:
         page.get_by_role("button", name="Label All Tasks").click()

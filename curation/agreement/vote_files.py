@@ -15,9 +15,16 @@ from curation.frames import map_distinct, one_spelling, strings
 from curation.labels import is_missing
 from curation.messages import count, notice, step
 from curation.schema import FLAGS
-from curation.tables import Table, TableSource, known_names, read_table, split_list
+from curation.tables import Table, TableSource, find_columns, known_names, read_table, split_list
 from curation.text import fold, person
-from curation.vote_cells import DETAIL_FIELDS, read_flag_bits, read_seconds, read_truths
+from curation.vote_cells import (
+    DETAIL_FIELDS,
+    TIME_FIELD,
+    in_time_order,
+    read_flag_bits,
+    read_seconds,
+    read_truths,
+)
 
 _MOST_VOTES = 50_000_000
 _KINDS = {
@@ -54,7 +61,8 @@ def require_one_input(file: TableSource | None, options: FileOptions, selects: o
 def read_ratings(file: TableSource, options: FileOptions) -> Ratings:
     step("Reading the votes")
     require_one_input(file, options, None)
-    columns, annotators = options.get("columns"), options.get("annotators") or ()
+    columns, annotators = dict(options.get("columns") or {}), options.get("annotators") or ()
+    times = {"time": columns.pop("time")} if "time" in columns else {}
     known = known_names(FIELDS, columns) | set(map(fold, annotators))
     table = read_table(file, known, sheet=options.get("sheet"), encoding=options.get("encoding"))
     table = _without_totals(table)
@@ -69,9 +77,13 @@ def read_ratings(file: TableSource, options: FileOptions) -> Ratings:
     _require_items(table, layout, votes)
     votes["annotator"] = one_spelling(votes["annotator"], lambda name: person(name) or None)
     people, names = pd.factorize(votes["annotator"])
-    pairs = pd.Index(pd.factorize(votes["item"])[0] * (len(names) + 1) + people)
-    repeated = pairs.duplicated("last") & (people >= 0)
+    pairs = pd.Series(pd.factorize(votes["item"])[0] * (len(names) + 1) + people)
+    repeated = pairs.duplicated("last").to_numpy() & (people >= 0)
     if repeated.any():
+        if layout.kind == "long" and (found := _time_column(table, times)):
+            timed = in_time_order(votes, table.column(found["time"])[votes.index], table.name)
+            pairs = pairs.take(votes.index.get_indexer(timed.index))
+            repeated = pairs.duplicated("last").sort_index().to_numpy() & (people >= 0)
         notice(
             f"{table.name}: an annotator voted on an item again after "
             f"{count(int(repeated.sum()), 'vote')} (rows "
@@ -83,6 +95,16 @@ def read_ratings(file: TableSource, options: FileOptions) -> Ratings:
     about = {"read_as": _describe(table, layout)}
     latest = votes[~repeated] if repeated.any() else votes
     return Ratings(table.name, latest.reset_index(drop=True), order, about, votes[repeated])
+
+
+def _time_column(table: Table, named: Mapping[str, str]) -> dict[str, int]:
+    try:
+        return find_columns(table, TIME_FIELD, named)
+    except CurateError as error:
+        if named:
+            raise
+        notice(f"{error} Until then, the rows' order counts.")
+        return {}
 
 
 def _without_totals(table: Table) -> Table:

@@ -19,7 +19,7 @@ app = typer.Typer(
     no_args_is_help=True,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 for module in (releasing, inputs, looking, measuring, annotating, evaluating, probing):
     app.add_typer(module.app)
@@ -54,7 +54,7 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     try:
         app(prog_name="curate")
-    except (CurateError, OSError, MemoryError) as error:
+    except (CurateError, OSError, MemoryError, UnicodeEncodeError) as error:
         from curation.cli.terminal import complain
 
         complain(error)

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 import curation
+from curation.cli import completion
 from curation.cli import options as opt
 from curation.cli.options import commas, place
 from curation.cli.printing import terminal
@@ -17,7 +18,9 @@ app = typer.Typer()
 rounds = typer.Typer(
     help="Send items out to be judged, and bring the votes in.", no_args_is_help=True
 )
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The round's name.")]
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="The round's name.", autocompletion=completion.rounds)
+]
 Simulated = Annotated[
     bool, typer.Option("--simulated", help="The votes are scripted, not people's.")
 ]

@@ -8,16 +8,25 @@ from typing import Annotated, Any
 import typer
 
 import curation
+from curation.cli import completion
 from curation.cli import options as opt
 from curation.cli.options import commas, pairs, place
 from curation.cli.printing import terminal
 
 app = typer.Typer()
 Version = Annotated[
-    str, typer.Argument(metavar="VERSION", help="A version, latest, a folder, or ORG/NAME@VERSION.")
+    str,
+    typer.Argument(
+        metavar="VERSION",
+        help="A version, latest, a folder, or ORG/NAME@VERSION.",
+        autocompletion=completion.versions,
+    ),
 ]
 Source = Annotated[
-    str | None, typer.Option(metavar="NAME", help="By default, the release's first.")
+    str | None,
+    typer.Option(
+        metavar="NAME", help="By default, the release's first.", autocompletion=completion.sources
+    ),
 ]
 Limit = Annotated[int | None, typer.Option(metavar="N", help="A seeded sample of the items.")]
 BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="A hosted model's address.")]

@@ -7,12 +7,14 @@ from typing import Annotated, Any
 import typer
 
 import curation
+from curation.cli import completion
 from curation.cli import options as opt
 from curation.cli.options import commas, place
 from curation.cli.printing import terminal
 from curation.messages import count
 
 app = typer.Typer()
+TABLES = ("items", "judgments", "decisions", "findings", "suspects", "predictions")
 
 
 @app.command()
@@ -92,7 +94,9 @@ def export(
     table: Annotated[
         str,
         typer.Argument(
-            metavar="TABLE", help="items, judgments, decisions, findings, suspects or predictions."
+            metavar="TABLE",
+            help=f"One of: {', '.join(TABLES)}.",
+            autocompletion=completion.one_of(*TABLES),
         ),
     ],
     out: Annotated[

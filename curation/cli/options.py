@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from curation.cli import completion
 from curation.errors import CurateError, quoted
 
 
@@ -23,24 +24,43 @@ class _Place:
 
 
 place = _Place()
+CORPORA = ("george_mamidi", "circa", "grice", "de_marneffe", "imppres")
+"""The registry's names, which would take too long to import."""
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
 Corpora = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="[SOURCE]...", help="george_mamidi, circa, grice, de_marneffe, imppres."
+        metavar="[SOURCE]...",
+        help=f"{', '.join(CORPORA)}.",
+        autocompletion=completion.one_of(*CORPORA),
     ),
 ]
 From = Annotated[
     Path | None,
     typer.Option("--from", metavar="PATH", help="A local file or folder, in place of a download."),
 ]
-Source = Annotated[str | None, typer.Option("--source", metavar="NAME", help="Only this source.")]
+Source = Annotated[
+    str | None,
+    typer.Option(
+        "--source", metavar="NAME", help="Only this source.", autocompletion=completion.sources
+    ),
+]
 Sources = Annotated[
     list[str] | None,
-    typer.Option("--source", metavar="NAME", help="Only this source. May be repeated."),
+    typer.Option(
+        "--source",
+        metavar="NAME",
+        help="Only this source. May be repeated.",
+        autocompletion=completion.sources,
+    ),
 ]
-Round = Annotated[str | None, typer.Option("--round", metavar="NAME", help="Only this round.")]
+Round = Annotated[
+    str | None,
+    typer.Option(
+        "--round", metavar="NAME", help="Only this round.", autocompletion=completion.rounds
+    ),
+]
 Out = Annotated[
     Path | None,
     typer.Option(metavar="FILE", help="Write a table: .csv, .xlsx, .jsonl, .parquet, .md, .tex."),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import curation
+from curation.cli import completion
 from curation.cli import options as opt
 from curation.cli.options import commas, place
 from curation.cli.printing import terminal
@@ -17,7 +18,12 @@ if TYPE_CHECKING:
 
 app = typer.Typer()
 Version = Annotated[
-    str, typer.Argument(metavar="VERSION", help="A version, latest, or a release's folder.")
+    str,
+    typer.Argument(
+        metavar="VERSION",
+        help="A version, latest, or a release's folder.",
+        autocompletion=completion.versions,
+    ),
 ]
 
 
@@ -101,8 +107,17 @@ def release(
 
 @app.command()
 def diff(
-    before: Annotated[str, typer.Argument(metavar="A", help="A version, original or unreleased.")],
-    after: Annotated[str, typer.Argument(metavar="[B]", help="The same.")] = "unreleased",
+    before: Annotated[
+        str,
+        typer.Argument(
+            metavar="A",
+            help="A version, original or unreleased.",
+            autocompletion=completion.versions,
+        ),
+    ],
+    after: Annotated[
+        str, typer.Argument(metavar="[B]", help="The same.", autocompletion=completion.versions)
+    ] = "unreleased",
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
@@ -178,9 +193,19 @@ def publish(
 @app.command()
 def load(
     version: Annotated[
-        str, typer.Argument(metavar="RELEASE", help="A version, a folder, or ORG/NAME@VERSION.")
+        str,
+        typer.Argument(
+            metavar="RELEASE",
+            help="A version, a folder, or ORG/NAME@VERSION.",
+            autocompletion=completion.versions,
+        ),
     ],
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="Or excluded, or judgments.")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            metavar="SOURCE", help="Or excluded, or judgments.", autocompletion=completion.sources
+        ),
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The table to write.")],
     split: Annotated[str | None, typer.Option(metavar="NAME", help="Only this split.")] = None,
     json: opt.Json = False,

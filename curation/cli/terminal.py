@@ -15,6 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from curation.cli.options import place
+from curation.errors import quoted
 from curation.messages import logger
 from curation.text import visible
 
@@ -95,6 +96,8 @@ def complain(error: Exception) -> None:
     message = str(error)
     if isinstance(error, OSError):
         message = f"{error.filename or 'A file'}: {error.strerror}. Mend that and try again."
+    elif isinstance(error, UnicodeEncodeError):
+        message = f"{quoted(error.object)} is not valid text. Type it again, in UTF-8."
     elif isinstance(error, MemoryError):
         message = "There is not enough memory. Close other programs, or work on fewer rows at once."
     _console(stderr=True).print(

@@ -1,8 +1,8 @@
 """manifest.json: what a release was made from, and what it holds."""
 
+import re
 from dataclasses import fields
 from hashlib import sha256
-from pathlib import PurePosixPath
 from typing import Any
 
 import orjson
@@ -19,6 +19,7 @@ from curation.version import __version__
 from curation.workspace.judgments import Judgments
 
 FORMAT = 1
+_NAME = re.compile(r"\w[\w.-]*")
 Manifest = dict[str, Any]
 MADE_FROM = ("inputs", "policy", "chosen_with_models", "credits")
 """The parts of `provenance` that call for a new release when they change."""
@@ -104,10 +105,10 @@ def parse_manifest(data: bytes, where: str) -> Manifest:
     try:
         manifest: Manifest = orjson.loads(data)
         require_format(manifest, FORMAT, where)
-        paths = [PurePosixPath(path) for path in manifest["files"]]
-        if manifest_bytes(manifest) == data and not any(
-            p.is_absolute() or ".." in p.parts for p in paths
-        ):
+        # These become parts of paths, and a release may be anyone's.
+        names = [part for path in manifest["files"] for part in path.split("/")]
+        names += [manifest["version"], *manifest["sources"], *manifest["configs"]]
+        if manifest_bytes(manifest) == data and all(map(_NAME.fullmatch, names)):
             return manifest
     except (orjson.JSONDecodeError, AttributeError, KeyError, TypeError):
         pass

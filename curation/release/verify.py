@@ -14,6 +14,8 @@ from curation.errors import CurateError
 from curation.files import checksum, is_data
 from curation.messages import notice, step
 from curation.release.card import card_metadata
+from curation.release.contents import Pseudonyms
+from curation.release.draft import draft
 from curation.release.figures import counts
 from curation.release.layout import CARD, EXCLUDED, JUDGMENTS, MANIFEST, config_schema, data_path
 from curation.release.manifest import Manifest
@@ -22,6 +24,7 @@ from curation.schema import LABELS, RELEASED
 from curation.sources import store
 from curation.sources.corpus import RawFile
 from curation.state import State
+from curation.tables import limits
 from curation.workspace import Place, Workspace, open_workspace
 from curation.workspace.record import read_record
 from curation.workspace.settings import SourceNotes, parse_settings
@@ -146,15 +149,14 @@ def _recorded_file(space: Workspace, entry: dict[str, Any]) -> RawFile:
 
 
 def _recorded_state(space: Workspace, manifest: Manifest) -> State:
-    from curation.release.contents import Pseudonyms
-
     raw, lines = manifest["inputs"]["raw"], manifest["inputs"]["record"]
-    sources = [
-        store.read_source(
-            name, [_recorded_file(space, file) for file in raw if file["source"] == name]
-        )
-        for name in manifest["sources"]
-    ]
+    with limits.lifted():
+        sources = [
+            store.read_source(
+                name, [_recorded_file(space, file) for file in raw if file["source"] == name]
+            )
+            for name in manifest["sources"]
+        ]
     record = read_record(space, {name: part["batches"] for name, part in lines.items()})
     if short := [
         name for name, part in lines.items() if len(getattr(record, name)) < part["lines"]
@@ -172,20 +174,13 @@ def _recorded_state(space: Workspace, manifest: Manifest) -> State:
         policy | {"exclude_annotators": [], "exclude_rounds": [], "sources": notes}
     )
     names = Pseudonyms(State(sources, record, settings))
-    left_out = {
-        "exclude_annotators": tuple(
-            n for n, at in names.annotators.items() if at in policy["exclude_annotators"]
-        ),
-        "exclude_rounds": tuple(
-            n for n, at in names.rounds.items() if at in policy["exclude_rounds"]
-        ),
-    }
-    return State(sources, record, replace(settings, **left_out))  # type: ignore[arg-type]
+    people = [name for name, at in names.annotators.items() if at in policy["exclude_annotators"]]
+    rounds = [name for name, at in names.rounds.items() if at in policy["exclude_rounds"]]
+    settings = replace(settings, exclude_annotators=tuple(people), exclude_rounds=tuple(rounds))
+    return State(sources, record, settings)
 
 
 def _rebuild_faults(space: Workspace, stored: Stored) -> Iterator[str]:
-    from curation.release.draft import draft
-
     manifest = stored.manifest
     if "part_of" in manifest:
         raise CurateError("This is a published part of a release. Rebuild the whole one instead.")

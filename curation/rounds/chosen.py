@@ -11,6 +11,7 @@ from curation.frames import records, uncoded
 from curation.messages import count, notice
 from curation.state import State
 from curation.votes import latest, locate
+from curation.workspace.paths import require_name
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Chosen:
         if not self.selections:
             fault = unknown("round", self.name, self.state.record.rounds["name"].unique())
             raise CurateError(f"{fault} `curate round new NAME` makes one.")
+        require_name("round", self.name)  # The record may be someone else's, and this names files.
         if len(self.selections) > 1:
             notice(
                 f"Merged copies of the record each made a round {self.name}. It has the items of "

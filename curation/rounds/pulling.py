@@ -15,7 +15,7 @@ from curation.files import is_data
 from curation.messages import count, notice
 from curation.rounds.add_votes import reconcile, repeats, voter_and_text
 from curation.rounds.chosen import Chosen
-from curation.rounds.label_studio.annotations import from_flat_export, read_tasks
+from curation.rounds.label_studio.annotations import check_tasks, from_flat_export, is_flat_export
 from curation.rounds.label_studio.client import connect
 from curation.rounds.label_studio.form import KEY
 from curation.rounds.label_studio.reconcile import Fetched, fetch, record_tasks
@@ -86,7 +86,7 @@ def _from_files(
     exports, sheets = [], []
     for path in paths:
         table = parse_table(data := read_bytes(path), path.name, KNOWN | {KEY, "annotation_id"})
-        if KEY in table.header or "annotations" in table.header:
+        if is_flat_export(table) or "annotations" in table.header:
             exports.append(_export(table, data, chosen))
         else:
             sheets.append(read_sheet(table, chosen))
@@ -111,20 +111,14 @@ def _export(table: Table, data: bytes, chosen: Chosen) -> Fetched:
                 "Export as JSON if you can."
             )
             tasks = from_flat_export(table)
-        ours = [
-            [
-                (one.origin, one.problem, one.note, float(one.raw.get("lead_time") or 0))
-                for one in found
-            ]
-            for _, found in read_tasks(chosen, tasks)
-        ]
+        ours = check_tasks(chosen, tasks)
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise CurateError(
             f"{table.name} is not as Label Studio exports it ({error}). Export the project as JSON."
         ) from None
     if not ours:
         raise CurateError(f"{table.name} has no task of round {chosen.name}. Name its own round.")
-    if strangers := len(tasks) - len(ours):
+    if strangers := len(tasks) - ours:
         notice(f"{table.name}: {count(strangers, 'task')} not of round {chosen.name}, so left out.")
     return Fetched(tasks, {})
 

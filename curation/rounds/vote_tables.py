@@ -15,9 +15,11 @@ from curation.messages import count, notice
 from curation.schema import FLAGS
 from curation.tables import Table, find_columns
 from curation.tables.columns import ANNOTATOR_NAMES, VOTE_NAMES, Fields, describe_columns
-from curation.text import clean, fold, person
+from curation.text import clean, fold
 from curation.vote_cells import (
     DETAIL_FIELDS,
+    TIME_FIELD,
+    in_time_order,
     read_flag_bits,
     read_labels,
     read_seconds,
@@ -30,7 +32,7 @@ FIELDS: Fields = {
     "annotator": ANNOTATOR_NAMES,
     "label": VOTE_NAMES,
     **DETAIL_FIELDS,
-    "time": ("timestamp", "created_at"),
+    **TIME_FIELD,
     "simulated": (),
 }
 
@@ -97,7 +99,7 @@ def read_votes(
     if blank.any():
         rows = listing(map(str, dict.fromkeys(votes.index[blank])), 5)
         notice(f"{table.name}: {count(int(blank.sum()), 'empty label')} left out (rows {rows}).")
-    votes = _in_time_order(where(votes, ~blank), cells["time"][~blank], table.name)
+    votes = in_time_order(where(votes, ~blank), cells["time"][~blank], table.name)
     about = items[["id", "text_hash"]].take(votes["item"].to_numpy()).set_axis(votes.index)
     votes = votes.assign(item_id=about["id"], text_hash=about["text_hash"])
     return VoteTable(votes.reset_index(drop=True), describe_columns(table, found))
@@ -107,19 +109,3 @@ def _annotators(cells: pd.Series, default: str | None) -> pd.Series:
     if cells.isin(["", "NA"]).all():  # R's empty column. Among names, NA is someone's initials.
         cells = cells.str[:0]
     return map_distinct(cells, lambda name: clean(name) or clean(default or "") or None)
-
-
-def _in_time_order(votes: pd.DataFrame, cells: pd.Series, name: str) -> pd.DataFrame:
-    """Times matter only to which of a person's votes on an item is the last."""
-    if (cells == "").all() or votes["annotator"].isna().all():
-        return votes
-    times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
-    if times.isna().any():
-        if (
-            votes.assign(who=map_distinct(votes["annotator"], person))
-            .duplicated(["item", "who"])
-            .any()
-        ):
-            notice(f"{name}: not every time is like 2030-01-31 09:30, so the rows' order counts.")
-        return votes
-    return votes.iloc[times.argsort(kind="stable")]

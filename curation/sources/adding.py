@@ -16,8 +16,9 @@ from curation.sources import store
 from curation.sources.corpus import RawFile
 from curation.sources.own import OwnTable, Reading, combine
 from curation.sources.registry import CORPORA
-from curation.tables import TableSource, read_bytes
+from curation.tables import TableSource, limits, read_bytes
 from curation.tables.columns import describe_columns
+from curation.tables.read import stored_name
 from curation.tables.structured import from_frame
 from curation.workspace import Place, Workspace, open_workspace
 from curation.workspace.changes import together
@@ -69,14 +70,14 @@ def add_items(
         encoding=encoding,
     )
     new = OwnTable(source, raw, reading)
-    rows = new.rows
     with space.writing():
-        earlier = [
-            (OwnTable(source, held, how), held)
-            for how in store.readings(space, source)
-            if (path := space.raw / source / how.file).exists() or how.file != raw.name
-            for held in store.raw_files([path])
-        ]
+        earlier = _held(space, source, raw.name)
+        # Where a source has such ids already, votes may name them.
+        if new.has_pointed_ids and all(
+            t.reading.whole_ids or not t.has_pointed_ids for t, _ in earlier
+        ):
+            new.reading = reading = dataclasses.replace(reading, whole_ids=True)
+        rows = new.rows
         kept = [] if replace else [*earlier]
         for table, held in earlier:
             if held.name == raw.name and not replace:
@@ -99,6 +100,17 @@ def add_items(
         notice(f"{raw.name} has no label column. If one is the label, give --column label=HEADER.")
     read_as = describe_columns(new.table, new.found, new.used, "kept in meta")
     return AddedItems(source, new.task, len(after), added, gone, bool(added or gone), read_as)
+
+
+def _held(space: Workspace, source: str, coming: str) -> list[tuple[OwnTable, RawFile]]:
+    """The source's tables. One that is missing may be the one that is `coming` back."""
+    with limits.lifted():
+        return [
+            (OwnTable(source, held, how), held)
+            for how in store.readings(space, source)
+            if (path := space.raw / source / how.file).exists() or how.file != coming
+            for held in store.raw_files([path])
+        ]
 
 
 def _identities(tables: Sequence[tuple[OwnTable, RawFile]]) -> pd.Series:
@@ -153,5 +165,5 @@ def _raw_file(file: TableSource) -> RawFile:
         raw = RawFile("", data.encode())
         return RawFile(f"table-{raw.sha256[:8]}.csv", raw.data)
     path = Path(file).expanduser()
-    name = path.name.lstrip(".~$")
+    name = stored_name(path)
     return RawFile(f"items-{name}" if name.lower() == store.INDEX else name, read_bytes(path))

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from curation.frames import map_distinct
+from curation.frames import map_distinct, whole_numbers
 from curation.labels import is_missing, not_a_label
 from curation.sources.columns import Imported, Vote, assemble, meta_column, text_columns, vote_table
 from curation.sources.corpus import Corpus, RawFile, UpstreamTable, github
@@ -45,7 +45,7 @@ def _rows(file: RawFile) -> pd.DataFrame:
     errors.add_each(map_distinct(votes, _votes_fault))
     errors.check()
     return text_columns({"context": context, "question": question, "utterance": answer}).assign(
-        key=key,
+        key=whole_numbers(key),
         label=map_distinct(gold, lambda cell: _SCALE.get(_named(cell))),
         raw_label=gold,
         meta=meta_column(table, used),

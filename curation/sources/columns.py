@@ -13,7 +13,7 @@ from curation.errors import CurateError, RowErrors, quoted
 from curation.frames import digests, map_distinct, positions, string_lists, to_arrow
 from curation.json_rows import encode
 from curation.schema import TEXT_FIELDS, Item, arrow_schema
-from curation.tables import Table
+from curation.tables import Table, limits
 from curation.text import SEPARATOR, clean, clean_turns, digest, numbered
 
 UPSTREAM_VOTES = pa.schema(
@@ -94,6 +94,7 @@ def assemble(source: str, task: str, rows: pd.DataFrame, votes: pa.Table | None 
         raise CurateError(f"The files given for {source} hold no items. Give its items.")
     absent = {"key": "", "subset": "", "split": "test", "group": ""}
     rows = rows.reset_index(drop=True).assign(**{k: v for k, v in absent.items() if k not in rows})
+    _check_lengths(rows)
     optional = [*TEXT_FIELDS, "raw_label", "key", "subset", "group"]
     rows = rows.assign(**{name: _filled(rows[name]) for name in optional})
     # Without a group of its own, an item stays with the others on its question or premise.
@@ -107,6 +108,14 @@ def assemble(source: str, task: str, rows: pd.DataFrame, votes: pa.Table | None 
     return Imported(
         to_arrow(rows, arrow_schema(Item)), UPSTREAM_VOTES.empty_table() if votes is None else votes
     )
+
+
+def _check_lengths(rows: pd.DataFrame) -> None:
+    """Not every corpus comes as a table, whose reader would have seen to this."""
+    for name in TEXT_FIELDS:
+        if (lengths := rows[name].str.len()).max() > limits.CELL.most:
+            place = orjson.loads(rows["meta"].iloc[lengths.argmax()])
+            limits.CELL.check(lengths.max(), f"{place['file']}, row {place['row']}")
 
 
 def _filled(cells: pd.Series) -> pd.Series:

@@ -16,7 +16,7 @@ from curation.frames import string_lists, strings
 from curation.schema import TEXT_FIELDS
 from curation.sources.columns import Imported, Vote, assemble, other_cells, vote_table
 from curation.tables import Table, parse_table
-from curation.text import SEPARATOR, clean, clean_turns, digest, fold
+from curation.text import SEPARATOR, bare, clean, clean_turns, digest, fold
 
 _REST = ("key", "label", "raw_label", "subset", "split", "group")
 
@@ -67,10 +67,10 @@ class Text(NamedTuple):
         options: Sequence[str] = (),
     ) -> "Text":
         return cls(
-            context and clean_turns(context),
-            question and clean(question),
+            clean_turns(context),
+            clean(question),
             clean(utterance),
-            hypothesis and clean(hypothesis),
+            clean(hypothesis),
             tuple(map(clean, options)) if options else (),
         )
 
@@ -156,10 +156,10 @@ class UpstreamTable:
     def __init__(self, file: RawFile, expected: Sequence[str]) -> None:
         self.table: Table = parse_table(file.data, file.name, {fold(name) for name in expected})
         self.errors = RowErrors(file.name)
-        self._names = [fold(name) for name in self.table.header]
+        self._names = [bare(name) for name in self.table.header]
 
     def has(self, *names: str) -> bool:
-        return all(fold(name) in self._names for name in names)
+        return all(bare(name) in self._names for name in names)
 
     def positions(self, *names: str) -> list[int]:
         table = self.table
@@ -168,7 +168,13 @@ class UpstreamTable:
                 f"{table.name} has no column {listing(map(quoted, missing))}. Its columns: "
                 f"{listing(table.header)}. Give the file with upstream's header."
             )
-        return [self._names.index(fold(name)) for name in names]
+        return [*map(self._position, names)]
+
+    def _position(self, name: str) -> int:
+        """Of the columns with one header, the first that holds anything."""
+        found = [at for at, header in enumerate(self._names) if header == bare(name)]
+        filled = (at for at in found if len(found) == 1 or self.table.column(at).ne("").any())
+        return next(filled, found[0])
 
     def rows(self, *names: str) -> list[tuple[Any, ...]]:
         """Each row as its meta (file, row and every other filled cell), then the named cells."""

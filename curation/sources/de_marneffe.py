@@ -8,9 +8,9 @@ from curation.errors import quoted
 from curation.labels import not_a_label
 from curation.sources.columns import Imported
 from curation.sources.corpus import Corpus, Items, RawFile, Text, UpstreamTable, github
-from curation.text import fold
+from curation.text import fold, whole
 
-# "Answer" heads two columns, and the second is empty. A name finds the first.
+# "Answer" heads two columns, and the second is empty.
 _DIALOGUE = ("Classification", "Question", "Answer")
 _SCALE = {
     "definite-no": "no",
@@ -49,7 +49,7 @@ def _add(
 ) -> int:
     return items.add(
         Text.of(question=_SPEAKER.sub("", question), utterance=_SPEAKER.sub("", answer)),
-        key=key,
+        key=whole(key),
         label=_LABELS.get(fold(dominant)),
         raw_label=dominant,
         subset=kind.removesuffix(".txt"),

@@ -53,13 +53,22 @@ def _add_types(items: Items, by_text: dict[Text, list[int]], table: UpstreamTabl
             items.metas[position].setdefault("type_labels", meta)
 
 
+def _loosely(text: Text) -> tuple[str, str]:
+    """Without case and punctuation, which a word processor changes."""
+    return fold(text.question), fold(text.utterance)
+
+
 def _add_votes(items: Items, by_text: dict[Text, list[int]], table: UpstreamTable) -> None:
     columns = [name for name in table.table.header if re.fullmatch(r"annotator_?\d+", fold(name))]
     # Nothing says that "Annotator 1" is one person across sheets.
     sheet = table.table.name.rpartition(".")[0]
-    unmatched = 0
+    unmatched, loose = 0, defaultdict(list)
+    for text, same in by_text.items():
+        loose[_loosely(text)].append(same)
     for meta, question, answer, *votes in table.rows(*_JOINED, *(columns or ["Annotator 1"])):
-        twins = by_text.get(Text.of(question=question, utterance=answer))
+        text = Text.of(question=question, utterance=answer)
+        alike = loose[_loosely(text)]
+        twins = by_text.get(text) or (alike[0] if len(alike) == 1 else None)
         if not twins:
             unmatched += 1
             continue

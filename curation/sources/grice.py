@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from curation.errors import CurateError, RowErrors
+from curation.errors import CurateError, RowErrors, quoted
 from curation.labels import read_split
 from curation.schema import LABELS
 from curation.sources.columns import Imported
 from curation.sources.corpus import Corpus, Items, RawFile, Text, github
 from curation.tables.structured import json_document
-from curation.text import fold
+from curation.text import fold, whole
 
 _TURN = ("question", "answer", "option", "answer_index")
 _SHAPE = "Give a GRICE file as upstream has it."
@@ -49,15 +49,20 @@ def _without(fields: dict[str, Any], *names: str) -> dict[str, Any]:
 def _add_dialogue(
     items: Items, dialogue: dict[str, Any], split: str, subtopic: str, about: dict[str, Any]
 ) -> None:
-    group = f"{split}-{subtopic}-{dialogue['dialog_id']}"
+    group = f"{split}-{subtopic}-{whole(dialogue['dialog_id'])}"
     turns, context = dialogue["dialog"], ""
     about = about | _without(dialogue, "dialog", "question")
     for number, turn in enumerate(turns):
         options, index = turn["option"], turn.get("answer_index")
+        index = None if index is None else whole(index)
+        if not all(isinstance(turn[name], str) for name in ("question", "answer")):
+            raise ValueError(f"turn {number} has a question or an answer that is not text")
         if not isinstance(options, list) or not 2 <= len(options) <= len(LABELS["choice"]):
             raise ValueError(f"turn {number} does not have two to four options")
-        if index is not None and str(index) not in ("0", "1", "2", "3")[: len(options)]:
-            raise ValueError(f"turn {number} has answer_index {index!r}, which names no option")
+        if index is not None and index not in ("0", "1", "2", "3")[: len(options)]:
+            raise ValueError(
+                f"turn {number} has answer_index {quoted(index)}, which names no option"
+            )
         meta = about | {"turn": number} | _without(turn, *_TURN)
         if number == len(turns) - 1 and "question" in dialogue:
             meta["reasoning"] = dialogue["question"]
@@ -66,7 +71,7 @@ def _add_dialogue(
             Text(context, *text[1:]),
             key=f"{group}-{number}",
             label=None if index is None else LABELS["choice"][int(index)],
-            raw_label=None if index is None else str(index),
+            raw_label=index,
             subset=subtopic,
             split=split,
             group=group,

@@ -16,6 +16,7 @@ from curation.sources.corpus import Corpus, RawFile
 from curation.sources.download import download
 from curation.sources.registry import CORPORA
 from curation.tables import read_bytes
+from curation.tables.read import stored_name
 from curation.workspace import Place, open_workspace
 from curation.workspace.changes import together
 
@@ -119,14 +120,15 @@ def _name_files(corpus: Corpus, paths: Sequence[Path]) -> list[RawFile]:
     files: dict[str, tuple[Path, RawFile]] = {}
     zipped = any(path.suffix.lower() == ".zip" for path in paths)
     for path in paths:
-        if zipped and path.suffix == ".jsonl":
+        suffix = path.suffix.lower()
+        if zipped and suffix == ".jsonl":
             continue  # An archive beside its unpacked copy.
-        file = RawFile(path.name.lstrip(".~$"), read_bytes(path))
+        file = RawFile(stored_name(path.with_suffix(suffix)), read_bytes(path))
         if file.sha256 in pinned:
             name = pinned[file.sha256]
         else:
             # Any version of a corpus that comes as one file takes that file's place.
-            whole = len(corpus.pins) == 1 and path.suffix != ".jsonl"
+            whole = len(corpus.pins) == 1 and suffix != ".jsonl"
             name = corpus.pins[0].name if whole else file.name
         if name in files and files[name][1].data != file.data:
             raise CurateError(

@@ -1,9 +1,6 @@
 """ImpPres: generated premise and hypothesis pairs on implicature and presupposition."""
 
-import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
-from io import BytesIO
 from pathlib import PurePosixPath
 
 from curation.errors import CurateError, RowErrors
@@ -11,7 +8,9 @@ from curation.labels import not_a_label, read_label
 from curation.schema import LABELS
 from curation.sources.columns import Imported
 from curation.sources.corpus import Corpus, Items, RawFile, Text, github
+from curation.tables.archives import opened_zip
 from curation.tables.structured import json_lines
+from curation.text import whole
 
 _PARADIGM_ROWS = 12
 _SHAPE = "Give an ImpPres file as upstream has it."
@@ -22,16 +21,14 @@ def _members(file: RawFile) -> Iterator[RawFile]:
     if file.name.lower().endswith(".jsonl"):
         yield file
         return
-    try:
-        with zipfile.ZipFile(BytesIO(file.data)) as archive:
-            for name in sorted(archive.namelist()):
-                if name.endswith(".jsonl") and not PurePosixPath(name).name.startswith("."):
-                    yield RawFile(f"{file.name}/{name}", archive.read(name))
-    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, RuntimeError):
-        raise CurateError(
-            f"{file.name} is not a whole zip file: it is empty, cut short or damaged. "
-            "Download it again."
-        ) from None
+    damaged = (
+        f"{file.name} is not a whole zip file: it is empty, cut short or damaged. "
+        "Download it again."
+    )
+    with opened_zip(file.data, file.name, damaged) as archive:
+        for name in sorted(archive.namelist()):
+            if name.endswith(".jsonl") and not PurePosixPath(name).name.startswith("."):
+                yield RawFile(f"{file.name}/{name}", archive.read(name))
 
 
 def read(files: Sequence[RawFile]) -> Imported:
@@ -50,6 +47,8 @@ def read(files: Sequence[RawFile]) -> Imported:
 def _add_subset(items: Items, subset: str, file: RawFile) -> None:
     errors = RowErrors(file.name, "line")
     rows = json_lines(file.data, file.name)
+    if len(rows) == 1 and isinstance(rows[0][1], list):
+        rows = list(enumerate(rows[0][1], 1))
     if not rows:
         raise CurateError(f"{file.name} is empty. {_SHAPE}")
     for position, (line, row) in enumerate(rows):
@@ -66,7 +65,7 @@ def _add_subset(items: Items, subset: str, file: RawFile) -> None:
         label = gold if gold in LABELS["nli"] else read_label(gold, "nli")
         if label is None:
             errors.add(line, not_a_label(gold, LABELS["nli"]))
-        group = f"{subset}-{row.get('paradigmID', position // _PARADIGM_ROWS)}"
+        group = f"{subset}-{whole(row.get('paradigmID', position // _PARADIGM_ROWS))}"
         meta = row | {"file": file.name, "row": line}
         items.add(text, label=label, raw_label=gold, subset=subset, group=group, meta=meta)
     errors.check()

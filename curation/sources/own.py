@@ -8,14 +8,21 @@ from functools import cached_property
 import pandas as pd
 
 from curation.errors import CurateError, RowErrors, quoted
-from curation.frames import digests, map_distinct, numbered_texts, string_lists, strings
+from curation.frames import (
+    digests,
+    map_distinct,
+    numbered_texts,
+    string_lists,
+    strings,
+    whole_numbers,
+)
 from curation.labels import is_missing, not_a_label, read_label, read_split, scheme_of, translate
 from curation.schema import LABELS, SPLITS, TEXT_FIELDS
 from curation.sources.columns import Imported, assemble, cleaned, meta_column, text_columns
 from curation.sources.corpus import RawFile
 from curation.tables import Table, find_columns, known_names, parse_table, split_list
 from curation.tables.columns import ITEM_NAMES, TEXT_NAMES, Fields, require_columns
-from curation.text import clean, fold
+from curation.text import WITH_POINT, clean, fold
 
 FIELDS: Fields = {
     "id": ("item_id", "key", *ITEM_NAMES),
@@ -44,6 +51,8 @@ class Reading:
     labels: Mapping[str, str] = field(default_factory=dict)
     sheet: str | None = None
     encoding: str | None = None
+    whole_ids: bool = False
+    """Whether the id `12.0` is `12`."""
 
 
 class OwnTable:
@@ -93,6 +102,11 @@ class OwnTable:
 
     def _cells(self, name: str) -> pd.Series:
         return self.table.column(self.found.get(name))
+
+    @property
+    def has_pointed_ids(self) -> bool:
+        """Whether every id is a whole number with `.0` after it."""
+        return bool(self._cells("id").str.fullmatch(WITH_POINT).all())
 
     def _options(self) -> list[list[str]]:
         if not self._option_columns:
@@ -154,6 +168,7 @@ class OwnTable:
             cleaned(self._cells(name)).str.removeprefix(f"{self.source}:")
             for name in ("id", "group")
         )
+        key = whole_numbers(key) if self.reading.whole_ids else key
         subset = cleaned(self._cells("subset"))
         same = digests([key, rows["text_hash"], rows["label"].fillna(""), subset, split, group])
         return rows.assign(

@@ -11,17 +11,18 @@ import orjson
 from curation.errors import CurateError, require_format
 from curation.files import checksum, is_data
 from curation.messages import step
+from curation.schema import LABELS
 from curation.sources.columns import Imported
 from curation.sources.corpus import RawFile
 from curation.sources.own import OwnTable, Reading, combine
 from curation.sources.registry import CORPORA
-from curation.tables import read_bytes
+from curation.tables import limits, read_bytes
 from curation.tables.structured import json_document
 from curation.workspace import Workspace, cache
 from curation.workspace.changes import Changes
 
 INDEX = "source.json"
-INDEX_FORMAT = 1
+INDEX_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -60,13 +61,25 @@ def _parse_index(data: bytes, where: str) -> list[Reading]:
     index = json_document(data, where)
     try:
         require_format(index, INDEX_FORMAT, where)
-        return [Reading(**table) for table in index["tables"]]
+        if (tables := [Reading(**table) for table in index["tables"]]) and all(map(_sound, tables)):
+            return tables
     except (KeyError, TypeError, AttributeError):
-        raise CurateError(f"{where} is damaged. Delete it and add the tables again.") from None
+        pass
+    raise CurateError(f"{where} is damaged. Delete it and add the tables again.")
+
+
+def _sound(how: Reading) -> bool:
+    texts = [how.sheet or "", how.encoding or "", *how.columns.values(), *how.labels.values()]
+    inside = Path(how.file).name == how.file
+    return inside and how.task in (None, *LABELS) and all(isinstance(text, str) for text in texts)
 
 
 def index_file(tables: Sequence[Reading]) -> RawFile:
-    index = {"format": INDEX_FORMAT, "tables": [asdict(table) for table in tables]}
+    """Format 2 adds `whole_ids`, and is written only where a table needs that."""
+    rows, newer = [asdict(table) for table in tables], any(table.whole_ids for table in tables)
+    for row in () if newer else rows:
+        del row["whole_ids"]
+    index = {"format": 2 if newer else 1, "tables": rows}
     return RawFile(INDEX, orjson.dumps(index, option=orjson.OPT_INDENT_2) + b"\n")
 
 
@@ -120,7 +133,8 @@ def load_source(workspace: Workspace, name: str) -> Source:
     """A source's tables, rebuilt if they are missing or stale."""
     source = recall_source(workspace, name, checksums(workspace, name))
     if source is None:
-        source = read_source(name, raw_files(raw_paths(workspace, name)))
+        with limits.lifted():
+            source = read_source(name, raw_files(raw_paths(workspace, name)))
         keep_source(workspace, source)
     return source
 

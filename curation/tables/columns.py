@@ -12,7 +12,7 @@ from curation.errors import CurateError, listing, quoted, require_one_of
 from curation.schema import FLAGS
 from curation.tables.cells import as_text
 from curation.tables.table import Table
-from curation.text import fold
+from curation.text import bare, fold
 
 Fields = Mapping[str, Sequence[str]]
 """Each field that a reader wants, with the other names that people give its column."""
@@ -34,10 +34,6 @@ TEXT_NAMES: Fields = {
     "hypothesis": ("sentence2",),
     "options": ("choices", "option"),
 }  # fmt: skip
-
-
-def _bare(name: str) -> str:
-    return fold(name).replace("_", "")
 
 
 def known_names(fields: Fields, mapping: Mapping[str, str] | None = None) -> set[str]:
@@ -77,13 +73,13 @@ def find_columns(
         for field, header in (mapping or {}).items()
     }
     found = {field: position_of(table, header) for field, header in mapping.items() if header}
-    bare = [_bare(name) for name in table.header]
+    headers = [bare(name) for name in table.header]
     for own_name in (True, False):
         for field, others in fields.items():
             if field in found or field in mapping:
                 continue
-            names = {_bare(name) for name in ([field] if own_name else others)}
-            claims = [at for at, name in enumerate(bare) if name in names]
+            names = {bare(name) for name in ([field] if own_name else others)}
+            claims = [at for at, name in enumerate(headers) if name in names]
             if claims := [at for at in claims if at not in found.values()]:
                 found[field] = _one_claim(table, field, claims)
     require_columns(table, found, required)
@@ -116,7 +112,7 @@ def describe_columns(
 ) -> str:
     """Say how a table was read, and what became of the columns that are no field."""
     named = [
-        field if _bare(field) == _bare(table.header[at]) else f"{field}={quoted(table.header[at])}"
+        field if bare(field) == bare(table.header[at]) else f"{field}={quoted(table.header[at])}"
         for field, at in found.items()
     ]
     others = table.other_columns({*found.values(), *used})

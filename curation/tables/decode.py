@@ -21,6 +21,7 @@ _ELSEWHERE = (
     "cp932", "euc_jp", "gb18030", "big5", "cp949", "cp850",
 )  # fmt: skip
 _SAMPLE = 200_000
+_FENCE = re.compile(r"```\w*(?=\r?\n)")
 
 
 def decode(data: bytes, name: str, encoding: str | None = None) -> tuple[str, str]:
@@ -53,6 +54,13 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> tuple[str, st
             "Save the table as CSV, xlsx, JSON Lines or Parquet."
         )
     return text.replace("\ufeff", ""), chosen
+
+
+def unfenced(text: str) -> str:
+    """Without the Markdown fence that a chat's answer comes in. Lines keep their numbers."""
+    if (opening := _FENCE.match(text)) and (closed := text.rstrip()).endswith("\n```"):
+        return closed[opening.end() : -3]
+    return text
 
 
 def _evident(data: bytes) -> str | None:

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from curation.errors import CurateError
+from curation.tables import limits
 from curation.tables.table import (
     SAMPLE_ROWS,
     Row,
@@ -25,7 +26,6 @@ from curation.tables.table import (
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
 _DECLARED = re.compile(r'"?sep=([,;|\t])"?[ \t,;]*(?=[\r\n])', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 300_000
-_LONGEST_CELL = 2**31 - 1
 
 
 class _BadQuotesError(CurateError):
@@ -33,12 +33,18 @@ class _BadQuotesError(CurateError):
 
 
 def parse_delimited(text: str, name: str, known: Collection[str]) -> Table:
-    csv.field_size_limit(_LONGEST_CELL)
+    csv.field_size_limit(limits.CELL.now)
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = _choose_separator(text, known)
     how = f"separated by {_SEPARATORS[separator]}"
+    sample = _sample(text, separator)
+    # Short rows are filled up, so a small file can stand for a vast table.
+    width = len(sample[find_header(sample, known) or 0]) if sample else 0
+    limits.COLUMNS.check(width, name)
+    if '"' not in text:
+        limits.CELLS.check(width * text.count("\n"), name)
     if table := _parse_plain(text, name, separator, known, how):
         return table
     try:
@@ -100,7 +106,9 @@ def _rows(text: str, name: str, separator: str, *, quoting: bool = True) -> Iter
             _reader(text.encode(), separator, quoting=quoting, strict=True), 1
         ):
             yield ["", *row] if row_names and number == 1 else row
-    except csv.Error:
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise _BadQuotesError(*limits.CELL.error(f"{name}, row {number + 1}").args) from None
         raise _BadQuotesError(
             f"{name}, row {number + 1}: a quoted cell does not close where it should. "
             'The file may be cut short; a quote inside a quoted cell is written twice ("").'

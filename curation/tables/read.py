@@ -1,20 +1,23 @@
 """Tell a file's format from its content, and read it."""
 
-import gzip
+import os
 import re
-import zlib
 from collections.abc import Collection
 from dataclasses import replace
+from io import BytesIO
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
 from curation.errors import CurateError
+from curation.tables import limits
+from curation.tables.archives import without_gzip
 from curation.tables.cells import unguard
-from curation.tables.decode import decode
+from curation.tables.decode import decode, unfenced
 from curation.tables.delimited import parse_delimited
-from curation.tables.structured import from_frame, parse_json, parse_parquet
+from curation.tables.parquet import parse_parquet
+from curation.tables.structured import from_frame, parse_json
 from curation.tables.table import Table
 
 TableSource = str | PathLike[str] | pd.DataFrame
@@ -23,13 +26,31 @@ _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, limit: limits.Limit = limits.FILE) -> bytes:
     try:
-        return path.read_bytes()
+        if path.is_file():
+            limit.check(path.stat().st_size, str(path))
+            return path.read_bytes()
+        with path.open("rb") as pipe:
+            data = BytesIO()
+            while chunk := pipe.read(1 << 20):
+                data.write(chunk)
+                limit.check(data.tell(), str(path))
+            return data.getvalue()
     except FileNotFoundError:
         raise CurateError(f"There is no file {path}. Check the path.") from None
     except OSError as error:
         raise CurateError(f"{path} cannot be read: {error.strerror}. Give a file.") from None
+
+
+def name_of(path: Path) -> str:
+    """A file's name as text, whatever its bytes."""
+    return os.fsencode(path.name).decode(errors="replace")
+
+
+def stored_name(path: Path) -> str:
+    """A name for a copy of the file, which is not taken for something that an editor left."""
+    return name_of(path).lstrip(".~$") or "table"
 
 
 def read_table(
@@ -43,7 +64,7 @@ def read_table(
     if isinstance(source, pd.DataFrame):
         return from_frame(source)
     path = Path(source).expanduser()
-    return parse_table(read_bytes(path), path.name, known, sheet=sheet, encoding=encoding)
+    return parse_table(read_bytes(path), name_of(path), known, sheet=sheet, encoding=encoding)
 
 
 def parse_table(
@@ -55,11 +76,7 @@ def parse_table(
     encoding: str | None = None,
 ) -> Table:
     """Read the bytes of a file."""
-    if data.startswith(b"\x1f\x8b"):
-        try:
-            data = gzip.decompress(data)
-        except (OSError, EOFError, zlib.error):
-            raise CurateError(f"{name} is a damaged or cut-short gzip. Copy it again.") from None
+    data = without_gzip(data, name)
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\x00" in data[:200]):
         return parse_parquet(data, name)
     if data.startswith(_WORKBOOK_MARKS):
@@ -67,6 +84,7 @@ def parse_table(
 
         return parse_workbook(data, name, known, sheet)
     text, encoding = decode(data, name, encoding)
+    text = unfenced(text)
     if _JSON_START.match(text) or name.lower().endswith((".json", ".jsonl", ".ndjson")):
         table = parse_json(text, name)
     else:

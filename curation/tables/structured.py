@@ -1,7 +1,8 @@
-"""JSON, JSON Lines, Parquet and pandas tables."""
+"""JSON, JSON Lines and pandas tables."""
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -11,20 +12,23 @@ import orjson
 import pandas as pd
 import pyarrow as pa
 
-from curation.errors import CurateError
+from curation.errors import CurateError, quoted
 from curation.frames import chunked, strings, values
+from curation.tables import limits
+from curation.tables.archives import without_gzip
 from curation.tables.cells import as_text
-from curation.tables.decode import decode
+from curation.tables.decode import decode, unfenced
 from curation.tables.table import Table, from_columns
 
+_HALF_A_PAIR = re.compile("[\ud800-\udfff]")
 _GAP = re.compile(r"[\s,\x1e]*")
 
 
 def _object(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     found = dict(pairs)
     if len(found) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f'the key "{next(k for k in keys if keys.count(k) > 1)}" stands twice')
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f"the key {quoted(key)} stands twice")
     return found
 
 
@@ -34,27 +38,37 @@ _DECODER = json.JSONDecoder(parse_float=str, strict=False, object_pairs_hook=_ob
 
 def json_values(text: str, name: str) -> Iterator[tuple[int, Any]]:
     """Each top-level JSON value of a text, with the line that it starts on."""
-    position, line = 0, 1
+    position, line, escapes = 0, 1, "\\ud" in text or "\\uD" in text
     while (gap := _GAP.match(text, position)) and gap.end() < len(text):
         line += gap[0].count("\n")
         try:
             value, position = _DECODER.raw_decode(text, gap.end())
-        except (ValueError, RecursionError) as error:
-            fault = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
+        except RecursionError:
+            raise limits.NESTING.error(f"{name}, line {line}") from None
+        except ValueError as error:
             raise CurateError(
                 f"{name}, line {getattr(error, 'lineno', line)}: this is not valid JSON "
-                f"({getattr(error, 'msg', fault)}). The file may be cut short; mend that line "
+                f"({getattr(error, 'msg', error)}). The file may be cut short; mend that line "
                 "or export the file again."
             ) from None
+        if position - gap.end() > 2 * limits.NESTING.most:
+            limits.check_nesting(value, f"{name}, line {line}")
+        if escapes and _HALF_A_PAIR.search(json.dumps(value, ensure_ascii=False)):
+            raise CurateError(
+                f"{name}, line {line}: it holds half of a Unicode surrogate pair (\\ud800 to "
+                "\\udfff). Remove it, or export the file again."
+            )
         yield line, value
         line += text.count("\n", gap.end(), position)
 
 
 def json_document(data: bytes, name: str) -> Any:
     """The one JSON value in a file."""
+    data = without_gzip(data, name)
     with suppress(orjson.JSONDecodeError):
-        return orjson.loads(data)
-    found = [value for _, value in json_values(decode(data, name)[0], name)]
+        limits.check_nesting(document := orjson.loads(data), name)
+        return document
+    found = [value for _, value in json_values(unfenced(decode(data, name)[0]), name)]
     if len(found) != 1:
         raise CurateError(f"{name} is {'not one JSON value' if found else 'empty'}. Copy it again.")
     return found[0]
@@ -63,15 +77,19 @@ def json_document(data: bytes, name: str) -> Any:
 def json_lines(data: bytes, name: str) -> list[tuple[int, Any]]:
     """The values in a JSON Lines file, each with its line."""
     with suppress(orjson.JSONDecodeError):
-        return list(enumerate(map(orjson.loads, data.splitlines()), 1))
-    return list(json_values(decode(data, name)[0], name))
+        rows = list(map(orjson.loads, data.splitlines()))
+        limits.check_nesting(rows, name)
+        return list(enumerate(rows, 1))
+    return list(json_values(unfenced(decode(data, name)[0]), name))
 
 
 def parse_json(text: str, name: str) -> Table:
     rows = list(json_values(text, name))
     how = "JSON Lines"
     if len(rows) == 1:
-        rows, how = list(enumerate(_unwrap(rows[0][1]), 1)), "JSON"
+        rows, how = list(enumerate(_unwrap(rows[0][1], name), 1)), "JSON"
+    keys = {key for _, row in rows if isinstance(row, dict) for key in row}
+    limits.check_shape(len(rows), len(keys), name)
     columns: dict[str, list[str]] = {}
     for position, (number, row) in enumerate(rows):
         if not isinstance(row, dict):
@@ -83,17 +101,11 @@ def parse_json(text: str, name: str) -> Table:
             if key not in columns:
                 columns[key] = [""] * len(rows)
             columns[key][position] = str(value).lower() if type(value) is bool else as_text(value)
-    try:
-        cells = [strings(column) for column in columns.values()]
-    except UnicodeEncodeError:
-        raise CurateError(
-            f"{name} holds half of a Unicode surrogate pair (\\ud800 to \\udfff). "
-            "Remove it, or export the file again."
-        ) from None
+    cells = [strings(column) for column in columns.values()]
     return from_columns(name, list(columns), cells, [row for row, _ in rows if cells], how)
 
 
-def _unwrap(document: Any) -> list[Any]:
+def _unwrap(document: Any, name: str) -> list[Any]:
     """The rows of a JSON document, in the shapes that pandas and most exports write."""
     if isinstance(document, list):
         if document and all(isinstance(row, list) for row in document):
@@ -103,7 +115,9 @@ def _unwrap(document: Any) -> list[Any]:
     if not isinstance(document, dict) or not document:
         return [document]
     parts = list(document.values())
-    if isinstance(names := document.get("columns"), list) and "data" in document:
+    if isinstance(names := document.get("columns"), list) and isinstance(
+        document.get("data"), list
+    ):
         return [
             dict(zip(map(as_text, names), row, strict=True))
             if isinstance(row, list) and len(row) == len(names)
@@ -117,43 +131,23 @@ def _unwrap(document: Any) -> list[Any]:
     if all(isinstance(part, dict) for part in parts):
         if all(key.isdigit() for part in parts for key in part):
             keys = dict.fromkeys(key for part in parts for key in part)
-            return [{name: part.get(key) for name, part in document.items()} for key in keys]
+            limits.check_shape(len(keys), len(parts), name)
+            return [{title: part.get(key) for title, part in document.items()} for key in keys]
         return (
-            _unwrap(parts[0]) if len(parts) == 1 else [{"id": k} | v for k, v in document.items()]
+            _unwrap(parts[0], name)
+            if len(parts) == 1
+            else [{"id": k} | v for k, v in document.items()]
         )
     if all(isinstance(part, list) and len(part) == len(parts[0]) for part in parts):
         return [dict(zip(document, row, strict=True)) for row in zip(*parts, strict=True)]
     return [document]
 
 
-def _text_column(column: pa.ChunkedArray) -> pd.Series:
+def text_column(column: pa.ChunkedArray) -> pd.Series:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_integer(kind):
         return pd.Series(column.cast(pa.large_string()).fill_null(""), dtype="str")
     return strings([as_text(cell) for cell in column.to_pylist()])
-
-
-def parse_parquet(data: bytes, name: str) -> Table:
-    import pyarrow.parquet as pq
-
-    try:
-        stored = pq.ParquetFile(pa.BufferReader(data)).read()
-    except (pa.ArrowException, OSError) as error:
-        raise CurateError(
-            f"{name} cannot be opened as Parquet ({error}). It may be cut short; save it again."
-        ) from None
-    # `datasets` stores a label as its class index, and the names in the file's metadata.
-    about = json.loads((stored.schema.metadata or {}).get(b"huggingface", b"{}"))
-    features = about.get("info", {}).get("features", {})
-    header, columns = [], []
-    for title, column in zip(stored.column_names, stored.columns, strict=True):
-        cells = _text_column(column)
-        if isinstance(feature := features.get(title), dict) and "names" in feature:
-            classes = {str(index): label for index, label in enumerate(feature["names"])}
-            cells = cells.replace(classes | {"-1": ""})
-        header.append("" if title.startswith("__index_level_") else title)
-        columns.append(cells)
-    return from_columns(name, header, columns, np.arange(1, len(stored) + 1), "Parquet")
 
 
 def from_frame(frame: pd.DataFrame) -> Table:
@@ -163,7 +157,7 @@ def from_frame(frame: pd.DataFrame) -> Table:
     columns = [
         strings([as_text(cell) for cell in values(column)])
         if column.dtype == object
-        else _text_column(chunked(column))
+        else text_column(chunked(column))
         for _, column in frame.items()
     ]
     header = [str(name) for name in frame.columns]

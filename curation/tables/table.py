@@ -12,12 +12,13 @@ import pyarrow as pa
 from curation.errors import CurateError, RowErrors, listing
 from curation.frames import strings
 from curation.messages import count, notice
+from curation.tables import limits
 from curation.text import clean, fold
 
 Row = Sequence[str]
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 30
-_CHUNK_ROWS = 20_000
+_CHUNK_CELLS = 200_000
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ def from_columns(
     cells = cells.set_axis(pd.Index(rows if isinstance(rows, np.ndarray) else list(rows)))
     empty = np.ones(len(cells), dtype=bool)
     for position in cells:
+        if (lengths := cells[position].str.len()).max() > limits.CELL.most:
+            limits.CELL.check(lengths.max(), f"{name}, row {lengths.idxmax()}")
         if empty.any():
             empty &= (cells[position].str.strip() == "").to_numpy()
     if empty.all():
@@ -117,7 +120,9 @@ def from_grid(name: str, grid: Iterable[Row], known: Collection[str], how: str) 
     short: list[int] = []
     chunks: list[list[pa.Array]] = [[] for _ in header]
     body, first = chain(sample[at + 1 :], rows), at + 2
-    while chunk := list(islice(body, _CHUNK_ROWS)):
+    limits.COLUMNS.check(width, name)
+    while chunk := list(islice(body, _CHUNK_CELLS // max(width, 10) + 1)):
+        limits.CELLS.check((first + len(chunk)) * width, name)
         for offset in [offset for offset, row in enumerate(chunk) if len(row) != width]:
             row = chunk[offset]
             if extent(row) > width:

@@ -7,11 +7,22 @@ from io import BytesIO
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from curation.errors import CurateError, listing, unknown
+from curation.tables.archives import opened_zip
 from curation.tables.cells import as_text
+from curation.tables.sheet_sizes import check_sheets
 from curation.tables.table import SAMPLE_ROWS, Row, Table, find_header, from_grid, known_cells
+
+_DAMAGE = (CalamineError, OSError, ValueError, OverflowError)
 
 
 def parse_workbook(data: bytes, name: str, known: Collection[str], sheet: str | None) -> Table:
+    damaged = (
+        f"{name} cannot be opened as a workbook. It may be cut short or have a password. "
+        "Save it again as xlsx or CSV."
+    )
+    if data.startswith(b"PK"):
+        with opened_zip(data, name, damaged) as archive:
+            check_sheets(archive, len(data), name)
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         if sheet is not None and sheet not in book.sheet_names:
@@ -28,11 +39,11 @@ def parse_workbook(data: bytes, name: str, known: Collection[str], sheet: str | 
             ]
             for title in (shown if sheet is None else [sheet])
         }
-    except CalamineError as error:
-        raise CurateError(
-            f"{name} cannot be opened as a workbook ({error}). It may be cut short or have a "
-            "password. Save it again as xlsx or CSV."
-        ) from None
+    except BaseException as error:
+        # A panic in the reader is no `Exception`, and its class cannot be imported.
+        if isinstance(error, _DAMAGE) or type(error).__name__ == "PanicException":
+            raise CurateError(damaged) from None
+        raise
     sheet = _choose_sheet(grids, name, known)
     return replace(from_grid(name, grids[sheet], known, f'sheet "{sheet}"'), sheet=sheet)
 

@@ -7,23 +7,30 @@ from functools import cached_property
 from typing import Any
 
 import orjson
+import pandas as pd
 
+from curation.errors import RowErrors, quoted
 from curation.frames import records
-from curation.labels import scheme_of
+from curation.labels import is_missing, scheme_of
 from curation.rounds.chosen import Chosen
 from curation.rounds.label_studio.form import KEY
 from curation.schema import FLAGS, TASK_OF
 from curation.tables import Table
+from curation.text import bare, fold, number, whole
 from curation.workspace.record import TIME_FORMAT
 
 Task = Mapping[str, Any]
+_CONTROLS = ("label", *FLAGS, "flags", "note")
+_FLAT = (KEY, "annotation_id", "annotator", "created_at", "updated_at", "lead_time", *_CONTROLS)
 
 
 def stamp(text: str) -> str:
     """A server's time in the record's form, which sorts as text."""
+    moment = datetime.fromisoformat(text)
+    if not 1970 <= moment.year < 9000:
+        raise ValueError(f"{text} is not a likely time")
     if len(text) == len("2030-01-31T09:30:00.000000Z") and text.endswith("Z"):
         return text
-    moment = datetime.fromisoformat(text)
     return (moment.astimezone(UTC) if moment.tzinfo else moment).strftime(TIME_FORMAT)
 
 
@@ -38,7 +45,8 @@ def drafts_of(task: Task) -> int:
 
 def _user(value: Any) -> Any:
     """A number in lists and exports, and an object in some snapshots."""
-    return value.get("id") if isinstance(value, Mapping) else value
+    user = value.get("id") if isinstance(value, Mapping) else value
+    return int(text) if (text := whole(user)).isascii() and text.isdigit() else user
 
 
 @dataclass(frozen=True)
@@ -64,11 +72,15 @@ class Annotation:
     @property
     def origin(self) -> str:
         """Ids are reused after a deletion, so the time of making is part of an identity."""
-        return f"{self.raw['id']}/{self.user}/{stamp(self.raw['created_at'])}"
+        return f"{whole(self.raw['id'])}/{self.user}/{stamp(self.raw['created_at'])}"
 
     @property
     def time(self) -> str:
         return stamp(self.raw["updated_at"])
+
+    @property
+    def seconds(self) -> float | None:
+        return number(str(self.raw.get("lead_time")).replace(",", "."))
 
     @cached_property
     def _choices(self) -> tuple[list[str], list[str]]:
@@ -130,6 +142,20 @@ def read_tasks(chosen: Chosen, tasks: Sequence[Task]) -> Iterator[tuple[Task, li
             yield task, sorted(found, key=lambda annotation: annotation.time)
 
 
+def check_tasks(chosen: Chosen, tasks: Sequence[Task]) -> int:
+    """Count the round's own tasks, reading all of each, so that a fault shows before any change."""
+    ours = list(read_tasks(chosen, tasks))
+    for task, annotations in ours:
+        drafts_of(task)
+        if "created_at" in task:
+            stamp(task["created_at"]), stamp(task["updated_at"])
+        for one in annotations:
+            if not isinstance(one.user, int | str | None) or not isinstance(one.email, str | None):
+                raise ValueError(f"the annotation {one.origin} names no annotator")
+            _ = one.origin, one.problem, one.note, orjson.dumps(one.raw)
+    return len(ours)
+
+
 def stranded(chosen: Chosen, tasks: Sequence[Task]) -> dict[str, list[int]]:
     """The tasks that are full yet short of votes, with the annotations that only take a place."""
     stored = chosen.state.record
@@ -150,35 +176,49 @@ def stranded(chosen: Chosen, tasks: Sequence[Task]) -> dict[str, list[int]]:
     return found
 
 
+def is_flat_export(table: Table) -> bool:
+    return bare(KEY) in map(bare, table.header)
+
+
 def from_flat_export(table: Table) -> list[Task]:
     """JSON-MIN and CSV have a row for each annotation, and a column for each control."""
+    header, errors = [bare(name) for name in table.header], RowErrors(table.name)
+    cells = {name: table.column(header.index(bare(name))) for name in _FLAT if bare(name) in header}
     tasks: dict[str, dict[str, Any]] = {}
-    for row in records(table.cells.set_axis(table.header, axis=1)):
+    for line, row in zip(table.rows, records(pd.DataFrame(cells)), strict=True):
         task = tasks.setdefault(row[KEY], {"data": {KEY: row[KEY]}, "annotations": []})
-        if row["annotation_id"]:
-            user = row["annotator"]
-            task["annotations"].append(
-                {
-                    "id": row["annotation_id"],
-                    "completed_by": int(user) if user.isdigit() else user,
-                    "created_at": row["created_at"],
-                    "updated_at": row["updated_at"],
-                    "lead_time": row.get("lead_time") or None,
-                    "result": [
-                        {
-                            "from_name": name,
-                            "value": _value(row[name], "text" if name == "note" else "choices"),
-                        }
-                        for name in ("label", *FLAGS, "flags", "note")
-                        if row.get(name)
-                    ],
-                }
-            )
+        if is_missing(row["annotation_id"]):
+            continue
+        if not row["annotator"]:
+            errors.add(line, "the annotator is empty. Export the project again.")
+        for name in ("created_at", "updated_at"):
+            try:
+                stamp(row[name])
+            except ValueError:
+                errors.add(
+                    line, f"{quoted(row[name])} is not a time. Give the file as it was exported."
+                )
+        task["annotations"].append(
+            {
+                "id": row["annotation_id"],
+                "completed_by": row["annotator"],
+                **{name: row.get(name) for name in ("created_at", "updated_at", "lead_time")},
+                "result": [
+                    {"from_name": name, "value": _value(row[name], name)}
+                    for name in _CONTROLS
+                    if row.get(name) and (name == "note" or not is_missing(row[name]))
+                ],
+            }
+        )
+    errors.check()
     return list(tasks.values())
 
 
-def _value(cell: str, kind: str) -> Any:
+def _value(cell: str, control: str) -> Any:
     """One choice is a string there, and two are an object."""
     if cell.startswith(('{"choices"', '{"text"')):
         return orjson.loads(cell)
-    return {kind: [cell]}
+    if control == "note":
+        return {"text": [cell]}
+    known = fold(cell) in (*TASK_OF, *FLAGS) and "?" not in cell
+    return {"choices": [fold(cell) if known else cell]}

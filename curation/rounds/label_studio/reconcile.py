@@ -91,12 +91,10 @@ class _Changes:
             self._refuse(one, before)
         elif self._is_news(one, before):
             self.found["edited" if before else "new"] += 1
-            seconds = one.raw.get("lead_time")
             self.judgments.append(
                 self.shared
-                | {part: getattr(one, part) for part in (*_SAID, "origin", "time")}
+                | {part: getattr(one, part) for part in (*_SAID, "origin", "time", "seconds")}
                 | {"item_id": item["item_id"], "text_hash": item["text_hash"], "annotator": name}
-                | {"seconds": None if seconds is None else float(seconds)}
             )
         else:
             self.found["unchanged"] += 1

@@ -1,0 +1,86 @@
+"""What a zipped workbook will come to. Its reader lays out every cell up to the farthest one."""
+
+import re
+from collections.abc import Iterator
+from zipfile import ZipFile
+
+from curation.errors import CurateError
+from curation.tables import limits
+
+_FILLED = re.compile(rb'<(?:\w+:)?c [^<>]{0,200}?\br="([A-Z]{1,9})(\d{1,12})"[^<>]{0,200}(?<!/)>')
+_SHARED = re.compile(rb'\bt="s"[^<>]{0,200}><(?:\w+:)?v>(\d{1,12})<')
+_ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(?=[\s/>])([^<>]*)>")
+_ODS_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
+_CHUNK_BYTES = 1 << 22
+_ANY_SHEET_CELLS = 10_000_000
+_EMPTY_PER_FILLED = 100
+
+
+def _pieces(archive: ZipFile, member: str) -> Iterator[bytes]:
+    """Cut after the end of a tag that closes, so that no cell is parted from its value."""
+    with archive.open(member) as file:
+        rest = b""
+        while chunk := file.read(_CHUNK_BYTES):
+            piece, mark, rest = (rest + chunk).rpartition(b"</")
+            yield piece + mark
+        yield rest
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _check_extent(rows: int, columns: int, filled: int, name: str) -> None:
+    if rows * columns > max(_ANY_SHEET_CELLS, _EMPTY_PER_FILLED * filled):
+        raise CurateError(
+            f"{name}: a sheet reaches row {rows:,} and column {columns:,} but is nearly empty, "
+            f"which is past the limit of {_ANY_SHEET_CELLS:,} cells for such a sheet. Delete the "
+            "stray cells far from the table, or save it as CSV."
+        )
+    limits.check_shape(rows, columns, name)
+
+
+def _check_excel(archive: ZipFile, packed: int, name: str) -> None:
+    members = [member for member in archive.namelist() if member.endswith(".xml")]
+    # A text is stored once, and copied for each cell that names it.
+    lengths = [
+        len(text)
+        for member in members
+        if member.lower().endswith("sharedstrings.xml")
+        for text in re.split(rb"<(?:\w+:)?si\b", archive.read(member))[1:]
+    ]
+    size = 0
+    for member in members:
+        rows = columns = filled = 0
+        for piece in _pieces(archive, member):
+            if cells := _FILLED.findall(piece):
+                letters, numbers = map(set, zip(*cells, strict=True))
+                columns = max(columns, *map(_column_number, letters))
+                rows, filled = max(rows, *map(int, numbers)), filled + len(cells)
+            size += sum(lengths[at] for at in map(int, _SHARED.findall(piece)) if at < len(lengths))
+        _check_extent(rows, columns, filled, name)
+        limits.check_unpacked(size, packed, name)
+
+
+def _check_open_document(archive: ZipFile, name: str) -> None:
+    """A row or a cell there may stand for any number of copies of itself."""
+    row = column = rows = columns = filled = 0
+    for piece in _pieces(archive, "content.xml"):
+        for tag, attributes in _ODS_TAG.findall(piece):
+            times = int(found[1]) if (found := _ODS_REPEATS.search(attributes)) else 1
+            if tag == b"table":
+                row = rows = columns = filled = 0
+            elif tag == b"table-row":
+                row, column = row + times, 0
+            else:
+                column += times
+                if b"value-type" in attributes:
+                    rows, columns, filled = row, max(columns, column), filled + 1
+                    _check_extent(rows, columns, filled, name)
+
+
+def check_sheets(archive: ZipFile, packed: int, name: str) -> None:
+    if "content.xml" in archive.namelist():
+        _check_open_document(archive, name)
+    else:
+        _check_excel(archive, packed, name)
