@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from curation.text import SEPARATOR, WITH_POINT, numbered
 
@@ -88,11 +88,19 @@ def coded(*parts: pd.Series | pa.ChunkedArray) -> pd.Series:
         for part in parts
         for chunk in (chunked(part) if isinstance(part, pd.Series) else part).chunks
     ]
-    whole = pa.chunked_array(chunks, _CODED).unify_dictionaries().combine_chunks()
+    whole = _joined(chunks)
     order = pc.sort_indices(whole.dictionary)
     codes = np.append(np.argsort(order), -1).astype(np.int32)[whole.indices.fill_null(-1)]
     texts = pd.Index(pd.Series(whole.dictionary.take(order), dtype="str"))
     return pd.Series(pd.Categorical.from_codes(codes, texts))
+
+
+def _joined(chunks: list[pa.Array]) -> pa.DictionaryArray:
+    """Older versions of Arrow drop empty chunks, and then cannot join none."""
+    nothing = pa.array([], pa.string()).dictionary_encode().cast(_CODED)
+    return pa.concat_arrays(
+        pa.chunked_array(chunks, _CODED).unify_dictionaries().chunks or [nothing]
+    )
 
 
 def is_coded(column: pd.Series) -> bool:
@@ -119,6 +127,14 @@ def map_distinct(column: pd.Series, function: Callable[[str], str | None]) -> pd
     codes, distinct = pd.factorize(column)
     mapped = strings([*(function(cell) for cell in distinct.tolist()), None])
     return (coded(mapped) if is_coded(column) else mapped).take(codes).set_axis(column.index)
+
+
+def with_cells(column: pd.Series, at: ArrayLike, cells: pd.Series) -> pd.Series:
+    """A column with other cells at some positions. pandas cannot assign to every Arrow column."""
+    order = np.arange(len(column))
+    order[np.asarray(at)] = len(column) + np.arange(len(cells))
+    both: pd.Series = pd.concat([column, cells], ignore_index=True)
+    return both.take(order).set_axis(column.index)
 
 
 def whole_numbers(column: pd.Series) -> pd.Series:
@@ -171,8 +187,8 @@ def numbered_texts(keys: pd.Series, taken: pd.Series | None = None) -> pd.Series
     if taken is not None and len(taken) and (clash := among(distinct, taken)).any():
         again = among(keys, keys[clash])
         theirs = taken[among(taken.str.replace("-.*", "", regex=True), keys[clash])]
-        distinct = distinct.copy()
-        distinct[again] = numbered(keys[again].tolist(), theirs.tolist())
+        free = strings(numbered(keys[again].tolist(), theirs.tolist()))
+        distinct = with_cells(distinct, np.flatnonzero(again), free)
     return distinct
 
 

@@ -2,6 +2,7 @@ import os
 import shutil
 import socket
 import tempfile
+from importlib.util import find_spec
 
 import pytest
 from hypothesis import settings
@@ -17,6 +18,12 @@ os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 _CACHE = tempfile.TemporaryDirectory()
 os.environ["HF_DATASETS_CACHE"] = _CACHE.name
+
+
+def pytest_runtest_setup(item):
+    for mark in item.iter_markers("extras"):
+        for name in mark.args:
+            need(find_spec(name), f"the package {name}")
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,6 @@ import sys
 import threading
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from http.server import ThreadingHTTPServer
-from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -48,10 +47,6 @@ def need(present, what):
     """Skip for want of something, except in CI."""
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
-
-
-def need_package(name):
-    need(find_spec(name), f"the package {name}")
 
 
 def shared(name):

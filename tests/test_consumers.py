@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from support import CAUSAL_MODEL, need, need_package
+from support import CAUSAL_MODEL, need
 
 
+@pytest.mark.extras("mlcroissant")
 def test_croissant_validates_and_reads_the_records(demo):
-    need_package("mlcroissant")
     import mlcroissant
 
     dataset = mlcroissant.Dataset(demo / "data/curated/1.0.0/croissant.json")
@@ -23,8 +23,8 @@ def test_croissant_validates_and_reads_the_records(demo):
     )
 
 
+@pytest.mark.extras("lm_eval")
 def test_the_harness_runs_every_task_as_it_is(corpora, tmp_path):
-    need_package("lm_eval")
     tasks = ["--include_path", corpora / "data/curated/1.0.0/lm_eval", "--tasks", "curate"]
     model = ["--model_args", f"pretrained={CAUSAL_MODEL},dtype=float32", "--device", "cpu"]
     run = ["--limit", "3", "--output_path", tmp_path]
@@ -42,6 +42,7 @@ def test_the_harness_runs_every_task_as_it_is(corpora, tmp_path):
 
 
 @pytest.mark.parametrize("config", ["demo_readings", "excluded", "judgments"])
+@pytest.mark.extras
 def test_it_loads_in_an_old_datasets(demo, config):
     old = os.environ.get("CURATE_OLD_DATASETS")
     need(old, "CURATE_OLD_DATASETS, a folder with datasets 3.6; .ci/run makes one")

@@ -5,7 +5,7 @@ import curation
 from curation.evaluate.contrast.cues import CUES
 from curation.evaluate.contrast.transforms import POSS_SUBSET, derive
 
-from support import CAUSAL_MODEL, NLI_MODEL, curate, need_package
+from support import CAUSAL_MODEL, NLI_MODEL, curate
 
 
 def derived(transform, pairs, rule="strict", seed=0):
@@ -107,8 +107,8 @@ def test_words_and_a_baseline_for_a_source_of_answers(corpora, tmp_path):
     assert (found.baseline["sees"], len(found.derived)) == ("utterance", 0)
 
 
+@pytest.mark.extras("transformers")
 def test_a_real_model_before_and_after(corpora, tmp_path):
-    need_package("transformers")
     options = {"subsets": [POSS_SUBSET], "transforms": ["poss"], "as_published": True}
     found = curation.contrast(
         corpora / "data/curated/1.0.0", NLI_MODEL, workspace=tmp_path, **options

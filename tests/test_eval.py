@@ -19,11 +19,10 @@ from curation.frames import records
 from curation.prompts import TEMPLATES, own_template
 from curation.release.stored import Stored
 
-from support import CAUSAL_MODEL, NLI_MODEL, curate, need_package, shared
+from support import CAUSAL_MODEL, NLI_MODEL, curate, shared
 
 
 def run(space, model=CAUSAL_MODEL, **options):
-    need_package("transformers")
     result = curation.run_eval("1.0.0", model, workspace=space, **options)
     return result, Path(result["answers_file"][0])
 
@@ -62,8 +61,8 @@ def test_examples_never_share_a_group_or_a_text_with_the_item(corpora, source, s
 
 
 @pytest.mark.parametrize("source", ["demo_answers", "demo_readings"])
+@pytest.mark.extras("lm_eval")
 def test_likelihoods_equal_the_harnesss_item_by_item(demo, tmp_path, source):
-    need_package("lm_eval")
     folder = demo / "data/curated/1.0.0/lm_eval"
     model = [
         "--model_args",
@@ -102,6 +101,7 @@ def test_likelihoods_equal_the_harnesss_item_by_item(demo, tmp_path, source):
         )
 
 
+@pytest.mark.extras("transformers")
 def test_few_shot_likelihood_is_saved_scored_and_weighed_by_flag(demo, monkeypatch, browser):
     options = {"shots": 2, "limit": 6, "templates": ["0", "1"], "yes_no": True}
     result, file = run(demo, **options)
@@ -137,6 +137,7 @@ def test_few_shot_likelihood_is_saved_scored_and_weighed_by_flag(demo, monkeypat
         ({"source": "demo_readings", "shots": 1}, [""]),
     ],
 )
+@pytest.mark.extras("transformers")
 def test_every_way_of_asking(demo, options, variants):
     result, file = run(demo, limit=3, templates=["1"], max_tokens=12, **options)
     assert result["variant"].tolist() == variants
@@ -146,6 +147,7 @@ def test_every_way_of_asking(demo, options, variants):
         assert set(read) == {1}
 
 
+@pytest.mark.extras("transformers")
 def test_a_classifier_gives_the_pipelines_answers(demo):
     _, file = run(demo, NLI_MODEL, source="demo_inferences")
     from transformers import pipeline
@@ -163,6 +165,7 @@ def test_a_classifier_gives_the_pipelines_answers(demo):
         run(demo, NLI_MODEL)
 
 
+@pytest.mark.extras("transformers")
 def test_cancelling_gains_are_differences_of_log_probabilities(demo):
     result, file = run(demo, mode="cancel", limit=3)
     import torch
@@ -185,6 +188,7 @@ def test_cancelling_gains_are_differences_of_log_probabilities(demo):
     assert result["cancellable"][0] == pytest.approx((table["cancel_gain"] > 0).mean())
 
 
+@pytest.mark.extras("transformers")
 def test_continuations_are_exported_blind(demo):
     table = pd.read_excel(run(demo, mode="continue", limit=2, max_tokens=8)[1], engine="openpyxl")
     assert table["continuation"].notna().all()
@@ -192,9 +196,8 @@ def test_continuations_are_exported_blind(demo):
     assert "label" not in table
 
 
+@pytest.mark.extras("any_llm", "uvicorn")
 def test_a_hosted_run_through_a_real_local_server(demo):
-    need_package("any_llm")
-    need_package("uvicorn")
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     command = [

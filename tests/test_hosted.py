@@ -8,6 +8,7 @@ from curation import CurateError
 from support import curate
 from vendor_support import stand_in
 
+pytestmark = pytest.mark.extras("any_llm")
 VENDORS = ["openai", "anthropic", "google", "cohere", "ollama"]
 
 

@@ -7,7 +7,7 @@ import pytest
 import curation
 from curation.evaluate.pragmatics import changes, metrics, probes
 
-from support import CAUSAL_MODEL, EMBEDDING_MODEL, curate, need_package
+from support import CAUSAL_MODEL, EMBEDDING_MODEL, curate
 
 
 class Scripted:
@@ -90,8 +90,8 @@ def test_every_bundled_answer_is_changed_in_every_language():
         )
 
 
+@pytest.mark.extras("transformers")
 def test_surprisal_is_the_models_own_loss(tmp_path):
-    need_package("transformers")
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
 
@@ -108,8 +108,8 @@ def test_surprisal_is_the_models_own_loss(tmp_path):
     assert row["preferred_interpretation"] == "ab"[b < a]
 
 
+@pytest.mark.extras("transformers")
 def test_similarities_are_cosines_of_mean_states(tmp_path):
-    need_package("transformers")
     from scipy.spatial.distance import cosine
     from transformers import pipeline
 
@@ -123,8 +123,8 @@ def test_similarities_are_cosines_of_mean_states(tmp_path):
 
 
 @pytest.mark.parametrize("metric", probes.NEEDED)
+@pytest.mark.extras("transformers")
 def test_each_metric_runs_a_real_model_on_a_release(demo, metric):
-    need_package("transformers")
     model, wrong = (EMBEDDING_MODEL, CAUSAL_MODEL)[:: 1 if metric == "ssm" else -1]
     words = ["pragmatics", metric, "--release", "1.0.0", "--limit", 2, "--model"]
     assert "This needs" in curate(demo, *words, wrong).err

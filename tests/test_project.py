@@ -21,6 +21,7 @@ def test_generated_files_are_current():
     stale = [path.name for path, text in generated().items() if path.read_text("utf-8") != text]
     assert not stale, "run: python3 dev.py generate"
     assert (ROOT / "data/.gitignore").read_text() == GIT_IGNORE
+    assert all(f"/raw/{name}/" in GIT_IGNORE for name in CORPORA)
 
 
 @pytest.mark.parametrize(

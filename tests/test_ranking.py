@@ -9,7 +9,7 @@ import curation
 from curation import CurateError
 from curation.suspects.text_model import folds_of
 
-from support import EMBEDDING_MODEL, NLI_MODEL, curate, need_package, snapshot, write_csv
+from support import EMBEDDING_MODEL, NLI_MODEL, curate, snapshot, write_csv
 
 WORDS = {
     "English": (["I love", "I adore", "I enjoy"], ["I hate", "I avoid", "I dread"], " "),
@@ -120,8 +120,8 @@ def test_predictions_are_stored_once_and_are_never_votes(space):
 
 
 @pytest.mark.parametrize("model", [NLI_MODEL, EMBEDDING_MODEL])
+@pytest.mark.extras("transformers")
 def test_a_pretrained_model_is_used_and_never_run_twice(tmp_path, monkeypatch, model):
-    need_package("transformers")
     table, _, flipped = source(200)
     curation.add_items(table, "mine", workspace=tmp_path)
     plain, helped = scores(tmp_path)["score"], scores(tmp_path, model=model)["score"]
@@ -132,8 +132,8 @@ def test_a_pretrained_model_is_used_and_never_run_twice(tmp_path, monkeypatch, m
     assert scores(tmp_path, model=model)["score"].equals(helped)
 
 
+@pytest.mark.extras("transformers")
 def test_a_model_of_the_wrong_kind_is_refused(space):
-    need_package("transformers")
     assert (
         "This needs an NLI classifier"
         in curate(space, "flag", "--model", "distilbert/distilgpt2").err

@@ -22,6 +22,8 @@ from curation.workspace import open_workspace
 from studio_support import PASSWORD, Annotator, proxy, result_of
 from support import UNRULY, curate, items_of, need, serving
 
+pytestmark = pytest.mark.extras
+
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):

@@ -9,6 +9,7 @@ import os
 from collections import defaultdict
 
 import pandas as pd
+import pytest
 
 import curation
 
@@ -117,9 +118,12 @@ def test_json_keeps_its_keys(stored, monkeypatch):
     for line in COMMANDS.strip().splitlines():
         words = [word.format(raw=shared("raw"), fixtures=FIXTURES) for word in line.split()]
         keys_of(curate(stored, *words, "--json").json, f"{line} $", found)
+    (stored / "data/annotations/decisions.jsonl").write_text("=======")
+    keys_of(curate(stored, "repair", "--json").json, "repair $", found)
     require_pinned("json", found)
 
 
+@pytest.mark.extras("any_llm")
 def test_the_json_of_model_runs_keeps_its_keys(stored, loopback_only):
     found = defaultdict(set)
     with stand_in() as vendor:

@@ -6,7 +6,7 @@ import time
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler
 
-from support import need_package, serving
+from support import serving
 
 
 def reply(path, text):
@@ -60,7 +60,6 @@ class Vendor:
 
 @contextmanager
 def stand_in():
-    need_package("any_llm")
     state = Vendor()
 
     class Handler(BaseHTTPRequestHandler):

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from curation.checks.registry import per_item
-from curation.frames import map_distinct, positions, records, strings, to_arrow
+from curation.frames import map_distinct, positions, records, strings, to_arrow, with_cells
 from curation.release import splits
 from curation.release.layout import EXCLUDED, JUDGMENTS, config_schema
 from curation.schema import LABELS, RELEASED, TEXT_COLUMNS
@@ -65,9 +65,7 @@ def _with_corrections(state: State) -> pd.DataFrame:
     changed = {"original_text": strings(originals, fixes.index).reindex(items.index)}
     for name in columns:
         if len(new := fixes[name].dropna()):
-            order = np.arange(len(items))
-            order[new.index] = len(items) + np.arange(len(new))
-            changed[name] = pd.concat([items[name], new]).take(order).set_axis(items.index)
+            changed[name] = with_cells(items[name], new.index, new)
     return items.assign(**changed)
 
 

@@ -10,7 +10,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from curation.errors import CurateError, RowErrors, quoted
-from curation.frames import digests, map_distinct, positions, string_lists, to_arrow
+from curation.frames import (
+    digests,
+    map_distinct,
+    positions,
+    string_lists,
+    strings,
+    to_arrow,
+    with_cells,
+)
 from curation.json_rows import encode
 from curation.schema import TEXT_FIELDS, Item, arrow_schema
 from curation.tables import Table, limits
@@ -39,9 +47,7 @@ def cleaned(cells: pd.Series, how: Callable[[str], str] = clean) -> pd.Series:
     rough = np.asarray(pc.match_substring_regex(pa.array(cells), _MAY_NEED_CLEANING), dtype=bool)
     if not rough.any():
         return cells
-    order = np.where(rough, len(cells) + rough.cumsum() - 1, np.arange(len(cells)))
-    both: pd.Series = pd.concat([cells, map_distinct(cells[rough], how)])
-    return both.take(order).set_axis(cells.index)
+    return with_cells(cells, np.flatnonzero(rough), map_distinct(cells[rough], how))
 
 
 def text_columns(parts: Mapping[str, pd.Series], options: pd.Series | None = None) -> pd.DataFrame:
@@ -143,6 +149,5 @@ def _distinct_keys(rows: pd.DataFrame, keys: pd.Series) -> pd.Series:
     errors.check()
     order = rows["label"].take(shared).fillna("").sort_values(kind="stable").index
     others = keys.drop(index=order)
-    distinct = keys.copy()
-    distinct[order] = numbered(keys[order].tolist(), others[others.str.contains("-")].tolist())
-    return distinct
+    free = numbered(keys[order].tolist(), others[others.str.contains("-")].tolist())
+    return with_cells(keys, order, strings(free))
