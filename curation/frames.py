@@ -1,7 +1,6 @@
-"""Moving between Arrow and pandas without changing a type."""
+"""Columns of text in Arrow and pandas, with no change of type and no Python object for each."""
 
 from collections.abc import Callable, Iterable, Sequence
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -10,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
-from curation.text import SEPARATOR, WITH_POINT, numbered
+from curation.text import WITH_POINT
 
-_CHUNK_ROWS = 200_000
 _CODED = pa.dictionary(pa.int32(), pa.large_string())
 
 
@@ -168,48 +166,3 @@ def positions(wanted: pd.Series, among: pd.Series | Sequence[str]) -> NDArray[np
 def among(wanted: pd.Series, others: pd.Series) -> NDArray[np.bool_]:
     """Like `isin`, which makes a Python object of each of the `others`. What is missing is not."""
     return positions(wanted, others) >= 0
-
-
-def earlier_alike(keys: pd.Series | NDArray[Any]) -> NDArray[np.int64]:
-    """How many rows before each have its key."""
-    codes, distinct = pd.factorize(keys, use_na_sentinel=False)
-    if len(distinct) == len(codes):
-        return np.zeros(len(codes), np.int64)
-    return np.asarray(pd.Series(codes).groupby(codes).cumcount(), np.int64)
-
-
-def numbered_texts(keys: pd.Series, taken: pd.Series | None = None) -> pd.Series:
-    """What `numbered` gives, for millions of keys that have no hyphen of their own."""
-    distinct = keys
-    if (repeats := earlier_alike(keys)).any():
-        endings = strings(["", *(f"-{number + 2}" for number in range(repeats.max()))])
-        distinct = keys + endings.take(repeats).array
-    if taken is not None and len(taken) and (clash := among(distinct, taken)).any():
-        again = among(keys, keys[clash])
-        theirs = taken[among(taken.str.replace("-.*", "", regex=True), keys[clash])]
-        free = strings(numbered(keys[again].tolist(), theirs.tolist()))
-        distinct = with_cells(distinct, np.flatnonzero(again), free)
-    return distinct
-
-
-def digests(parts: Sequence[Any]) -> pd.Series:
-    """What `digest` gives for each row of some columns of text, joined by the separator."""
-    table, found = pa.table([pa.array(part) for part in parts], ["part"] * len(parts)), []
-    between = pa.scalar(SEPARATOR, pa.large_string())
-    for start in range(0, len(table), _CHUNK_ROWS):
-        texts = pc.binary_join_element_wise(*table.slice(start, _CHUNK_ROWS).columns, between)
-        found += [
-            sha256(text).hexdigest()[:16] for text in texts.cast(pa.large_binary()).to_pylist()
-        ]
-    return strings(found, parts[0].index)
-
-
-def digest_of_sorted(texts: pd.Series | pa.ChunkedArray, between: str = "") -> str:
-    """The SHA-256 of some texts, sorted and joined."""
-    column = (chunked(texts) if isinstance(texts, pd.Series) else texts).combine_chunks()
-    digest = sha256()
-    order = pc.sort_indices(column)
-    for start in range(0, len(order), _CHUNK_ROWS):
-        some = column.take(order[start : start + _CHUNK_ROWS]).to_pylist()
-        digest.update((between * bool(start) + between.join(some)).encode())
-    return digest.hexdigest()

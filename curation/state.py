@@ -103,11 +103,7 @@ class State:
         """The votes that the policy lets in, with an annotator's earlier ones still there."""
         settings, every = self.settings, self.all_votes
         for key, column, names in (
-            (
-                "exclude_annotators",
-                "person",
-                [person(name) for name in settings.exclude_annotators],
-            ),
+            ("exclude_annotators", "person", tuple(map(person, settings.exclude_annotators))),
             ("exclude_rounds", "round", settings.exclude_rounds),
         ):
             if absent := [name for name in names if not (every[column] == name).any()]:

@@ -33,6 +33,15 @@ class SplitFile(NamedTuple):
     size: dict[str, int]
 
 
+def _size(cells: pa.ChunkedArray) -> int:
+    """In memory. Arrow's own figure depends on how the column was put together."""
+    if pa.types.is_list(cells.type):
+        return 4 * len(cells) + _size(pc.list_flatten(cells))
+    if pa.types.is_string(cells.type):
+        return 4 * len(cells) + int(pc.sum(pc.binary_length(cells)).as_py() or 0)
+    return int(len(cells) * cells.type.bit_width // 8)
+
+
 def _split_file(config: str, split: str, table: pa.Table) -> SplitFile:
     sink, size = BytesIO(), {"rows": 0, "bytes": 0}
     with pq.ParquetWriter(sink, table.schema, write_statistics=False) as writer:
@@ -40,7 +49,8 @@ def _split_file(config: str, split: str, table: pa.Table) -> SplitFile:
             rows = table.slice(start, _GROUP_ROWS)
             if len(rows := rows.filter(pc.equal(rows["split"], split)).combine_chunks()):
                 writer.write_table(rows)
-                size = {"rows": size["rows"] + len(rows), "bytes": size["bytes"] + rows.nbytes}
+                size["rows"] += len(rows)
+                size["bytes"] += sum(map(_size, rows.columns))
     return SplitFile(config, split, sink.getvalue(), size)
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from curation.errors import CurateError, require_format
-from curation.frames import digest_of_sorted
+from curation.identities import digest_of_sorted
 from curation.release.contents import Pseudonyms, license_of
 from curation.schema import Policy
 from curation.sources.registry import CORPORA

@@ -9,16 +9,8 @@ import numpy as np
 import pandas as pd
 
 from curation.errors import CurateError
-from curation.frames import (
-    among,
-    coded,
-    digest_of_sorted,
-    earlier_alike,
-    map_distinct,
-    numbered_texts,
-    strings,
-    uncoded,
-)
+from curation.frames import among, coded, map_distinct, strings, uncoded
+from curation.identities import digest_of_sorted, earlier_alike, numbered_texts
 from curation.messages import count, notice, step
 from curation.rounds.vote_tables import FIELDS, read_votes
 from curation.schema import AddedTable, Judgment

@@ -67,3 +67,9 @@ class Chosen:
         votes = latest(votes, twins[votes["item"]]).assign(text=lambda v: twins[v["item"]])
         chosen = self.present[["key", "kind", "gold"]].assign(text=twins[self.present["item"]])
         return uncoded(votes).merge(chosen, on="text")
+
+    @cached_property
+    def judged(self) -> pd.DataFrame:
+        """The suspects and audit items that have a vote."""
+        present = self.present
+        return present[present["key"].isin(self.votes["key"]) & (present["kind"] != "gold")]

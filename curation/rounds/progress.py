@@ -45,9 +45,7 @@ def round_status(name: str, *, workspace: Place = ".") -> RoundStatus:
     state = load_state(space)
     chosen = Chosen(state, name)
     votes, wanted = chosen.votes, chosen.about["votes_per_item"]
-    judged = chosen.present[
-        chosen.present["key"].isin(votes["key"]) & (chosen.present["kind"] != "gold")
-    ]
+    judged = chosen.judged
     counts = (state.admitted["round"] == name).any()
     if len(votes) and not counts:
         notice(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from curation.frames import strings, uncoded
 from curation.policy import Evidence, distinct_evidence, judge
-from curation.schema import RELEASED
+from curation.schema import RELEASED, TEXT_COLUMNS
 from curation.state import State
 from curation.votes import Integers, class_indexes
 
@@ -88,11 +88,7 @@ def pivotal(state: State) -> np.ndarray:
 def gold_labels(state: State) -> pd.Series:
     """The label of each item that can measure annotators: decided, or unanimous and clean."""
     tally, status = state.tally, state.outcomes["status"]
-    as_shown = (
-        state.decisions[["context", "question", "utterance", "hypothesis", "options"]]
-        .isna()
-        .all(axis=1)
-    )
+    as_shown = state.decisions[list(TEXT_COLUMNS)].isna().all(axis=1)
     decided = (status == "decided") & state.items.index.isin(
         as_shown.index[as_shown].difference(pd.Index(overturned(state)))
     )

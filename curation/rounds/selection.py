@@ -1,5 +1,6 @@
 """`curate round new`: choose what people will judge."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -107,33 +108,29 @@ def new_round(
         )
     timed = state.record.judgments.rows(columns=["seconds"])["seconds"].dropna()
     seconds = float(timed.median()) if len(timed) >= 20 else _GUESSED_SECONDS
-    kinds = [int((picked["kind"] == kind).sum()) for kind in ("suspect", "audit", "gold")]
+    kinds = Counter(picked["kind"])
     total = len(picked) * votes
     return NewRound(
-        name,
-        len(picked),
-        kinds[0],
-        kinds[1],
-        kinds[2],
-        votes,
-        total,
-        seconds,
-        total * seconds / 3600,
+        name=name,
+        items=len(picked),
+        suspects=kinds["suspect"],
+        audit=kinds["audit"],
+        gold=kinds["gold"],
+        votes_per_item=votes,
+        votes=total,
+        seconds_per_vote=seconds,
+        hours=total * seconds / 3600,
     )
 
 
 def _named(state: State, ids: Sequence[str] | None, follow_up: str | None) -> Integers | None:
     if follow_up is not None:
-        earlier = Chosen(state, follow_up)
-        judged = earlier.present[
-            earlier.present["key"].isin(earlier.votes["key"]) & (earlier.present["kind"] != "gold")
-        ]
-        at = judged["item"].to_numpy()
-        if not pivotal(state)[at].any():
+        at = Chosen(state, follow_up).judged["item"].to_numpy()
+        if not len(at := at[pivotal(state)[at]]):
             raise CurateError(
                 f"One more vote would change no item of {follow_up}. Make a new round."
             )
-        return np.asarray(at[pivotal(state)[at]])
+        return np.asarray(at)
     if not ids:
         return None
     found = positions(pd.Series(list(ids), dtype="str"), state.items["id"])

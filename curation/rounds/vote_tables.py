@@ -7,9 +7,7 @@ import pandas as pd
 
 from curation.errors import CurateError, RowErrors, listing, quoted
 from curation.frames import map_distinct, string_lists, where
-from curation.labels import (
-    FLAG_SETS,
-)
+from curation.labels import FLAG_SETS
 from curation.matching import NAMING_FIELDS, match_rows
 from curation.messages import count, notice
 from curation.schema import FLAGS

@@ -10,15 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from curation.errors import CurateError, RowErrors, quoted
-from curation.frames import (
-    digests,
-    map_distinct,
-    positions,
-    string_lists,
-    strings,
-    to_arrow,
-    with_cells,
-)
+from curation.frames import map_distinct, positions, string_lists, strings, to_arrow, with_cells
+from curation.identities import digests
 from curation.json_rows import encode
 from curation.schema import TEXT_FIELDS, Item, arrow_schema
 from curation.tables import Table, limits

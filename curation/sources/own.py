@@ -8,14 +8,8 @@ from functools import cached_property
 import pandas as pd
 
 from curation.errors import CurateError, RowErrors, quoted
-from curation.frames import (
-    digests,
-    map_distinct,
-    numbered_texts,
-    string_lists,
-    strings,
-    whole_numbers,
-)
+from curation.frames import map_distinct, string_lists, strings, whole_numbers
+from curation.identities import digests, numbered_texts
 from curation.labels import is_missing, not_a_label, read_label, read_split, scheme_of, translate
 from curation.schema import LABELS, SPLITS, TEXT_FIELDS
 from curation.sources.columns import Imported, assemble, cleaned, meta_column, text_columns

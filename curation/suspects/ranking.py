@@ -16,7 +16,7 @@ from curation.checks import models_against, unlikely_label
 from curation.checks.check import possible_labels, rival_table
 from curation.checks.registry import CHECKS, per_item, run_checks
 from curation.checks.votes_against import support
-from curation.frames import plain
+from curation.frames import plain, strings, with_cells
 from curation.messages import notice, step
 from curation.schema import TEXT_COLUMNS
 from curation.sources.store import Source
@@ -172,10 +172,9 @@ class Ranking:
         reason = pd.Series(reason, dtype="str")
         reason = reason.mask((reason == "") & state.items["label"].isna(), "It has no label.")
         own = self._opinion["own"]
-        weakly = "No check fired, but models give its label only " + (own * 100).round().astype(
-            "Int64"
-        ).astype("str")
-        reason = reason.mask((reason == "") & (own < 0.5), weakly + "%.")
+        weak = own[(reason == "") & (own < 0.5)]
+        said = [f"No check fired, but models give its label only {p:.0%}." for p in weak.tolist()]
+        reason = with_cells(reason, weak.index, strings(said))
         reason = reason.mask(reason == "", "No check fired.")
         decided = state.items.index.isin(state.decisions.index)
         table = state.items[["id", "source"]].assign(

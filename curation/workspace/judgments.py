@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from curation.files import checksum
-from curation.frames import coded, digest_of_sorted, to_frame
+from curation.frames import coded, to_frame
+from curation.identities import digest_of_sorted
 from curation.messages import step
 from curation.schema import Judgment, arrow_schema
 from curation.workspace import cache

@@ -15,15 +15,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curation.frames import (
-    among,
-    coded,
-    digest_of_sorted,
-    numbered_texts,
-    strings,
-    to_arrow,
-    to_frame,
-)
+from curation.frames import among, coded, strings, to_arrow, to_frame
+from curation.identities import digest_of_sorted, numbered_texts
 from curation.json_rows import encode
 from curation.schema import (
     RECORD_FORMAT,

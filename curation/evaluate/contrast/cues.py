@@ -13,48 +13,11 @@ from curation.schema import LABELS
 from curation.votes import class_indexes
 from curation.words import Words
 
-_FUNCTION_WORDS = frozenset(
-    [
-        "a",
-        "an",
-        "the",
-        "this",
-        "that",
-        "these",
-        "those",
-        "all",
-        "both",
-        "no",
-        "not",
-        "n't",
-        "'s",
-        "it",
-        "there",
-        "is",
-        "are",
-        "was",
-        "were",
-        "be",
-        "been",
-        "do",
-        "does",
-        "did",
-        "has",
-        "have",
-        "had",
-        "might",
-        "if",
-        "who",
-        "which",
-        "only",
-        "exactly",
-        "to",
-        "of",
-        "okay",
-        "one",
-        "used",
-    ]
-)
+_FUNCTION_WORDS = {
+    "a", "an", "the", "this", "that", "these", "those", "all", "both", "no", "not", "n't", "'s",
+    "it", "there", "is", "are", "was", "were", "be", "been", "do", "does", "did", "has", "have",
+    "had", "might", "if", "who", "which", "only", "exactly", "to", "of", "okay", "one", "used",
+}  # fmt: skip
 _FORMS = (
     "get got gotten, hide hid hidden, go went gone, leave left, find found, lose lost, buy bought, "
     "break broke broken, fall fell fallen, take took taken, sell sold, come came, run ran, "

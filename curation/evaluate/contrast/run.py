@@ -14,7 +14,7 @@ from curation.evaluate import results
 from curation.evaluate.asking import Asker
 from curation.evaluate.contrast import cues
 from curation.evaluate.contrast.transforms import TRANSFORMS, derive
-from curation.evaluate.scoring import provenance, shares
+from curation.evaluate.scoring import Share, provenance, shares
 from curation.frames import plain
 from curation.messages import step
 from curation.models.loading import kind_of
@@ -163,13 +163,13 @@ def _measure(rows: pd.DataFrame, seed: int) -> dict[str, Any]:
     right = pd.DataFrame({side: said == truth for side, (said, truth) in sides.items()})
     sums = right.assign(items=1, paper=rows["prediction"] == rows["paper_label"])
     before, after = ("before", "items"), ("after", "items")
-    wanted = {
+    wanted: dict[str, Share | tuple[Share, Share]] = {
         "before": before,
         "after": after,
         "change": (after, before),
         "after_by_papers_rule": ("paper", "items"),
     }
-    found |= shares(sums, wanted, seed)  # type: ignore[arg-type]
+    found |= shares(sums, wanted, seed)
     for side, (said, truth) in sides.items():
         found[f"predictions_{side}"] = cues.distribution(said)
         found[f"by_class_{side}"] = right[side].groupby(truth).mean().to_dict()

@@ -18,94 +18,22 @@ POSS_SUBSET = "possessed_definites_existence"
 _POSSESSED = re.compile(r"(?P<owner>\w+)(?P<mark>'s|(?<=s)') (?P<rest>.+)")
 _BEFORE_VERB = re.compile(r"(.+?) (?:do|does|did|might)(?:n't)?\b")
 _PLURALS = ("children", "men", "women", "people")
-_WOMEN = [
-    "Mary",
-    "Patricia",
-    "Jennifer",
-    "Linda",
-    "Elizabeth",
-    "Barbara",
-    "Susan",
-    "Jessica",
-    "Sarah",
-    "Karen",
-    "Lisa",
-    "Nancy",
-    "Betty",
-    "Sandra",
-    "Margaret",
-    "Ashley",
-    "Emily",
-    "Donna",
-    "Michelle",
-    "Carol",
-    "Amanda",
-    "Laura",
-    "Emma",
-    "Helen",
-    "Olivia",
-]
-_MEN = [
-    "James",
-    "Robert",
-    "John",
-    "Michael",
-    "David",
-    "William",
-    "Richard",
-    "Joseph",
-    "Thomas",
-    "Charles",
-    "Daniel",
-    "Matthew",
-    "Anthony",
-    "Donald",
-    "Steven",
-    "Paul",
-    "Andrew",
-    "Joshua",
-    "Kevin",
-    "Brian",
-    "George",
-    "Edward",
-    "Jason",
-    "Ryan",
-    "Jacob",
-]
-_NOT_PEOPLE = [
-    "I",
-    "America",
-    "Australia",
-    "Britain",
-    "Canada",
-    "China",
-    "England",
-    "Europe",
-    "France",
-    "Germany",
-    "India",
-    "Italy",
-    "Japan",
-    "London",
-    "Mexico",
-    "Paris",
-    "Russia",
-    "Spain",
-    "American",
-    "Chinese",
-    "English",
-    "French",
-    "German",
-    "Italian",
-    "Spanish",
-    "Monday",
-    "Tuesday",
-    "Wednesday",
-    "Thursday",
-    "Friday",
-    "Saturday",
-    "Sunday",
-]
+_WOMEN = (
+    "Mary", "Patricia", "Jennifer", "Linda", "Elizabeth", "Barbara", "Susan", "Jessica", "Sarah",
+    "Karen", "Lisa", "Nancy", "Betty", "Sandra", "Margaret", "Ashley", "Emily", "Donna", "Michelle",
+    "Carol", "Amanda", "Laura", "Emma", "Helen", "Olivia",
+)  # fmt: skip
+_MEN = (
+    "James", "Robert", "John", "Michael", "David", "William", "Richard", "Joseph", "Thomas",
+    "Charles", "Daniel", "Matthew", "Anthony", "Donald", "Steven", "Paul", "Andrew", "Joshua",
+    "Kevin", "Brian", "George", "Edward", "Jason", "Ryan", "Jacob",
+)  # fmt: skip
+_NOT_PEOPLE = (
+    "I", "America", "Australia", "Britain", "Canada", "China", "England", "Europe", "France",
+    "Germany", "India", "Italy", "Japan", "London", "Mexico", "Paris", "Russia", "Spain",
+    "American", "Chinese", "English", "French", "German", "Italian", "Spanish", "Monday", "Tuesday",
+    "Wednesday", "Thursday", "Friday", "Saturday", "Sunday",
+)  # fmt: skip
 _PROPER = re.compile(r"\b[A-Z][a-z]+\b")
 
 
@@ -150,12 +78,14 @@ def _people(rows: list[Row]) -> set[str]:
                 joined = (name == word and after.istitle()) or (
                     at > 1 and _PROPER.fullmatch(words[at - 1])
                 )
-                (otherwise if joined or words[at - 1].lower() in ("the", "a", "an") else inside)[
-                    name
-                ] += 1
-    return ({name for name in inside if inside[name] > otherwise[name]} | {*_WOMEN, *_MEN}) - {
-        *_NOT_PEOPLE
-    }
+                no_person = joined or words[at - 1].lower() in ("the", "a", "an")
+                (otherwise if no_person else inside)[name] += 1
+    found = {name for name in inside if inside[name] > otherwise[name]}
+    return {*found, *_WOMEN, *_MEN} - set(_NOT_PEOPLE)
+
+
+def _renamed(text: str, new: Mapping[str, str]) -> str:
+    return _PROPER.sub(lambda found: new.get(found[0], found[0]), text)
 
 
 def replace_names(rows: list[Row], seed: int) -> list[Change]:
@@ -180,7 +110,7 @@ def replace_names(rows: list[Row], seed: int) -> list[Change]:
         new = dict(
             zip(old, random.Random(f"{seed}/{row['id']}").sample(free, len(free)), strict=False)
         )
-        changed = _PROPER.sub(lambda found, new=new: new.get(found[0], found[0]), premise)  # type: ignore[misc]
+        changed = _renamed(premise, new)
         strict = "neutral" if said & new.keys() else row["label"]
         changes.append(
             {"utterance": changed, "paper_label": "neutral", "strict_label": strict} if new else {}

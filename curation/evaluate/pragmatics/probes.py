@@ -71,8 +71,8 @@ def _readings(item: dict[str, Any]) -> tuple[str, str]:
     if item["options"]:
         right = LABELS["choice"].index(item["label"])
         return item["options"][right], item["options"][right - 1]
-    said = statement(item["question"])
-    return (f"Yes, {said}", "No, that is not so.")[:: 1 if item["label"] == "yes" else -1]  # type: ignore[return-value]
+    yes, no = f"Yes, {statement(item['question'])}", "No, that is not so."
+    return (yes, no) if item["label"] == "yes" else (no, yes)
 
 
 def from_release(metric: str, items: pd.DataFrame) -> pd.DataFrame:

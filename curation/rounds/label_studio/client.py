@@ -15,7 +15,7 @@ from urllib.parse import urlsplit
 import orjson
 import requests
 
-from curation.errors import CurateError
+from curation.errors import CurateError, require_format
 from curation.messages import step
 from curation.workspace import Workspace
 
@@ -190,10 +190,20 @@ def credentials(workspace: Workspace) -> tuple[str, str] | None:
         if not os.environ.get(TOKEN):
             raise CurateError(f"{URL} is set and {TOKEN} is not. Set it to your access token.")
         return url, os.environ[TOKEN]
-    with suppress(FileNotFoundError, KeyError):
-        account = orjson.loads((workspace.studio / "account.json").read_bytes())
-        return account["url"], account["token"]
-    return None
+    account = stored_account(workspace)
+    return (account["url"], account["token"]) if account else None
+
+
+def stored_account(workspace: Workspace) -> dict[str, Any] | None:
+    """The login of the workspace's own server, if that has ever run."""
+    if not (path := workspace.studio / "account.json").exists():
+        return None
+    with suppress(orjson.JSONDecodeError):
+        if isinstance(account := orjson.loads(path.read_bytes()), dict):
+            require_format(account, 1, str(path))
+            if {"url", "port", "email", "password", "token"} <= account.keys():
+                return account
+    raise CurateError(f"{path} is damaged. Restore it from a copy, or set {URL} and {TOKEN}.")
 
 
 def connect(workspace: Workspace, attempts: int = ATTEMPTS) -> Client:

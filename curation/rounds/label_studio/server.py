@@ -19,10 +19,10 @@ import requests
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from curation.errors import CurateError, require_format
+from curation.errors import CurateError
 from curation.files import write_file
 from curation.messages import notice, step
-from curation.rounds.label_studio.client import Client
+from curation.rounds.label_studio.client import Client, stored_account
 from curation.workspace import Place, Workspace, open_workspace
 
 VERSION = "1.23.2"
@@ -103,10 +103,7 @@ def _free_port(host: str, wanted: int | None, usual: int) -> int:
 
 
 def _account(space: Workspace) -> dict[str, Any]:
-    path = space.studio / "account.json"
-    if path.exists():
-        account: dict[str, Any] = orjson.loads(path.read_bytes())
-        require_format(account, 1, str(path))
+    if account := stored_account(space):
         return account
     new = {"email": "admin@localhost.localdomain", "password": secrets.token_urlsafe(16)}
     return {"format": 1, **new, "token": secrets.token_hex(20), "port": 8080}
@@ -176,9 +173,10 @@ def _running(
             yield process
         finally:
             with suppress(ProcessLookupError):
-                os.killpg(
-                    process.pid, signal.SIGTERM
-                ) if os.name == "posix" else process.terminate()
+                if os.name == "posix":
+                    os.killpg(process.pid, signal.SIGTERM)
+                else:
+                    process.terminate()
 
 
 def _wait_until_ready(process: subprocess.Popen[bytes], url: str, log: Path) -> None:
