@@ -7,8 +7,13 @@ import os
 import random
 import re
 import shutil
+from itertools import product
 
+import pandas as pd
 import pytest
+
+import curation
+from curation.tables import parse_table
 
 from input_support import READERS, members_of, zipped
 from support import FIXTURES, curate, snapshot
@@ -73,3 +78,14 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name):
         except Exception as error:
             error.add_note(f"The file held {data!r}")
             raise
+
+
+def test_no_byte_of_a_parquet_file_can_bring_the_process_down():
+    sound = pd.DataFrame({"id": [1], "answer": "Hardly."}).to_parquet(store_schema=False)
+    refused = 0
+    for at, byte in product(range(len(sound)), (b"\x00", b"\x7f")):
+        try:
+            parse_table(sound[:at] + byte + sound[at + 1 :], "t.parquet")
+        except curation.CurateError:
+            refused += 1
+    assert refused > len(sound) / 10

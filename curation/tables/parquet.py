@@ -27,12 +27,10 @@ def _read(data: bytes, name: str) -> pa.Table:
 
     about = pq.read_metadata(pa.BufferReader(data))
     leaves = range(about.num_columns)
-    limits.check_shape(about.num_rows, len(leaves), name)
-    parts = [
-        about.row_group(at).column(leaf) for at in range(about.num_row_groups) for leaf in leaves
-    ]
-    limits.CELLS.check(sum(part.num_values for part in parts), name)
-    limits.check_unpacked(sum(part.total_uncompressed_size for part in parts), len(data), name)
+    # Not by each column's own metadata: where that is damaged, asking for it aborts the process.
+    groups = [*map(about.row_group, range(about.num_row_groups))]
+    limits.check_shape(sum(group.num_rows for group in groups), len(leaves), name)
+    limits.check_unpacked(sum(group.total_byte_size for group in groups), len(data), name)
     texts = [
         leaf.path for leaf in map(about.schema.column, leaves) if leaf.physical_type == "BYTE_ARRAY"
     ]
