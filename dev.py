@@ -10,6 +10,7 @@ python3 dev.py benchmark SCRIPT    a script in benchmarks/
 
 import hashlib
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -55,6 +56,7 @@ def main(arguments):
         sys.exit(__doc__)
     if arguments[0] not in TASKS:
         set_up("")
+        os.environ["CURATE_COMMAND"] = f"python3 {shlex.quote(sys.argv[0])}"
         call([BIN / "curate", *arguments])
         return
     # The rest is gigabytes, so outside CI the tests that need it skip.

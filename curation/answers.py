@@ -13,10 +13,10 @@ from curation.frames import map_distinct, strings
 from curation.labels import is_missing
 from curation.matching import NAMING_FIELDS
 from curation.schema import LABELS, TASK_OF
-from curation.tables import Table
+from curation.tables import Table, find_columns
 from curation.tables.columns import Fields, require_columns
 from curation.text import clean, number
-from curation.vote_cells import read_labels, require_no_rival
+from curation.vote_cells import answer_as, read_labels, require_no_rival
 from curation.votes import Integers
 
 FIELDS: Fields = {
@@ -36,6 +36,13 @@ FIELDS: Fields = {
     "probabilities": ("probs",),
     **{f"p_{label}": (f"prob_{label}", f"probability_{label}") for label in TASK_OF},
 }
+
+
+def answer_columns(table: Table, columns: Mapping[str, str] | None) -> dict[str, int]:
+    found = find_columns(table, FIELDS, columns)
+    if found.keys() <= {*NAMING_FIELDS, "model", "prompt"}:
+        answer_as(table, found, "prediction")
+    return found
 
 
 def read_answers(

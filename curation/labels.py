@@ -25,6 +25,7 @@ _SPLITS = {
 }
 FLAG_SETS = [[flag for bit, flag in enumerate(FLAGS) if n >> bit & 1] for n in range(4)]
 """Every set of flags, numbered with a bit for each flag."""
+SAY_WHAT = " Mend it, or say what it means with --label FROM=TO."
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
 
 

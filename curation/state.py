@@ -25,6 +25,7 @@ from curation.workspace import Place, Workspace, cache, open_workspace
 from curation.workspace.record import Record, read_record
 from curation.workspace.settings import Settings, load_settings
 
+SIMULATED_VOTES = "Simulated votes count only with count_simulated = true in curation.toml."
 _OF_VOTES = (
     "items", "spans", "twins", "all_votes", "admitted", "counted", "tally", "material", "findings",
     "holds", "held",
@@ -108,6 +109,8 @@ class State:
         ):
             if absent := [name for name in names if not (every[column] == name).any()]:
                 notice(f"curation.toml: {key} names {listing(map(quoted, absent))}, with no votes.")
+        if not settings.count_simulated and every["simulated"].any():
+            notice(SIMULATED_VOTES)
         return votes.admitted(every, settings)
 
     @cached_property

@@ -9,7 +9,15 @@ import pandas as pd
 
 from curation.errors import CurateError, RowErrors, quoted
 from curation.frames import map_distinct, strings, values
-from curation.labels import is_missing, not_a_label, read_flag, read_label, scheme_of, translate
+from curation.labels import (
+    SAY_WHAT,
+    is_missing,
+    not_a_label,
+    read_flag,
+    read_label,
+    scheme_of,
+    translate,
+)
 from curation.messages import notice
 from curation.schema import FLAGS, TASK_OF
 from curation.sources.registry import CORPORA
@@ -26,6 +34,7 @@ DETAIL_FIELDS: Fields = {
     "seconds": ("lead_time", "work_time_in_seconds"),
 }
 TIME_FIELD: Fields = {"time": ("timestamp", "created_at")}
+_SAY_NONE = SAY_WHAT + " An answer that cannot be read is left empty, or given as --label 'TEXT='."
 _THE_ITEMS = re.compile(r"gold|truth|original|raw|released|source|status|target")
 _YES = ("true", "t", "1", "1.0", "yes", "y", "x", "✓", "✔")
 _NO = ("false", "f", "0", "0.0", "no", "n", "none", "-")
@@ -35,12 +44,16 @@ def read_labels(
     cells: pd.Series,
     at: Integers,
     items: pd.DataFrame,
-    meanings: Mapping[str, str],
+    meanings: Mapping[str, str] | None,
     errors: RowErrors,
     *,
     flags: Sequence[str] = FLAGS,
 ) -> pd.DataFrame:
-    """Each cell as a `label` (with the `raw_label` of a finer scale), a `flag`, or `blank`."""
+    """Each cell as a `label` (with the `raw_label` of a finer scale), a `flag`, or `blank`.
+
+    `meanings` is None where the command has no --label to give them.
+    """
+    hint = "" if meanings is None else SAY_WHAT if flags else _SAY_NONE
     # A label is read once per source, but an option's text once per item.
     kinds = np.where(items["task"] == "choice", items.index, -1 - pd.factorize(items["source"])[0])
     codes = pd.factorize(cells)[0]
@@ -51,7 +64,7 @@ def read_labels(
     read: list[tuple[Any, ...]] = []
     faults = {}
     for cell, item, source, task, options in zip(cells.iloc[first], at[first], *about, strict=True):
-        meant = translate(cell, meanings)
+        meant = translate(cell, meanings or {})
         scale = CORPORA[source].scale if source in CORPORA else {}
         raw = next((name for name in scale if fold(name) == fold(meant)), None)
         plain = read_label(meant, task, options or ())
@@ -59,7 +72,7 @@ def read_labels(
         flag = read_flag(meant) if flags and not label else None
         blank = not label and is_missing(meant)
         if not (label or flag or blank or item < 0):
-            faults[len(read)] = not_a_label(cell, [*scheme_of(task, options or ()), *flags])
+            faults[len(read)] = not_a_label(cell, [*scheme_of(task, options or ()), *flags]) + hint
         read.append((label, raw, flag, blank, source if raw and not plain else None, source))
     for row in np.flatnonzero(np.isin(case, list(faults))).tolist():
         errors.add(cells.index[row], faults[case[row]])
@@ -117,6 +130,13 @@ def read_seconds(cells: pd.Series, errors: RowErrors) -> pd.Series:
             fault = f"{quoted(cell)} is not a number of seconds. Mend it, or give --column seconds="
             errors.add_all(cells.index[cells == cell], fault)
     return pd.Series(np.array(seconds, dtype=float)[codes], index=cells.index)
+
+
+def answer_as(table: Table, found: dict[str, int], field: str) -> None:
+    """Beside an id and no question, as in `item, worker, answer`, the answer is the `field`."""
+    alone = {"item_id", "utterance"} <= found.keys() and "question" not in found
+    if alone and fold(table.header[found["utterance"]]) in ("answer", "response"):
+        found[field] = found.pop("utterance")
 
 
 def require_no_rival(

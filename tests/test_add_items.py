@@ -131,3 +131,9 @@ def test_an_export_can_be_added_as_a_source(demo):
         curation.add_items(demo / "out.xlsx", f"re_{name}", workspace=demo)
         now = curation.export("items", source=f"re_{name}", workspace=demo)
         assert now[["text_hash", "label"]].equals(was[["text_hash", "label"]])
+
+
+def test_naming_the_id_column_afterwards_does_not_double_the_items(tmp_path):
+    file = write_csv(tmp_path / "t.csv", [("No.", *ITEMS[0][1:]), *ITEMS[1:]])
+    assert "--column id=HEADER" in curate(tmp_path, "add", "items", file, "--source", "mine").err
+    assert curation.add_items(file, "mine", columns={"id": "No."}, workspace=tmp_path).items == 4

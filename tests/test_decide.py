@@ -72,3 +72,13 @@ def test_two_rows_cannot_disagree(space):
     file = write_csv(space.parent / "d.csv", [("id", "label"), ("1", "no"), ("mine:1", "yes")])
     with pytest.raises(CurateError, match="row 3: row 2 decides the same text otherwise"):
         curation.decide(from_=file, workspace=space)
+
+
+def test_releasing_corrupt_text_comes_with_a_warning(tmp_path):
+    table = pd.DataFrame({"id": [1], "question": "Paid?", "answer": "He forgot his wall\ufffdt."})
+    curation.add_items(table, "mine", workspace=tmp_path)
+    words = ("decide", "mine:1", "--label", "no")
+    assert "corrupt text" not in curate(tmp_path, *words, "--utterance", "He forgot.").err
+    said = curate(tmp_path, *words).err
+    assert "brings the old text back" in said
+    assert "released with corrupt text" in said

@@ -31,6 +31,7 @@ def test_generated_files_are_current():
         ("round status s", "second"),
         ("agree --round ", "first second"),
         ("flag --source ", "pairs readings talk"),
+        ("decide talk:1 --label co", "conditional contradiction"),
         ("diff 1.", "1.0.0 1.1.0"),
         ("import ", " ".join(CORPORA)),
         ("export ", " ".join(TABLES)),
@@ -41,6 +42,11 @@ def test_the_shell_completes_commands_and_names(stored, typed, offered):
     asked = {"COMP_WORDS": words, "COMP_CWORD": str(words.count(" "))}
     with mock.patch.dict(os.environ, asked, _CURATE_COMPLETE="complete_bash"):
         assert curate(stored).out.split() == offered.split()
+
+
+def test_the_step_after_a_dry_run_has_its_options(stored):
+    words = "publish 1.1.0 --repo lab/data --public --source talk"
+    assert curate(stored, *words.split(), "--dry-run").out.endswith(f" {words}\n")
 
 
 def test_the_version_is_one_everywhere():

@@ -115,9 +115,38 @@ def test_a_workbook_reads_back_sorted_part_filled_and_saved_again(space, tmp_pat
     assert pull(filled(path, lambda row: {"label": row["label"] and "yes"})) == (0, 1, 1)
     before = snapshot(space)
     table.assign(key=table["key"].array[::-1]).to_csv(tmp_path / "torn.csv", index=False)
-    with pytest.raises(CurateError, match="has other text"):
+    with pytest.raises(CurateError, match="sorted without the rest"):
         pull(tmp_path / "torn.csv")
     assert snapshot(space) == before
+
+
+def test_a_pull_says_whose_votes_a_file_changes_and_lists_every_files_faults(space, tmp_path):
+    curation.new_round("r", votes=2, workspace=space)
+    ann, bo = curation.write_sheets("r", ["Ann", "Bo"], workspace=space)["path"]
+    filled(ann, lambda row: {"label": "Yes, if", "flag": "Broken item"})
+    assert curation.pull_round("r", from_=ann, workspace=space).new == 4
+    assert set(curation.export("judgments", workspace=space)["label"]) == {"conditional"}
+    filled(bo, lambda row: {"label": "no", "annotator": "Ann"})
+    assert (
+        "Bo.xlsx changes 4 votes that Ann" in curate(space, "round", "pull", "r", "--from", bo).err
+    )
+    both = ("round", "pull", "r", "--from", space / "reports/r")
+    assert "Ann.xlsx, Bo.xlsx: Ann has two votes" in curate(space, *both).err
+    for path in (ann, bo):
+        filled(path, lambda row: {"label": "nope"})
+    assert curate(space, *both).err.count('"nope" is not a label') == 2
+
+
+def test_an_item_that_changed_does_not_block_a_workbook_that_was_pulled(space, tmp_path):
+    curation.new_round("r", votes=2, workspace=space)
+    paths = curation.write_sheets("r", workspace=space)["path"]
+    pulled, late = (filled(path, lambda row: {"label": "no"}) for path in paths)
+    curation.pull_round("r", from_=pulled, workspace=space)
+    (items := tmp_path / "items.csv").write_text(items.read_text().replace("brick", "stone"))
+    curation.add_items(items, "mine", workspace=space)
+    assert curation.pull_round("r", from_=pulled, workspace=space).unchanged == 3
+    with pytest.raises(CurateError, match="Bring the item back"):
+        curation.pull_round("r", from_=late, workspace=space)
 
 
 @pytest.fixture

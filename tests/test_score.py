@@ -111,3 +111,11 @@ def test_the_other_parsers():
     assert after_reasoning("No boats ran, so... **Answer:** yes\nNo more.", ("no", "yes")) == "yes"
     replies = ['```json\n{"k": false}\n```', '{"k": "Yes"}', '{"k": 1}', '{"k": tr', "[]"]
     assert [from_json(text, ("no", "yes")) for text in replies] == ["no", "yes", None, None, None]
+
+
+def test_an_answer_beside_an_id_is_the_models(stored):
+    answers = pd.DataFrame({"id": ["talk:1", "talk:2"], "answer": ["yes", "No idea"]})
+    with pytest.raises(curation.CurateError, match="--label 'TEXT='"):
+        curation.score("1.1.0", answers, workspace=stored)
+    found = curation.score("1.1.0", answers, labels={"No idea": ""}, workspace=stored)
+    assert found["cleaned"].tolist() == [0.5]

@@ -153,3 +153,8 @@ def test_written_cells_stay_text_in_a_spreadsheet(tmp_path):
     cells = openpyxl.load_workbook(tmp_path / "t.xlsx").active["A"][1:]
     assert [(cell.value, cell.data_type) for cell in cells] == [(text, "s") for text in texts]
     assert (tmp_path / "t.csv").read_text().split()[1:4] == ["'=1+1", "'@SUM(A1)", "'-a"]
+
+
+def test_an_error_value_in_a_workbook_is_named(caplog):
+    assert grid(parse_table(workbook(A=[["a", "b"], ["x", "#NAME?"]]), "t"))[1] == ["x", ""]
+    assert "read as empty, in B2" in caplog.text

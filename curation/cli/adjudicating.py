@@ -1,5 +1,6 @@
 """`curate decide` with no arguments: walk the open queue, a key for each verdict."""
 
+import shlex
 import sys
 
 import typer
@@ -15,6 +16,7 @@ from curation.views.histories import Histories
 from curation.workspace import open_workspace
 
 _EXCLUSIONS = {"i": "no_implicature", "x": "broken"}
+_OF_THE_TEXT = ("corrupt_text", "damaged_text")
 _MOVES = {"s": "skip", "u": "undo the last", "q": "quit"}
 
 
@@ -39,6 +41,9 @@ def walk(source: str | None, by: str | None) -> None:
         history = histories.of(item)
         terminal.say(f"── {at + 1:,} of {len(queue):,}. {queue['why'][at]}", "cyan")
         print_history(history)
+        if any(found["check"] in _OF_THE_TEXT for found in history["findings"]):
+            fix = place.command(f"decide {shlex.quote(item)} --label LABEL --utterance TEXT")
+            terminal.say(f"To correct its text, skip it and run: {fix}  (or --question and so on)")
         labels = scheme_of(history["item"]["task"], history["item"]["options"] or ())
         verdicts = {str(key): label for key, label in enumerate(labels, 1)} | _EXCLUSIONS
         terminal.say(
@@ -50,6 +55,7 @@ def walk(source: str | None, by: str | None) -> None:
         if key == "u":
             at = decided.pop()
             curation.decide(queue["id"][at], undo=True, workspace=place.folder)
+            terminal.say(f"Undone: {queue['id'][at]}.", "green")
             continue
         if key in verdicts:
             # Corrected text belongs to the decision that stands, and must not be lost with it.

@@ -167,11 +167,14 @@ def pull(
         list[Path] | None, _among("--from", "PATH", "An export, a workbook, or a folder of them.")
     ] = None,
     simulated: Simulated = False,
+    encoding: opt.Encoding = None,
     json: opt.Json = False,
 ) -> None:
     """Bring in a round's new votes."""
     found = terminal.jsonable(
-        curation.pull_round(name, from_=from_, simulated=simulated, workspace=place.folder)
+        curation.pull_round(
+            name, from_=from_, simulated=simulated, encoding=encoding, workspace=place.folder
+        )
     )
     if json:
         return terminal.print_json(found)
@@ -219,5 +222,7 @@ def status(name: Name, json: opt.Json = False) -> None:
             + place.command(f"round new NAME --follow-up {name}")
         )
     if found["complete"] < found["items"]:
-        return terminal.next_step(f"round pull {name}", "when there are more votes")
+        files = " --from FOLDER" * (found["stranded"] is None)
+        why = "when there are more votes; `decide` and `release` need not wait"
+        return terminal.next_step(f"round pull {name}{files}", why)
     terminal.next_step("decide", "settle what is open, then `release`")

@@ -34,5 +34,17 @@ def rounds(context: typer.Context) -> list[str]:
     return sorted(set(found))
 
 
+def labels() -> list[str]:
+    from curation.schema import TASK_OF
+
+    return list(TASK_OF)
+
+
+def flags() -> list[str]:
+    from curation.schema import FLAGS
+
+    return list(FLAGS)
+
+
 def one_of(*choices: str) -> Callable[[], list[str]]:
     return lambda: list(choices)

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 import curation
+from curation.cli import completion
 from curation.cli import options as opt
 from curation.cli.options import commas, pairs, place
 from curation.cli.printing import terminal
@@ -160,8 +161,12 @@ def decide(
     item: Annotated[
         str | None, typer.Argument(metavar="[ID]", help="An item's id, or its utterance.")
     ] = None,
-    label: Annotated[str | None, typer.Option(help="The final label.")] = None,
-    exclude: Annotated[str | None, typer.Option(help="broken or no_implicature.")] = None,
+    label: Annotated[
+        str | None, typer.Option(help="The final label.", autocompletion=completion.labels)
+    ] = None,
+    exclude: Annotated[
+        str | None, typer.Option(help="broken or no_implicature.", autocompletion=completion.flags)
+    ] = None,
     why: Annotated[str | None, typer.Option(help="Kept in the record, never released.")] = None,
     by: Annotated[str | None, typer.Option(help="Who decides. By default, your login.")] = None,
     context: Annotated[str | None, _corrected("context")] = None,

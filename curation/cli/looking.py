@@ -34,15 +34,14 @@ def status(json: opt.Json = False) -> None:
             f"{count(left_out, 'vote')} left out: simulated, or excluded in curation.toml."
         )
     if view.open_items:
-        terminal.say(
-            f"{count(view.open_items, 'item')} open to a decision: {place.command('decide')}"
-        )
-    if view.unfinished:
-        return terminal.next_step(f"round status {view.unfinished[-1]}", "it still lacks votes")
+        waiting = f"{count(view.open_items, 'item')} open to a decision (twins count once)"
+        terminal.say(f"{waiting}: {place.command('decide')}")
+    for name in view.unfinished:
+        terminal.say(f"Round {name} lacks votes: {place.command(f'round status {name}')}")
     if not view.up_to_date:
         since = f"There are changes since {view.latest}." if view.latest else "Nothing is released."
         terminal.say(since)
-        return terminal.next_step("release")
+        return terminal.next_step("release", "or wait for more votes" * bool(view.unfinished))
     terminal.say(f"Release {view.latest} is up to date.")
     terminal.next_step("flag", "see the most suspect items; `round new NAME` sends them out")
 

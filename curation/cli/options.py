@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,9 +19,9 @@ class _Place:
     folder: Path = Path()
 
     def command(self, words: str) -> str:
-        """A command that the user can paste."""
-        here = self.folder == Path()
-        return f"curate {words}" if here else f"curate -C {shlex.quote(str(self.folder))} {words}"
+        """A command that the user can paste. dev.py says how it was called."""
+        folder = "" if self.folder == Path() else f" -C {shlex.quote(str(self.folder))}"
+        return f"{os.environ.get('CURATE_COMMAND', 'curate')}{folder} {words}"
 
 
 place = _Place()

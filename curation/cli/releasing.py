@@ -1,5 +1,6 @@
 """Commands that make releases."""
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -185,7 +186,10 @@ def publish(
     where = f"{repo}, {'private' if sent.private else 'public'}, with the tag {sent.version}"
     if dry_run:
         terminal.say(f"This would go to {where}. Nothing was sent.")
-        return terminal.next_step(f"publish {sent.version} --repo {repo}", "with the same options")
+        words = ["publish", version, "--repo", repo, *["--public"] * public]
+        for flag, names in (("--source", sources), ("--split", splits), ("--ids-only", ids_only)):
+            words += [word for name in names or () for word in (flag, name)]
+        return terminal.next_step(shlex.join(words))
     terminal.say(f"Published to {where}, and read back.", "bold")
     terminal.next_step(f"load {repo}@{sent.version} {sent.sources[0]} --out rows.csv")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from curation.answers import FIELDS, read_answers
+from curation.answers import FIELDS, answer_columns, read_answers
 from curation.errors import CurateError, RowErrors
 from curation.evaluate import harness_logs, results
 from curation.evaluate.scoring import provenance, report_gaps, score_source
@@ -15,7 +15,7 @@ from curation.matching import match_rows
 from curation.messages import notice, step
 from curation.release.load import open_release, with_text
 from curation.release.stored import Version, as_imported
-from curation.tables import TableSource, find_columns, known_names, read_table
+from curation.tables import TableSource, known_names, read_table
 from curation.workspace import Place, open_workspace
 
 
@@ -50,11 +50,8 @@ def score(
     if not model and not isinstance(file, pd.DataFrame):
         # The harness names a log's folder after the model.
         model = Path(file).resolve().parent.name.replace("__", "/") if logged else Path(file).stem
-    found, errors, strangers = (
-        find_columns(table, FIELDS, columns),
-        RowErrors(table.name),
-        RowErrors(table.name),
-    )
+    found = answer_columns(table, columns)
+    errors, strangers = RowErrors(table.name), RowErrors(table.name)
     at = match_rows(table, found, items, source, strangers)
     if (at < 0).any() and items["original_text"].notna().any():
         at = np.where(

@@ -163,7 +163,8 @@ def _recorded_state(space: Workspace, manifest: Manifest) -> State:
     ]:
         raise CurateError(
             f"data/annotations/ lacks some of the {' and '.join(short)} that the release was made "
-            "from. Restore them to rebuild."
+            "from. To rebuild, restore those very lines from git or a copy; entering them again "
+            "does not do."
         )
     notes = {
         name: {key.name: about[key.name] for key in fields(SourceNotes)}

@@ -14,7 +14,7 @@ from curation.identities import digest_of_sorted, earlier_alike, numbered_texts
 from curation.messages import count, notice, step
 from curation.rounds.vote_tables import FIELDS, read_votes
 from curation.schema import AddedTable, Judgment
-from curation.state import load_state
+from curation.state import SIMULATED_VOTES, load_state
 from curation.tables import TableSource, known_names, read_table
 from curation.tables.columns import stack_columns
 from curation.text import fold, person
@@ -106,7 +106,7 @@ def add_votes(
     if again := int((ranks > 0).sum()):
         notice(f"{count(again, 'vote')} repeat an annotator on a text. The last one counts.")
     if votes["simulated"].any() and not state.settings.count_simulated:
-        notice("Simulated votes count only with count_simulated = true in curation.toml.")
+        notice(SIMULATED_VOTES)
     return AddedVotes(name, len(votes), len(new), len(absent) * replace, read.read_as)
 
 

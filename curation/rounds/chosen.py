@@ -48,12 +48,14 @@ class Chosen:
 
     @cached_property
     def present(self) -> pd.DataFrame:
+        if gone := int((self.items["item"] < 0).sum()):
+            notice(f"{count(gone, 'item')} of {self.name} left out: gone, or with other text now.")
         return self.items[self.items["item"] >= 0]
 
     def to_show(self) -> list[dict[str, Any]]:
         """The items that can be sent out, each with its `key` and `selection`."""
-        if gone := len(self.items) - len(self.present):
-            notice(f"{count(gone, 'item')} of {self.name} left out: gone, or with other text now.")
+        if self.present.empty:
+            raise CurateError(f"No item of {self.name} is left to send out. Make a new round.")
         rows = self.state.items.take(self.present["item"].to_numpy())
         return records(
             rows.assign(**{name: self.present[name].array for name in ("key", "selection")})

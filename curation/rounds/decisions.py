@@ -154,7 +154,7 @@ def _from_table(
     errors.add_all(
         given.index[excluded & (given != "")], "it has both a label and an exclusion. Keep one."
     )
-    read = read_labels(given.mask(excluded, cells["exclude"]), at, state.items, {}, errors)
+    read = read_labels(given.mask(excluded, cells["exclude"]), at, state.items, None, errors)
     why = cells["why" if "why" in found or exported else "reason"]
     wanted: Wanted = {}
     first: dict[int, tuple[int, dict[str, Any]]] = {}
@@ -195,7 +195,7 @@ def _record(
 ) -> list[int]:
     standing = dict(zip(state.decisions.index, records(state.decisions), strict=True))
     ids, hashes = (state.items[name].take(list(wanted)).tolist() for name in ("id", "text_hash"))
-    lines = {}
+    lines, corrupt = {}, set(state.holds["item"][state.holds["check"] == "corrupt_text"])
     for (at, said), item_id, text_hash in zip(wanted.items(), ids, hashes, strict=True):
         line = dict.fromkeys(TEXT_COLUMNS) | said
         line["by"] = clean(said.get("by") or by or "") or _login()
@@ -203,7 +203,13 @@ def _record(
         before = standing.get(at, {})
         if dropped := [name for name in TEXT_COLUMNS if before.get(name) and not line[name]]:
             notice(
-                f"{item_id}: this takes the place of a decision that corrected {listing(dropped)}."
+                f"{item_id}: an earlier decision corrected the {listing(dropped)}, and this one "
+                "brings the old text back. To keep the correction, give it again."
+            )
+        if at in corrupt and line["verdict"] not in FLAGS and not any(map(line.get, TEXT_COLUMNS)):
+            notice(
+                f"{item_id} will be released with corrupt text. To correct that, decide it again "
+                "with --question, --utterance or the like."
             )
         if any(before.get(name) != value for name, value in line.items()):
             lines[at] = line | {"item_id": item_id, "text_hash": text_hash}

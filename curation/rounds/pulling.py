@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from curation.errors import CurateError
+from curation.errors import CurateError, listing
 from curation.files import is_data
 from curation.messages import count, notice
 from curation.rounds.add_votes import reconcile, repeats, voter_and_text
@@ -23,6 +23,7 @@ from curation.rounds.sheets import KNOWN, read_sheet
 from curation.schema import Judgment
 from curation.state import load_state
 from curation.tables import Table, parse_table, read_bytes
+from curation.tables.read import name_of
 from curation.tables.structured import json_document
 from curation.workspace import Place, Workspace, open_workspace, record
 
@@ -45,7 +46,12 @@ class Pulled:
 
 
 def pull_round(
-    name: str, *, from_: Paths | None = None, simulated: bool = False, workspace: Place = "."
+    name: str,
+    *,
+    from_: Paths | None = None,
+    simulated: bool = False,
+    encoding: str | None = None,
+    workspace: Place = ".",
 ) -> Pulled:
     """Append what is new in a round. It can be run at any time, and again.
 
@@ -56,7 +62,7 @@ def pull_round(
     with space.writing():
         chosen = Chosen(load_state(space), name)
         if from_:
-            found = _from_files(space, chosen, _paths(from_), simulated)
+            found = _from_files(space, chosen, _paths(from_), simulated, encoding)
         else:
             found = record_tasks(space, chosen, fetch(connect(space), chosen), simulated)
             if missing := max(len(chosen.present) - found["tasks"], 0):
@@ -80,16 +86,22 @@ def _paths(given: Paths) -> list[Path]:
 
 
 def _from_files(
-    space: Workspace, chosen: Chosen, paths: list[Path], simulated: bool
+    space: Workspace, chosen: Chosen, paths: list[Path], simulated: bool, encoding: str | None
 ) -> Counter[str]:
     """Every file is read before anything is recorded."""
-    exports, sheets = [], []
+    exports, sheets, faults = [], [], []
     for path in paths:
-        table = parse_table(data := read_bytes(path), path.name, KNOWN | {KEY, "annotation_id"})
-        if is_flat_export(table) or "annotations" in table.header:
-            exports.append(_export(table, data, chosen))
-        else:
-            sheets.append(read_sheet(table, chosen))
+        try:
+            data, known = read_bytes(path), KNOWN | {KEY, "annotation_id"}
+            table = parse_table(data, name_of(path), known, encoding=encoding)
+            if is_flat_export(table) or "annotations" in table.header:
+                exports.append(_export(table, data, chosen))
+            else:
+                sheets.append(read_sheet(table, chosen))
+        except CurateError as error:
+            faults.append(str(error))
+    if faults:
+        raise CurateError("\n".join(faults))
     found: Counter[str] = Counter()
     if votes := [part for part in sheets if len(part)]:
         found += _record_sheets(space, chosen, pd.concat(votes, ignore_index=True), simulated)
@@ -131,14 +143,21 @@ def _record_sheets(
     said = votes.assign(who=voter_and_text(votes)[0], flags=votes["flags"].astype(str))
     said = said.drop_duplicates(["who", "label", "flags", "note"])
     if (twice := said["who"].duplicated()).any():
+        both = said[said["who"] == said["who"][twice].iloc[0]]
         raise CurateError(
-            f"The files give {said['annotator'][twice].iloc[0]} two votes on one item. If they are "
-            "two people's, correct the annotator column; if not, give only the newer file."
+            f"{listing(both['file'].unique())}: {both['annotator'].iloc[0]} has two votes on one "
+            "item. If they are two people's, correct the annotator column; if not, give only the "
+            "newer file."
         )
     new, _ = reconcile(votes.loc[said.index], stored)
     held = stored.live(stored.judgments_of(chosen.name))
     keys, keys_before = voter_and_text(new, held)
-    edited = int(np.isin(keys, keys_before).sum())
+    edited = int((again := np.isin(keys, keys_before)).sum())
+    for (file, who), rows in new[again].groupby(["file", "annotator"]):
+        notice(
+            f"{file} changes {count(len(rows), 'vote')} that {who} gave before. If it is someone "
+            f"else's work, correct its annotator column, and pull it and {who}'s file again."
+        )
     with record.adding(space, stored) as additions:
         additions.add(Judgment, new, repeats(new))
     return Counter(new=len(new) - edited, edited=edited, unchanged=len(said) - len(new))

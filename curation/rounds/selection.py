@@ -226,7 +226,11 @@ def _pick(
 def _warn(
     state: State, picked: pd.DataFrame, wanted: dict[str, int], votes: int, follow_up: str | None
 ) -> None:
-    for kind, needs in (("audit", "unreviewed"), ("gold", "decided or unanimous")):
+    among = {
+        "audit": "unreviewed and not suspects. A lower --budget leaves more to sample",
+        "gold": "decided or unanimous",
+    }
+    for kind, needs in among.items():
         if (found := int((picked["kind"] == kind).sum())) < wanted[kind]:
             notice(f"{count(found, f'{kind} item')} of {wanted[kind]}: no more are {needs}.")
     if follow_up:

@@ -7,25 +7,38 @@ from os import PathLike
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import pandas as pd
 
 from curation.errors import CurateError, RowErrors, listing, quoted
 from curation.files import replacing
-from curation.frames import positions
+from curation.frames import map_distinct, positions
 from curation.labels import scheme_of
+from curation.matching import match_rows
 from curation.messages import notice
+from curation.rounds.add_votes import voter_and_text
 from curation.rounds.chosen import Chosen
-from curation.rounds.guidelines import GUIDES, paragraphs, shown
+from curation.rounds.guidelines import FLAG_NAMES, GUIDES, paragraphs, shown
 from curation.rounds.vote_tables import FIELDS, read_votes
 from curation.schema import FLAGS, TEXT_COLUMNS
 from curation.state import load_state
 from curation.tables import Table, find_columns, known_names
 from curation.tables.write import new_workbook, write_text_cell
-from curation.text import clean
+from curation.text import clean, fold
 from curation.workspace import Place, open_workspace
 
 SHEET_FIELDS = {"key": (), **FIELDS}
 KNOWN = known_names(SHEET_FIELDS)
+_AS_GUIDED = {
+    **{
+        fold(name): label
+        for guide in GUIDES.values()
+        for label, (name, _) in guide.labels.items()
+        if fold(name) != label
+    },
+    **{fold(name): flag for flag, name in FLAG_NAMES.items()},
+}
+"""The guidelines' own words for labels and flags."""
 _WIDTHS = {"label": 15, "flag": 15, "note": 30, "annotator": 16, "key": 16}
 
 
@@ -111,28 +124,51 @@ def read_sheet(table: Table, chosen: Chosen) -> pd.DataFrame:
     filled = pd.concat(
         [table.column(found.get(name)) for name in ("label", "flags", "note")], axis=1
     )
-    gone = chosen.items["item"].to_numpy()[at] < 0
-    errors.add_all(
-        keys.index[gone & filled.ne("").any(axis=1)],
-        "its item is gone or has other text now. Bring the item back, or clear this row's vote.",
-    )
-    errors.check()
-    # With the text beside the id, a column that was sorted by itself is noticed.
-    ids = chosen.items["item_id"].take(at).set_axis(keys.index)
-    cells = table.cells.copy()
-    cells[found["key"]] = ids
-    header = [
-        "item_id" if position == found["key"] else name
-        for position, name in enumerate(table.header)
-    ]
     used = filled.iloc[:, :2].ne("").any(axis=1)
     if len(skipped := keys.index[~used & filled.iloc[:, 2].ne("")]):
         notice(f"{table.name}: skipped with only a note, in row {listing(map(str, skipped))}.")
+    items = chosen.items.take(at).set_axis(keys.index)
+    if (gone := used & (items["item"] < 0)).any():
+        _require_pulled(
+            items[gone].assign(annotator=table.column(found["annotator"])), chosen, errors
+        )
+        used &= ~gone
     if not used.any():
         notice(f"{table.name} has no votes yet.")
         return pd.DataFrame()
+    cells, header = table.cells.copy(), list(table.header)
+    for column in {found["label"], found.get("flags", found["label"])}:
+        cells[column] = map_distinct(cells[column], lambda cell: _AS_GUIDED.get(fold(cell), cell))
+    cells[found["key"]], header[found["key"]] = items["item_id"], "item_id"
     named = replace(table, header=header, cells=cells[used])
+    _require_own_text(named, chosen, errors)
     read = read_votes(
-        named, chosen.state.items, source=None, annotator=None, columns=None, labels={}
+        named, chosen.state.items, source=None, annotator=None, columns=None, labels=None
     )
-    return read.judgments.assign(round=chosen.name, flags_offered=True)
+    return read.judgments.assign(round=chosen.name, flags_offered=True, file=table.name)
+
+
+def _require_own_text(table: Table, chosen: Chosen, errors: RowErrors) -> None:
+    strays = RowErrors(table.name)
+    match_rows(table, find_columns(table, FIELDS), chosen.state.items, None, strays)
+    errors.add_all(
+        (row for row, _ in strays.faults),
+        "its key's item has other text. If some columns were sorted without the rest, copy each "
+        "key from the row with its text in a fresh sheet. If the text was edited, "
+        "put it back.",
+    )
+    errors.check()
+
+
+def _require_pulled(rows: pd.DataFrame, chosen: Chosen, errors: RowErrors) -> None:
+    """A vote on an item that is gone cannot be read, so it must be in the record already."""
+    keys, held = voter_and_text(rows, chosen.state.record.judgments_of(chosen.name))
+    errors.add_all(
+        rows.index[~np.isin(keys, held)],
+        "its item is gone or has other text now. Bring the item back, or clear this row's vote.",
+    )
+    errors.check()
+    notice(
+        f"{errors.file}: row {listing(map(str, rows.index))} passed over, since the item has "
+        "changed. The vote that was pulled before is kept."
+    )

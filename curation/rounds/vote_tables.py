@@ -13,10 +13,11 @@ from curation.messages import count, notice
 from curation.schema import FLAGS
 from curation.tables import Table, find_columns
 from curation.tables.columns import ANNOTATOR_NAMES, VOTE_NAMES, Fields, describe_columns
-from curation.text import clean, fold
+from curation.text import clean
 from curation.vote_cells import (
     DETAIL_FIELDS,
     TIME_FIELD,
+    answer_as,
     in_time_order,
     read_flag_bits,
     read_labels,
@@ -49,17 +50,13 @@ def read_votes(
     source: str | None,
     annotator: str | None,
     columns: Mapping[str, str] | None,
-    labels: Mapping[str, str],
+    labels: Mapping[str, str] | None,
 ) -> VoteTable:
     """The judgments in a table. Any bad row rejects it."""
     found = find_columns(table, FIELDS, columns)
     flag_columns = found.keys() & {"flags", *FLAGS}
-    answer = "utterance" in found and fold(table.header[found["utterance"]]) in (
-        "answer",
-        "response",
-    )
-    if "label" not in found and "item_id" in found and answer and "question" not in found:
-        found["label"] = found.pop("utterance")  # As in item, worker, answer.
+    if "label" not in found:
+        answer_as(table, found, "label")
     if "label" not in found and not flag_columns:
         raise CurateError(
             f"{table.name} has no label column. Its columns: {listing(map(quoted, table.header))}. "

@@ -81,7 +81,7 @@ def add_items(
         kept = [] if replace else [*earlier]
         for table, held in earlier:
             if held.name == raw.name and not replace:
-                if among(_names(rows), _names(table.rows)).any():
+                if held == raw or _overlap(rows, table.rows):
                     kept.remove((table, held))
                 else:
                     raw = RawFile(f"{raw.sha256[:8]}-{raw.name}", raw.data)
@@ -94,11 +94,18 @@ def add_items(
     if gone:
         notice(
             f"{count(gone, 'earlier row')} of {source} changed or went. The replaced table is "
-            "kept in data/raw/, and so is every vote."
+            "kept in data/raw/. Votes on a changed item are kept, but no longer count; "
+            "`curate decide` can correct an item's text without that."
         )
     if "label" not in new.found:
         notice(f"{raw.name} has no label column. If one is the label, give --column label=HEADER.")
-    read_as = describe_columns(new.table, new.found, new.used, "kept in meta")
+    if "id" not in new.found and new.table.other_columns(new.used):
+        notice(
+            f"{raw.name} has no id column, so ids are made from the text. If one is the id, "
+            "give --column id=HEADER."
+        )
+    rest = "kept in meta, and released unless they look like names or notes"
+    read_as = describe_columns(new.table, new.found, new.used, rest)
     return AddedItems(source, new.task, len(after), added, gone, bool(added or gone), read_as)
 
 
@@ -118,9 +125,10 @@ def _identities(tables: Sequence[tuple[OwnTable, RawFile]]) -> pd.Series:
     return every.drop_duplicates() if tables[1:] else every
 
 
-def _names(rows: pd.DataFrame) -> pd.Series:
-    """What each row goes by: its id, or else its text."""
-    return rows["key"].mask(rows["key"] == "", rows["text_hash"])
+def _overlap(one: pd.DataFrame, other: pd.DataFrame) -> bool:
+    """Whether two tables share an item: by its id where both have ids, and else by its text."""
+    name = "key" if one["key"].iloc[0] and other["key"].iloc[0] else "text_hash"
+    return bool(among(one[name], other[name]).any())
 
 
 def _require_free_ids(new: OwnTable, others: Sequence[OwnTable]) -> None:

@@ -10,7 +10,15 @@ import pandas as pd
 from curation.errors import CurateError, RowErrors, quoted
 from curation.frames import map_distinct, string_lists, strings, whole_numbers
 from curation.identities import digests, numbered_texts
-from curation.labels import is_missing, not_a_label, read_label, read_split, scheme_of, translate
+from curation.labels import (
+    SAY_WHAT,
+    is_missing,
+    not_a_label,
+    read_label,
+    read_split,
+    scheme_of,
+    translate,
+)
 from curation.schema import LABELS, SPLITS, TEXT_FIELDS
 from curation.sources.columns import Imported, assemble, cleaned, meta_column, text_columns
 from curation.sources.corpus import RawFile
@@ -117,7 +125,7 @@ class OwnTable:
         meant = translate(cell, self.reading.labels)
         if (label := read_label(meant, self.task, options)) or is_missing(meant):
             return label, None
-        return None, not_a_label(cell, scheme_of(self.task, options))
+        return None, not_a_label(cell, scheme_of(self.task, options)) + SAY_WHAT
 
     def _labelled_texts(self, errors: RowErrors) -> pd.DataFrame:
         parts, cells = {name: self._cells(name) for name in TEXT_FIELDS}, self._cells("label")

@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from curation.answers import FIELDS, read_answers
+from curation.answers import FIELDS, answer_columns, read_answers
 from curation.errors import RowErrors
 from curation.matching import match_rows
 from curation.messages import count, notice, step
 from curation.state import load_state
-from curation.tables import TableSource, find_columns, known_names, read_table
+from curation.tables import TableSource, known_names, read_table
 from curation.tables.columns import describe_columns
 from curation.workspace import Place, open_workspace
 from curation.workspace.predictions import KEY, append_predictions
@@ -45,7 +45,7 @@ def add_predictions(
     with space.writing():
         items = load_state(space).items
         step(f"Reading {table.name}")
-        found, errors = find_columns(table, FIELDS, columns), RowErrors(table.name)
+        found, errors = answer_columns(table, columns), RowErrors(table.name)
         at = match_rows(table, found, items, source, errors)
         answers = read_answers(
             table, found, at, items, errors, model, prompt, labels or {}, columns or ()

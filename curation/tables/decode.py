@@ -45,7 +45,8 @@ def decode(data: bytes, name: str, encoding: str | None = None) -> tuple[str, st
         example = re.search(r"\w{0,20}[^\x00-\x7f]+\w{0,20}", text)
         notice(
             f"{name} is not UTF-8 and was read as {guess}, which gives "
-            f"{quoted(example[0] if example else '')}. If that is wrong, give --encoding."
+            f"{quoted(example[0] if example else '')}. If that is wrong, save it as UTF-8 or "
+            "give --encoding."
         )
     text = text.rstrip("\x00\x1a")
     if "\x00" in text:

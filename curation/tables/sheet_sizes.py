@@ -4,11 +4,13 @@ import re
 from collections.abc import Iterator
 from zipfile import ZipFile
 
-from curation.errors import CurateError
+from curation.errors import CurateError, listing
+from curation.messages import notice
 from curation.tables import limits
 
 _FILLED = re.compile(rb'<(?:\w+:)?c [^<>]{0,200}?\br="([A-Z]{1,9})(\d{1,12})"[^<>]{0,200}(?<!/)>')
 _SHARED = re.compile(rb'\bt="s"[^<>]{0,200}><(?:\w+:)?v>(\d{1,12})<')
+_ERROR = re.compile(rb' r="(\w{1,20})"[^<>]{0,200} t="e"')
 _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(?=[\s/>])([^<>]*)>")
 _ODS_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
 _CHUNK_BYTES = 1 << 22
@@ -49,7 +51,7 @@ def _check_excel(archive: ZipFile, packed: int, name: str) -> None:
         if member.lower().endswith("sharedstrings.xml")
         for text in re.split(rb"<(?:\w+:)?si\b", archive.read(member))[1:]
     ]
-    size = 0
+    size, failed = 0, []
     for member in members:
         rows = columns = filled = 0
         for piece in _pieces(archive, member):
@@ -58,8 +60,13 @@ def _check_excel(archive: ZipFile, packed: int, name: str) -> None:
                 columns = max(columns, *map(_column_number, letters))
                 rows, filled = max(rows, *map(int, numbers)), filled + len(cells)
             size += sum(lengths[at] for at in map(int, _SHARED.findall(piece)) if at < len(lengths))
+            failed += (
+                [found.decode() for found in _ERROR.findall(piece)] if b't="e"' in piece else []
+            )
         _check_extent(rows, columns, filled, name)
         limits.check_unpacked(size, packed, name)
+    if failed:
+        notice(f"{name}: an error value such as #NAME? was read as empty, in {listing(failed, 5)}.")
 
 
 def _check_open_document(archive: ZipFile, name: str) -> None:
