@@ -12,7 +12,7 @@ from curation.messages import count, notice
 from curation.schema import TEXT_FIELDS
 from curation.tables import Table
 from curation.tables.columns import ITEM_NAMES, TEXT_NAMES, Fields
-from curation.text import SEPARATOR, clean, fold
+from curation.text import SEPARATOR, WITH_POINT, clean, fold, whole
 from curation.votes import Integers, twin_groups
 
 NAMING_FIELDS: Fields = {
@@ -32,6 +32,9 @@ def find_item(items: pd.DataFrame, name: str) -> int:
     found = np.flatnonzero(items["id"] == items["source"] + f":{name}")
     if not len(found):
         found = np.flatnonzero(items["utterance"] == clean(name))
+    source, colon, key = name.rpartition(":")
+    if not len(found) and whole(key) != key:
+        return find_item(items, source + colon + whole(key))
     if not len(found):
         raise CurateError(
             f"No item has the id or the utterance {quoted(name)}. An id looks like "
@@ -104,6 +107,9 @@ def match_rows(
     lookup = _Lookup(items, twin_groups(items), sources)
     ids = table.column(found.get("item_id"))
     at = positions(ids, items["id"])
+    if (at < 0).any() and ids.str.endswith("0").any():
+        without_point = ids.str.replace(f":{WITH_POINT}$", r":\1", regex=True)
+        at = np.where(at < 0, positions(without_point, items["id"]), at)
     faults = dict.fromkeys(np.flatnonzero(_elsewhere(at, items, sources)).tolist(), "elsewhere")
     by_key = np.full(len(at), _NONE)
     if ((at < 0) & (ids != "")).any():

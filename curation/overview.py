@@ -31,6 +31,7 @@ def overview(workspace: Place, state: "State | None" = None) -> Overview:
             notice(message)
         return Overview(**kept["found"])
     with collecting_notices() as notices:
+        notices += state.notices if state else ()
         found = _work_out(space, state)
     if found.sources and stamp == cache.stamp_of_files(space, *_FILES):  # Readers take no lock.
         cache.keep_value(space, "overview", stamp, {"found": found._asdict(), "notices": notices})

@@ -15,7 +15,7 @@ from curation.rounds.decisions import decide
 from curation.sources.adding import add_items
 from curation.sources.importing import import_sources
 from curation.sources.store import source_names
-from curation.state import checked_settings, load_state
+from curation.state import State, checked_settings, load_state
 from curation.suspects.adding import add_predictions
 from curation.views.histories import Histories
 from curation.workspace import Place, Workspace, cache, open_workspace
@@ -45,14 +45,24 @@ def run(
 
 def _release_and_report(space: Workspace) -> Release:
     """It also readies what `status` and `show` read, while everything is at hand."""
+    inputs = (*cache.STATE_FILES, cache.PREDICTION_FILES, "reports/results/*.json")
+    read_from = cache.stamp_of_files(space, *inputs)
     made, state = release_state(space, load_state(space))
-    path, files = space.report_path(REPORT), (*cache.RANKING_FILES, "reports/results/*.json")
-    kept = cache.recall_value(space, "report", cache.stamp_of_files(space, *files))
-    if not (path.is_file() and kept == checksum(path)):
+
+    def current() -> State | None:
+        """An editor or git takes no lock."""
+        return state if read_from == cache.stamp_of_files(space, *inputs) else None
+
+    def stamp() -> str:
+        return cache.stamp_of(read_from, cache.stamp_of_files(space, *cache.MODEL_FILES))
+
+    path = space.report_path(REPORT)
+    if not (path.is_file() and cache.recall_value(space, "report", stamp()) == checksum(path)):
         write_report(space, state, path)
-        cache.keep_value(space, "report", cache.stamp_of_files(space, *files), checksum(path))
-    overview(space, state)
-    Histories(space, state)
+        if current():
+            cache.keep_value(space, "report", stamp(), checksum(path))
+    overview(space, current())
+    Histories(space, current())
     return replace(made, report=path)
 
 

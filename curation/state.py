@@ -1,7 +1,7 @@
 """A workspace as it stands: its items, the votes that count, and each item's status."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
 from typing import Any
@@ -44,6 +44,12 @@ class State:
     settings: Settings
     space: Workspace | None = None
     """Where the checks' findings are kept; with None, they are worked out anew."""
+    notices: list[str] = field(default_factory=list)
+    """What the user was told of the settings, for an answer that is kept to say again."""
+
+    def notice(self, message: str) -> None:
+        self.notices.append(message)
+        notice(message)
 
     def with_lines(self, **parts: Any) -> "State":
         """With other decisions, splits, or retractions of decisions. The votes are as they were."""
@@ -108,9 +114,10 @@ class State:
             ("exclude_rounds", "round", settings.exclude_rounds),
         ):
             if absent := [name for name in names if not (every[column] == name).any()]:
-                notice(f"curation.toml: {key} names {listing(map(quoted, absent))}, with no votes.")
+                unknown_names = listing(map(quoted, absent))
+                self.notice(f"curation.toml: {key} names {unknown_names}, with no votes.")
         if not settings.count_simulated and every["simulated"].any():
-            notice(SIMULATED_VOTES)
+            self.notice(SIMULATED_VOTES)
         return votes.admitted(every, settings)
 
     @cached_property
@@ -180,8 +187,9 @@ def load_state(workspace: Place) -> State:
             f"There are no items in {space.root.resolve()}. Start with `curate import` or "
             "`curate add items FILE --source NAME`, or name a workspace with `curate -C DIR`."
         )
+    sources = [store.load_source(space, name) for name in names]
+    state = State(sources, read_record(space), settings, space)
     for name in [*settings.sources, *(settings.splits.sources if settings.splits else ())]:
         if name not in names and name not in CORPORA:
-            notice(f"curation.toml names the source {quoted(name)}, which is not in the workspace.")
-    sources = [store.load_source(space, name) for name in names]
-    return State(sources, read_record(space), settings, space)
+            state.notice(f"curation.toml names the source {quoted(name)}, which is not here.")
+    return state

@@ -162,7 +162,8 @@ def in_time_order(votes: pd.DataFrame, cells: pd.Series, name: str) -> pd.DataFr
     if (cells == "").all() or votes["annotator"].isna().all():
         return votes
     times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
-    if times.isna().any():
+    # A time taken, as 2400, is not the year 2400.
+    if times.isna().any() or (cells.str.len() < len("20300131")).any():
         if (
             votes.assign(who=map_distinct(votes["annotator"], person))
             .duplicated(["item", "who"])

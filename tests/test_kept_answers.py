@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 import curation
+from curation.report.page import write_report
 
 from support import curate, vote
 
@@ -74,3 +75,23 @@ def test_after_a_run_they_need_no_pandas(stored, words):
     assert " pandas" not in done.stderr
     written = report.stat().st_ino
     assert curation.run(workspace=stored).report.stat().st_ino == written
+
+
+def test_what_is_edited_during_a_run_is_not_answered_from_before(stored, monkeypatch):
+    def edit_meanwhile(*arguments):
+        write_report(*arguments)
+        CHANGES["the policy"](stored)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("curation.pipeline.write_report", edit_meanwhile)
+        curation.run(workspace=stored)
+    assert "relabelled" not in curate(stored, "status").out
+    assert curation.show("talk:2", workspace=stored).item["status"] == "unreviewed"
+    assert "1 relabelled" not in curation.run(workspace=stored).report.read_text("utf-8")
+
+
+@pytest.mark.parametrize("words", ["status", "show talk:2"])
+def test_after_a_run_they_still_warn_of_the_settings(stored, words):
+    (stored / "curation.toml").write_text('exclude_annotators = ["Bobb"]')
+    curation.run(workspace=stored)
+    assert 'names "bobb", with no votes' in curate(stored, *words.split()).err

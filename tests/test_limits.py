@@ -145,10 +145,14 @@ def test_a_cell_at_the_limit_is_read(space):
     assert len(curation.export("items", workspace=space, out=space / "out.csv")) == 5
 
 
-def test_a_table_that_was_taken_in_before_there_were_limits_still_opens(space):
+def test_a_table_that_was_taken_in_before_there_were_limits_still_opens(space, monkeypatch):
+    monkeypatch.setattr(limits, "EMPTY_SHEET", limits.EMPTY_SHEET._replace(most=10_000))
     with limits.lifted():
         table = pd.DataFrame({"question": ["Well?"], "answer": ["a" * 2 * MB], "label": "no"})
         curation.add_items(table, "long", workspace=space)
+        (file := space / "far.xlsx").write_bytes(workbook(ITEMS, Z1="far", A900=" "))
+        curation.add_items(file, "far", workspace=space)
+    assert curation.add_items(table.assign(answer="Short."), "long", workspace=space).items == 2
     for kept in (space / "data/work").glob("*.parquet"):
         kept.unlink()
     assert curation.verify(

@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 
 import pytest
 from hypothesis import given
@@ -117,3 +118,43 @@ def test_whole_lines_after_a_torn_one_are_recovered(tmp_path_factory, cut, junk)
     (kept_in,) = curation.repair(workspace=space)["kept_in"]
     assert path.read_bytes() == whole
     assert (space / kept_in).read_bytes().startswith(whole[:cut] + junk)
+
+
+@pytest.mark.parametrize(
+    ("tables", "lost"),
+    [(["yes no"], [0]), (["yes no"], [1]), (["yes no"], [0, 1]), (["no", "yes", "no"], [2])],
+)
+def test_restored_lines_leave_the_last_vote_standing(space, tables, lost):
+    for labels in tables:
+        vote(space, "week", rows := [("mine:1", "ann", label) for label in labels.split()])
+    path = space / "data/annotations/judgments/week.jsonl"
+    lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(line for at, line in enumerate(lines) if at not in lost))
+    assert vote(space, "week", rows).added
+    assert not vote(space, "week", rows).added
+    assert curation.export("judgments", workspace=space).query("counted")["label"].tolist() == [
+        "no"
+    ]
+
+
+def test_restored_lines_do_not_overrule_a_later_vote(space):
+    vote(space, "week", rows := [("mine:1", "ann", "no")])
+    vote(space, "later", [("mine:1", "ann", "yes")], round="week")
+    assert not vote(space, "week", rows).added
+    path = space / "data/annotations/judgments/week.jsonl"
+    path.write_bytes(path.read_bytes().splitlines()[1])
+    assert vote(space, "week", rows).added
+    assert curation.export("judgments", workspace=space).query("counted")["label"].tolist() == [
+        "yes"
+    ]
+
+
+def test_lines_that_arrive_after_a_kill_outlast_its_journal(space, monkeypatch):
+    theirs = shutil.copytree(space, space.with_name("theirs"))
+    vote(theirs, "week", [("mine:1", "bo", "no")])
+    with monkeypatch.context() as patch:
+        patch.setattr("curation.workspace.changes.move", lambda *_: sys.exit())
+        with pytest.raises(SystemExit):
+            vote(space, "week", [("mine:1", "ann", "no")])
+    shutil.copytree(theirs / "data/annotations", space / "data/annotations", dirs_exist_ok=True)
+    assert sorted(curation.export("judgments", workspace=space)["annotator"]) == ["ann", "bo"]

@@ -112,3 +112,26 @@ def test_of_two_votes_in_a_file_the_later_in_time_counts(tmp_path):
     rows = ["1,Ann,yes,2030-01-02", "1,Ann,no,2030-01-01", "1,Bo,yes,2030-01-01"]
     (file := tmp_path / "votes.csv").write_text("\n".join(["item,annotator,label,time", *rows]))
     assert curation.consensus(file, method="majority").to_numpy().tolist() == [["1", "yes", 1]]
+
+
+def test_a_time_taken_is_not_a_date(tmp_path):
+    rows = ["1,Ann,no,2400", "1,Ann,yes,1900", "1,Bo,yes,1800"]
+    (file := tmp_path / "votes.csv").write_text("\n".join(["item,annotator,label,time", *rows]))
+    assert curation.consensus(file, method="majority")["confidence"].tolist() == [1]
+
+
+def test_ids_with_a_point_stay_the_same_as_the_table_grows(tmp_path):
+    (file := tmp_path / "items.csv").write_text(pointed(ITEMS), "utf-8")
+    curation.add_items(file, "mine", workspace=tmp_path)
+    file.write_text(pointed(ITEMS) + "2.1,Tea?,Always.,yes,\n", "utf-8")
+    curation.add_items(file, "mine", workspace=tmp_path)
+    assert items_of(tmp_path).index.tolist() == ["mine:1", "mine:2", "mine:2.1"]
+    curation.add_votes(frame("id,label\nmine:1.0,no"), workspace=tmp_path)
+    assert len(curation.show("mine:1.0", workspace=tmp_path).judgments) == 1
+
+
+def test_an_export_that_was_recorded_with_pointed_ids_is_not_taken_again(stored):
+    path = stored / "data/annotations/judgments/second.jsonl"
+    path.write_text(re.sub(r'"origin":"(\d)/(\d)/', r'"origin":"\1.0/\2.0/', path.read_text()))
+    export = FIXTURES / "label-studio-export.json"
+    assert curation.pull_round("second", from_=export, workspace=stored).unchanged == 3

@@ -119,10 +119,19 @@ def _restore(space: Workspace, stored: record.Record, votes: pd.DataFrame, time:
 
     They get the `time` at which the table was added, so that later votes stay the later ones.
     """
-    ids = numbered_texts(record.content_ids(votes, Judgment))
-    lost = votes[~among(ids, stored.judgments.rows(columns=["id"])["id"])]
+    held = stored.judgments_of(votes["round"].iloc[0], packed=True)
+    said = record.content_ids(votes, Judgment)
+    missing = ~among(numbered_texts(said), held["id"])
+    held = stored.live(held)
+    keys, keys_before = map(pd.Index, voter_and_text(votes, held))
+    latest = ~keys_before.duplicated(keep="last")
+    earlier = latest & map_distinct(held["time"], lambda own: own if own < time else None).notna()
+    others = earlier & ~among(held["id"].str.replace("-.*", "", regex=True), said)
+    # A person's last vote goes in again if one before it does, or if an older one now stands.
+    again = keys.isin(keys[missing]) | keys.isin(keys_before[others])
+    lost = votes[missing | (again & (keys >= 0) & ~keys.duplicated(keep="last"))]
     with record.adding(space, stored) as additions:
-        additions.add(Judgment, lost.assign(time=time))
+        additions.add(Judgment, lost, repeats(lost), time)
     return len(lost)
 
 

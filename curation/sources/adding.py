@@ -20,6 +20,7 @@ from curation.tables import TableSource, limits, read_bytes
 from curation.tables.columns import describe_columns
 from curation.tables.read import stored_name
 from curation.tables.structured import from_frame
+from curation.text import WITH_POINT
 from curation.workspace import Place, Workspace, open_workspace
 from curation.workspace.changes import together
 
@@ -72,10 +73,7 @@ def add_items(
     new = OwnTable(source, raw, reading)
     with space.writing():
         earlier = _held(space, source, raw.name)
-        # Where a source has such ids already, votes may name them.
-        if new.has_pointed_ids and all(
-            t.reading.whole_ids or not t.has_pointed_ids for t, _ in earlier
-        ):
+        if _has_whole_ids(new, [table for table, _ in earlier]):
             new.reading = reading = dataclasses.replace(reading, whole_ids=True)
         rows = new.rows
         kept = [] if replace else [*earlier]
@@ -107,6 +105,14 @@ def add_items(
     rest = "kept in meta, and released unless they look like names or notes"
     read_as = describe_columns(new.table, new.found, new.used, rest)
     return AddedItems(source, new.task, len(after), added, gone, bool(added or gone), read_as)
+
+
+def _has_whole_ids(new: OwnTable, earlier: Sequence[OwnTable]) -> bool:
+    """A source goes on reading `12.0` as it has done, since votes may name its ids."""
+    if any(table.reading.whole_ids for table in earlier):
+        return True
+    kept_point = any(table.rows["key"].str.fullmatch(WITH_POINT).any() for table in earlier)
+    return new.has_pointed_ids and not kept_point
 
 
 def _held(space: Workspace, source: str, coming: str) -> list[tuple[OwnTable, RawFile]]:
@@ -150,7 +156,8 @@ def _store(space: Workspace, name: str, tables: Sequence[tuple[OwnTable, RawFile
     # What was guessed is stored, so that the tables read the same under any later version.
     index = store.index_file([table.settled_reading() for table, _ in tables])
     files = [*(file for _, file in tables), index]
-    imported = combine(name, [table for table, _ in tables])
+    with limits.lifted():  # The new table was checked as it was read.
+        imported = combine(name, [table for table, _ in tables])
     sums = {file.name: file.sha256 for file in files}
     with together(space.data) as changes:
         store.store_source(space, changes, store.Source(name, sums, imported), files)

@@ -43,6 +43,11 @@ CELL = Limit(
 )
 COLUMNS = Limit(100_000, "it has more than the limit of {:,} columns. Give a row for each vote.")
 CELLS = Limit(100_000_000, f"it has more than the limit of {{:,}} cells. {_SPLIT}")
+EMPTY_SHEET = Limit(
+    20_000_000,
+    "a sheet that is nearly empty reaches this far, past the limit of {:,} cells. Delete the stray "
+    "cells far from the table, or save it as CSV.",
+)
 NESTING = Limit(100, "it is nested deeper than the limit of {} levels. Flatten it.")
 SETTINGS = Limit(1_000_000, "it is larger than the limit of {:,} bytes. Is it the right file?")
 

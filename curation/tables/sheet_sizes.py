@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from zipfile import ZipFile
 
-from curation.errors import CurateError, listing
+from curation.errors import listing
 from curation.messages import notice
 from curation.tables import limits
 
@@ -14,8 +14,7 @@ _ERROR = re.compile(rb' r="(\w{1,20})"[^<>]{0,200} t="e"')
 _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(?=[\s/>])([^<>]*)>")
 _ODS_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
 _CHUNK_BYTES = 1 << 22
-_ANY_SHEET_CELLS = 10_000_000
-_EMPTY_PER_FILLED = 100
+_EMPTY_PER_FILLED = 1000
 
 
 def _pieces(archive: ZipFile, member: str) -> Iterator[bytes]:
@@ -33,12 +32,8 @@ def _column_number(letters: bytes) -> int:
 
 
 def _check_extent(rows: int, columns: int, filled: int, name: str) -> None:
-    if rows * columns > max(_ANY_SHEET_CELLS, _EMPTY_PER_FILLED * filled):
-        raise CurateError(
-            f"{name}: a sheet reaches row {rows:,} and column {columns:,} but is nearly empty, "
-            f"which is past the limit of {_ANY_SHEET_CELLS:,} cells for such a sheet. Delete the "
-            "stray cells far from the table, or save it as CSV."
-        )
+    if rows * columns > _EMPTY_PER_FILLED * filled:
+        limits.EMPTY_SHEET.check(rows * columns, f"{name}, row {rows:,} and column {columns:,}")
     limits.check_shape(rows, columns, name)
 
 

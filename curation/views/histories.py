@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from curation.errors import CurateError
 from curation.files import write_file
+from curation.messages import notice
 from curation.workspace import Workspace, cache
 
 if TYPE_CHECKING:
@@ -28,14 +29,18 @@ class Histories:
         self._space, self._state = space, state
         self._stamp = cache.stamp_of_files(space, *cache.RANKING_FILES)
         kept = {part: cache.open_table(space, f"histories/{part}", self._stamp) for part in PARTS}
-        self._files: dict[str, pq.ParquetFile] = kept if all(kept.values()) else self._build()
+        notices = cache.recall_value(space, "histories/notices", self._stamp)
+        whole = notices is not None and all(kept.values())
+        self._files: dict[str, pq.ParquetFile] = kept if whole else self._build()
+        for message in notices if whole else ():
+            notice(message)
 
     def _build(self) -> dict[str, pq.ParquetFile]:
         from curation.state import load_state
         from curation.views.history_tables import history_tables
 
         space, files = self._space, {}
-        tables = history_tables(space, self._state or load_state(space))
+        tables = history_tables(space, state := self._state or load_state(space))
         unchanged = self._stamp == cache.stamp_of_files(space, *cache.RANKING_FILES)
         for part, parts in tables.items():
             cache.write_table(data := BytesIO(), self._stamp, parts, _ROWS)
@@ -43,6 +48,8 @@ class Histories:
             if unchanged:  # Readers take no lock.
                 with suppress(CurateError):
                     write_file(cache.path_of(space, f"histories/{part}"), stored)
+        if unchanged:
+            cache.keep_value(space, "histories/notices", self._stamp, state.notices)
         return files
 
     def tables(self, item: str) -> dict[str, pa.Table]:

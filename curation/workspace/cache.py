@@ -28,12 +28,9 @@ STATE_FILES = (
     "data/annotations/*.jsonl",
     "data/annotations/judgments/*.jsonl",
 )
-RANKING_FILES = (
-    *STATE_FILES,
-    "data/predictions/*.parquet",
-    "data/work/*.words.parquet",
-    "data/work/*.pretrained.parquet",
-)
+PREDICTION_FILES = "data/predictions/*.parquet"
+MODEL_FILES = ("data/work/*.words.parquet", "data/work/*.pretrained.parquet")
+RANKING_FILES = (*STATE_FILES, PREDICTION_FILES, *MODEL_FILES)
 _STAMP = b"curate.stamp"
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import IO
 
 from curation.errors import CurateError, require_format
-from curation.files import PARTIAL, beside, filling, move, remove, write_file
+from curation.files import PARTIAL, beside, checksum, filling, move, remove, write_file
 
 JOURNAL = f".journal{PARTIAL}"
 _FORMAT = 1
@@ -45,7 +45,7 @@ def together(folder: Path) -> Iterator[Changes]:
         yield changes
         if changes.partials:
             moves = {
-                path.relative_to(folder).as_posix(): partial.name
+                path.relative_to(folder).as_posix(): [partial.name, _version(path)]
                 for path, partial in changes.partials.items()
             }
             write_file(journal, json.dumps({"format": _FORMAT, "moves": moves}).encode())
@@ -61,14 +61,32 @@ def finish(folder: Path) -> None:
         return
     try:
         require_format(stored := json.loads(journal.read_bytes()), _FORMAT, str(journal))
-        moves = [(Path(name).with_name(own), Path(name)) for name, own in stored["moves"].items()]
-        if any(path.anchor or ".." in path.parts for _, path in moves):
+        moves = {
+            Path(name): (Path(name).with_name(own), version)
+            for name, (own, version) in stored["moves"].items()
+        }
+        if any(path.anchor or ".." in path.parts for path in moves):
             raise ValueError
     except (ValueError, KeyError, TypeError, AttributeError):
         raise CurateError(
             f"{journal} is damaged. Delete it, and run the command that was cut short again."
         ) from None
-    for partial, path in moves:
-        if (folder / partial).exists():
+    for path, (partial, version) in moves.items():
+        if not (folder / partial).exists():
+            continue
+        if path.parts[0] == "annotations" and _version(folder / path) not in (version, None):
+            _merge(folder / partial, folder / path)
+        else:
             move(folder / partial, folder / path)
     journal.unlink()
+
+
+def _version(path: Path) -> str | None:
+    return checksum(path) if path.exists() else None
+
+
+def _merge(partial: Path, path: Path) -> None:
+    """Keep the lines that came into the record meanwhile, as by a `git pull` after a kill."""
+    lines = dict.fromkeys([*path.read_bytes().splitlines(), *partial.read_bytes().splitlines()])
+    write_file(path, b"".join(line + b"\n" for line in lines))
+    remove([partial])

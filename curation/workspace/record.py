@@ -49,6 +49,7 @@ _FILES: dict[type[Line], str] = {
 _GIT_ATTRIBUTES = (
     b"# Lines stand alone, so a merge keeps those of both sides.\n*.jsonl merge=union\n"
 )
+_TICK = timedelta(microseconds=1)
 _CHUNK_LINES = 500_000
 
 
@@ -163,11 +164,13 @@ class Additions:
         same_round = np.flatnonzero(judgments.have("round", lines["round"].iloc[:1].tolist()))
         return judgments.rows(same_round, ["id"])["id"], judgments.distinct("time")
 
-    def add(self, kind: type[Line], lines: pd.DataFrame, ranks: Lines | None = None) -> None:
+    def add(
+        self, kind: type[Line], lines: pd.DataFrame, ranks: Lines | None = None, time: str = ""
+    ) -> None:
         """Judgments must be of one round.
 
-        Lines without a `time` get the present one, but after every earlier line's even if a clock
-        was wrong. Each of `ranks` adds a microsecond, which orders the lines of one command.
+        Lines without their own get `time`, or else the present one, but after every earlier line's
+        even if a clock was wrong. Each of `ranks` adds a microsecond, which orders them.
         """
         if lines.empty:
             return
@@ -175,7 +178,7 @@ class Additions:
         ids = numbered_texts(content_ids(lines, kind), taken)
         if "time" not in lines:
             ranks = np.zeros(len(lines), np.int64) if ranks is None else ranks
-            lines = lines.assign(time=_times_after(times, ranks).array)
+            lines = lines.assign(time=_times(time or _after(times), ranks).array)
         lines, batch = lines.assign(id=ids), digest_of_sorted(ids)[:12]
         name = f"judgments/{lines['round'].iloc[0]}" if kind is Judgment else _FILES[kind]
         path = self.folder / f"{name}.jsonl"
@@ -192,11 +195,16 @@ class Additions:
         self.add(Retraction, pd.DataFrame({"target": strings(list(ids))}))
 
 
-def _times_after(earlier: Iterable[str], ranks: Lines) -> pd.Series:
-    start, tick = datetime.now(UTC), timedelta(microseconds=1)
+def _after(earlier: Iterable[str]) -> str:
+    start = datetime.now(UTC)
     if latest := max(earlier, default=None):
-        start = max(start, datetime.fromisoformat(latest) + tick)
-    times = ((start + rank * tick).strftime(TIME_FORMAT) for rank in range(ranks.max() + 1))
+        start = max(start, datetime.fromisoformat(latest) + _TICK)
+    return start.isoformat()
+
+
+def _times(first: str, ranks: Lines) -> pd.Series:
+    start = datetime.fromisoformat(first).astimezone(UTC)
+    times = ((start + rank * _TICK).strftime(TIME_FORMAT) for rank in range(ranks.max() + 1))
     return coded(strings(list(times))).take(ranks)
 
 

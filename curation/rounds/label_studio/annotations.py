@@ -10,7 +10,7 @@ import orjson
 import pandas as pd
 
 from curation.errors import RowErrors, quoted
-from curation.frames import records
+from curation.frames import map_distinct, records
 from curation.labels import is_missing, scheme_of
 from curation.rounds.chosen import Chosen
 from curation.rounds.label_studio.form import KEY
@@ -32,6 +32,12 @@ def stamp(text: str) -> str:
     if len(text) == len("2030-01-31T09:30:00.000000Z") and text.endswith("Z"):
         return text
     return (moment.astimezone(UTC) if moment.tzinfo else moment).strftime(TIME_FORMAT)
+
+
+def plain_origins(lines: pd.DataFrame) -> pd.DataFrame:
+    """Version 0.1.0 recorded an export's ids as they were written, even as `12.0`."""
+    plain = map_distinct(lines["origin"], lambda origin: "/".join(map(whole, origin.split("/"))))
+    return lines.assign(origin=plain)
 
 
 def key_of(task: Task) -> str:
@@ -160,7 +166,7 @@ def stranded(chosen: Chosen, tasks: Sequence[Task]) -> dict[str, list[int]]:
     """The tasks that are full yet short of votes, with the annotations that only take a place."""
     stored = chosen.state.record
     # An annotation that was pulled before someone overwrote it is still its author's vote.
-    voted = set(stored.live(stored.judgments_of(chosen.name))["origin"].dropna())
+    voted = set(plain_origins(stored.live(stored.judgments_of(chosen.name)))["origin"].dropna())
     wanted, found = chosen.about["votes_per_item"], {}
     for task, annotations in read_tasks(chosen, tasks):
         taking = [one for one in annotations if one.problem != "skipped"]

@@ -15,6 +15,7 @@ from curation.rounds.label_studio.annotations import (
     Task,
     drafts_of,
     key_of,
+    plain_origins,
     read_tasks,
     stamp,
 )
@@ -46,11 +47,10 @@ class _Changes:
 
     def __init__(self, chosen: Chosen, users: Mapping[int, str], simulated: bool) -> None:
         stored = chosen.state.record
-        ours = stored.judgments_of(chosen.name).dropna(subset="origin")
+        ours = plain_origins(stored.judgments_of(chosen.name).dropna(subset="origin"))
         self.seen = set(zip(ours["origin"], ours["time"], strict=True))
-        self.kept_aside = set(
-            zip(stored.set_aside["origin"], stored.set_aside["edited"], strict=True)
-        )
+        aside = plain_origins(stored.set_aside)
+        self.kept_aside = set(zip(aside["origin"], aside["edited"], strict=True))
         self.live: dict[str, dict[str, list[dict[str, Any]]]] = defaultdict(
             lambda: defaultdict(list)
         )
