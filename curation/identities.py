@@ -24,10 +24,36 @@ def earlier_alike(keys: pd.Series | NDArray[Any]) -> NDArray[np.int64]:
     return np.asarray(pd.Series(codes).groupby(codes).cumcount(), np.int64)
 
 
+def _by_opening(texts: pa.Array) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """The order of some texts by their first eight bytes, and where in it those are shared.
+
+    Numbers sort ten times faster than texts, and few digests open alike.
+    """
+    padding, nothing = (pa.scalar(text, pa.large_binary()) for text in (bytes(8), b""))
+    padded = pc.binary_join_element_wise(texts.cast(pa.large_binary()), padding, nothing)
+    openings = pc.binary_slice(padded, 0, 8).cast(pa.binary(8)).view(pa.uint64())
+    numbers = np.asarray(openings).view(">u8").astype(np.uint64)
+    numbers, shared = numbers[order := np.argsort(numbers)], np.zeros(len(texts), bool)
+    shared[1:] = (alike := numbers[1:] == numbers[:-1])
+    shared[:-1] |= alike
+    return order, shared
+
+
+def sorted_order(texts: pa.Array) -> NDArray[np.int64]:
+    """The positions that sort some texts. Equal ones keep their order."""
+    order, shared = _by_opening(texts)
+    tied = np.sort(order[shared])
+    order[shared] = tied[np.asarray(pc.sort_indices(texts.take(tied)))]
+    return order
+
+
 def numbered_texts(keys: pd.Series, taken: pd.Series | None = None) -> pd.Series:
     """What `numbered` gives, for millions of keys that have no hyphen of their own."""
-    distinct = keys
-    if (repeats := earlier_alike(keys)).any():
+    distinct, repeats = keys, np.zeros(len(keys), np.int64)
+    order, shared = _by_opening(chunked(keys).combine_chunks())
+    tied = np.sort(order[shared])
+    repeats[tied] = earlier_alike(keys.take(tied))
+    if repeats.any():
         endings = strings(["", *(f"-{number + 2}" for number in range(repeats.max()))])
         distinct = keys + endings.take(repeats).array
     if taken is not None and len(taken) and (clash := among(distinct, taken)).any():
@@ -54,7 +80,7 @@ def digest_of_sorted(texts: pd.Series | pa.ChunkedArray, between: str = "") -> s
     """The SHA-256 of some texts, sorted and joined."""
     column = (chunked(texts) if isinstance(texts, pd.Series) else texts).combine_chunks()
     digest = sha256()
-    order = pc.sort_indices(column)
+    order = sorted_order(column)
     for start in range(0, len(order), _CHUNK_ROWS):
         some = column.take(order[start : start + _CHUNK_ROWS]).to_pylist()
         digest.update((between * bool(start) + between.join(some)).encode())

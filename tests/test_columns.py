@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import curation
 from curation.frames import coded, strings, values
-from curation.identities import numbered_texts
+from curation.identities import numbered_texts, sorted_order
 from curation.json_rows import encode
 from curation.sources.columns import text_columns
 
@@ -64,6 +64,12 @@ def test_coded_text_keeps_its_values_and_its_order(first, second):
     column = coded(strings(first), strings(second))
     assert values(column) == first + second
     assert list(column.cat.categories) == sorted({*first, *second} - {None})
+
+
+@given(st.lists(st.tuples(st.sampled_from(["", "abcdefg", "abcdefgh"]), TEXT).map("".join)))
+def test_texts_sort_as_their_bytes_do(texts):
+    expected = sorted(range(len(texts)), key=lambda at: texts[at].encode())
+    assert sorted_order(pa.array(texts, pa.string())).tolist() == expected
 
 
 def test_a_large_workspace_is_read_in_pieces_to_the_same_result(demo, monkeypatch):

@@ -6,6 +6,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from curation.errors import CurateError
 from curation.files import write_folder
@@ -80,7 +81,7 @@ def release_state(
 
 
 def _write(space: Workspace, state: State, version: str | None) -> Release:
-    made = draft(state)
+    made = draft(state).packed()
     earlier = [
         folder
         for folder in releases(space)
@@ -109,6 +110,7 @@ def _write(space: Workspace, state: State, version: str | None) -> Release:
 def _since(base: Stored, made: Draft) -> tuple[Diff, str]:
     """What has changed, and the version that this calls for."""
     step(f"Comparing it with {base.manifest['version']}")
+    pa.default_memory_pool().release_unused()
     old = Side(base.items(COLUMNS), base.manifest)
     new = Side(item_frame(made.tables, made.manifest, COLUMNS), made.manifest)
     found = between(old, new)

@@ -14,6 +14,7 @@ COLUMNS = [
     "id", "source", "split", "task", "label", "original_label", "status", "reason", "votes",
     "vote_shares", "text_hash", "original_text", *TEXT_COLUMNS,
 ]  # fmt: skip
+_COMPARED = ["label", "split", "text_hash", "original_text"]
 KINDS = ("added", "removed", "relabelled", "corrected", "moved")
 """The changes that can move a score."""
 
@@ -43,13 +44,15 @@ def compare(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     at = positions(new["id"], old["id"])
     was_in = np.append(old["released"], False)[at]
     both = np.flatnonzero(was_in & new["released"])
-    left, right = old.take(at[both]).set_axis(both), new.take(both)
+    # Few items change, so only those have their text copied.
+    left, right = old[_COMPARED].take(at[both]).set_axis(both), new[_COMPARED].take(both)
 
     def differs(name: str) -> pd.Series:
         return left[name].fillna("") != right[name].fillna("")
 
     touched = differs("text_hash") | left["original_text"].notna() | right["original_text"].notna()
-    texts = _text(left[touched]), _text(right[touched])
+    before, after = old.take(at[both[touched]]).set_axis(both[touched]), new.take(both[touched])
+    texts = _text(before), _text(after)
     fixed = texts[0] != texts[1]
     added = new[new["released"] & ~was_in]
     dropped = np.flatnonzero(was_in & ~new["released"])
@@ -64,18 +67,21 @@ def compare(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
             gone["label"],
             None,
         ),
-        ("relabelled", right[relabelled], left["label"][relabelled], right["label"][relabelled]),
-        ("corrected", right[touched][fixed], texts[0][fixed], texts[1][fixed]),
-        ("moved", right[moved], left["split"][moved], right["split"][moved]),
+        (
+            "relabelled",
+            new.take(both[relabelled]),
+            left["label"][relabelled],
+            right["label"][relabelled],
+        ),
+        ("corrected", after[fixed], texts[0][fixed], texts[1][fixed]),
+        ("moved", new.take(both[moved]), left["split"][moved], right["split"][moved]),
     ]
     table = pd.concat(
         rows[["id", "source"]]
-        .assign(
-            change=kind, before=before, after=after, status=rows["status"], reason=rows["reason"]
-        )
+        .assign(change=kind, before=was, after=now, status=rows["status"], reason=rows["reason"])
         .assign(votes=strings(_votes(rows), rows.index), text=_text(rows))
         .astype("str")
-        for kind, rows, before, after in parts
+        for kind, rows, was, now in parts
     )
     return table.reset_index(drop=True)
 

@@ -1,8 +1,8 @@
 """A release before it has a version, and the files that it becomes."""
 
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
-from functools import cached_property
 from hashlib import sha256
 from io import BytesIO
 from typing import NamedTuple
@@ -16,7 +16,7 @@ from curation.release import figures
 from curation.release.card import render_card, render_license
 from curation.release.consumers import croissant, harness_tasks
 from curation.release.contents import Pseudonyms, release_tables
-from curation.release.layout import CARD, CROISSANT, LICENSE, MANIFEST, data_path
+from curation.release.layout import CARD, CROISSANT, JUDGMENTS, LICENSE, MANIFEST, data_path
 from curation.release.manifest import FORMAT, Manifest, manifest_bytes, provenance
 from curation.schema import SPLITS
 from curation.state import State
@@ -58,16 +58,20 @@ def _split_file(config: str, split: str, table: pa.Table) -> SplitFile:
 class Draft:
     manifest: Manifest
     tables: dict[str, pa.Table]
+    written: Sequence[SplitFile] = ()
 
-    @cached_property
-    def written(self) -> list[SplitFile]:
-        """Each split as Parquet. An empty one is left out, since `datasets` cannot load it."""
+    def packed(self) -> "Draft":
+        """With each split `written` as Parquet, and without the votes' rows, which are then spare.
+
+        An empty split is left out, since `datasets` cannot load it.
+        """
         files = (
             _split_file(config, split, table)
             for config, table in self.tables.items()
             for split in SPLITS
         )
-        return [file for file in files if file.size["rows"]]
+        tables = self.tables | {JUDGMENTS: self.tables[JUDGMENTS].schema.empty_table()}
+        return Draft(self.manifest, tables, [file for file in files if file.size["rows"]])
 
     def files(self, version: str, history: list[Manifest]) -> dict[str, bytes]:
         """Every file of the release, by its path."""
@@ -79,7 +83,7 @@ class Draft:
             files[path] = data
             manifest["files"][path] = {"sha256": sha256(data).hexdigest(), "bytes": len(data)}
 
-        for config, split, data, size in self.written:
+        for config, split, data, size in self.written or self.packed().written:
             add(data_path(config, split), data)
             manifest["configs"].setdefault(config, {})[split] = size
         for path, text in harness_tasks(manifest, self.tables).items():

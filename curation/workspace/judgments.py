@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from curation.files import checksum
 from curation.frames import coded, to_frame
-from curation.identities import digest_of_sorted
+from curation.identities import digest_of_sorted, sorted_order
 from curation.messages import step
 from curation.schema import Judgment, arrow_schema
 from curation.workspace import cache
@@ -90,7 +90,7 @@ def in_order(table: pa.Table) -> pa.Table:
         return table
     ids, times = table["id"].combine_chunks(), _time_ranks(table)
     by_id = np.argsort(times, kind="stable")
-    by_id = by_id[np.asarray(pc.sort_indices(ids.take(by_id)))]
+    by_id = by_id[sorted_order(ids.take(by_id))]
     ids = ids.take(by_id)
     by_id = by_id[np.append(True, np.asarray(pc.not_equal(ids[1:], ids[:-1])))]
     return table.take(by_id[np.argsort(times[by_id], kind="stable")])
