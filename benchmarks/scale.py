@@ -9,16 +9,24 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from measure import CURATE, command, verdict
+from measure import CURATE, command, compare, verdict
 
 SIZES = (100_000, 1_000_000)
 
 
-def study(files, space, own):
-    """Each step's cost, in order."""
-    space.mkdir()
-    (space / "curation.toml").write_text("count_simulated = true\n")
+def generate(files, size):
+    """In a process of its own, since a child's peak memory starts from its parent's."""
+    files.mkdir()
+    script = f"import generated, pathlib; generated.write(pathlib.Path({str(files)!r}), {size})"
+    subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parent, check=True)
+    return files
+
+
+def study(files, own):
+    """Each step's name and cost, as it is taken."""
     source = "generated" if own else "circa"
+    (space := files / source).mkdir()
+    (space / "curation.toml").write_text("count_simulated = true\n")
     more = space / "more.csv"
     more.write_text((files / "more.csv").read_text().replace("generated:", f"{source}:"))
     first = {
@@ -34,27 +42,17 @@ def study(files, space, own):
         "diff": ["diff", "1.0.0", "1.1.0"],
         "report": ["report"],
     }
-    return {name: command(*CURATE, "-C", space, *words) for name, words in steps.items()}
-
-
-def measure(size):
-    with TemporaryDirectory() as folder:
-        files = Path(folder, "files")
-        files.mkdir()
-        # In a process of its own, since a child's peak memory starts from its parent's.
-        script = f"import generated, pathlib; generated.write(pathlib.Path({str(files)!r}), {size})"
-        subprocess.run([sys.executable, "-c", script], cwd=Path(__file__).parent, check=True)
-        return {
-            f"{kind}, {step}": cost
-            for kind in ("own tables", "a corpus")
-            for step, cost in study(files, Path(folder, kind), kind == "own tables").items()
-        }
+    for name, words in steps.items():
+        yield name, command(*CURATE, "-C", space, *words)
 
 
 if __name__ == "__main__":
-    small, large = map(measure, SIZES)
-    for step, cost in large.items():
-        detail = f"{cost.seconds:.1f} s against {small[step].seconds:.1f} s"
-        ratio = cost.seconds / small[step].seconds
-        verdict(f"{step}, times a tenth of the data", ratio, at_most=12, detail=detail)
-        verdict(f"{step}, peak MB", cost.megabytes, at_most=4000)
+    with TemporaryDirectory() as folder:
+        inputs = [generate(Path(folder, str(size)), size) for size in SIZES]
+        for kind, own in (("own tables", True), ("a corpus", False)):
+            # The sizes take turns, so that load falls on both alike.
+            for (step, small), (_, large) in zip(
+                *(study(files, own) for files in inputs), strict=True
+            ):
+                compare(f"{kind}, {step}, times a tenth of the data", large, small, at_most=12)
+                verdict(f"{kind}, {step}, peak MB", large.megabytes, at_most=4000)

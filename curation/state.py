@@ -1,9 +1,8 @@
 """A workspace as it stands: its items, the votes that count, and each item's status."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -13,7 +12,7 @@ import pyarrow.compute as pc
 
 from curation import policy, votes
 from curation.checks.check import Material
-from curation.checks.registry import CHECKS, MODEL_FREE, run_checks
+from curation.checks.registry import CHECKS, MODEL_FREE, joined
 from curation.errors import CurateError, listing, quoted, require_one_of, unknown
 from curation.frames import strings, to_frame
 from curation.messages import notice, step
@@ -57,23 +56,17 @@ class State:
         vars(later).update({name: part for name, part in vars(self).items() if name in _OF_VOTES})
         return later
 
-    def _kept(self, name: str, inputs: object, make: Callable[[], pd.DataFrame]) -> pd.DataFrame:
-        """A table that depends on the items and on `inputs` alone."""
-        if self.space is None:
-            return make()
-        stamp = cache.stamp_of(
-            [(s.name, sorted(s.checksums.items())) for s in self.sources], inputs
-        )
-        if (table := cache.recall(self.space, name, stamp)) is not None:
+    def _found_by(self, name: str) -> pd.DataFrame:
+        check = CHECKS[name]
+        if self.space is None or not check.items_only:
+            return check.find(self.material)
+        stamp = cache.stamp_of([(one.name, sorted(one.checksums.items())) for one in self.sources])
+        if (table := cache.recall(self.space, f"findings/{name}", stamp)) is not None:
             return to_frame(table)
-        made = make()
-        cache.keep(self.space, name, stamp, pa.Table.from_pandas(made, preserve_index=False))
-        return made
-
-    def _found_by(self, name: str, checks: list[str]) -> pd.DataFrame:
-        """A check sees the items and the tally, and nothing else."""
-        counts = sha256(b"".join(part.tobytes() for part in vars(self.tally).values())).hexdigest()
-        return self._kept(name, [checks, counts], lambda: run_checks(self.material, checks))
+        found = check.find(self.material)
+        table = pa.Table.from_pandas(found, preserve_index=False)
+        cache.keep(self.space, f"findings/{name}", stamp, table)
+        return found
 
     @cached_property
     def items(self) -> pd.DataFrame:
@@ -136,22 +129,19 @@ class State:
 
     @cached_property
     def material(self) -> Material:
-        return Material(self.items, self.twins, self.tally, self._gists)
-
-    def _gists(self, find: Callable[[], Integers]) -> Integers:
-        return self._kept("gists", None, lambda: pd.DataFrame({"gist": find()}))["gist"].to_numpy()
+        return Material(self.items, self.twins, self.tally)
 
     @cached_property
     def findings(self) -> pd.DataFrame:
         """The findings of every check that uses no model."""
         step("Running the checks")
-        return self._found_by("findings", MODEL_FREE)
+        return joined({name: self._found_by(name) for name in MODEL_FREE})
 
     @cached_property
     def holds(self) -> pd.DataFrame:
         """The findings of the holding checks."""
-        asked = self.settings.hold_checks
-        return self._found_by("holds", [n for n in MODEL_FREE if CHECKS[n].holds or n in asked])
+        holding = [n for n in MODEL_FREE if CHECKS[n].holds or n in self.settings.hold_checks]
+        return joined({name: self._found_by(name) for name in holding})
 
     @cached_property
     def held(self) -> pd.Series:

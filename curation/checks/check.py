@@ -1,6 +1,5 @@
 """What a check is given, and what it returns."""
 
-import operator
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -52,8 +51,6 @@ class Material:
     items: pd.DataFrame
     twins: Integers
     tally: Tally
-    recall_gists: Callable[[Callable[[], Integers]], Integers] = operator.call
-    """They are slow to find, and outlast new votes. This may spare the call that it is given."""
     opinions: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     """By the name of a check that uses a model: what that model makes of each item."""
 
@@ -68,9 +65,6 @@ class Material:
         Near means alike but for case, punctuation, articles, fillers and contractions. A word that
         could change the meaning is never passed over, because corpora hold minimal pairs.
         """
-        return self.recall_gists(self._find_gists)
-
-    def _find_gists(self) -> Integers:
         task = self.items["task"]
         keys, at = pd.factorize(task)[0], np.arange(len(task))
         for name in ("hypothesis", "utterance", "question", "options", "context"):
@@ -117,6 +111,8 @@ class Check:
     holds: bool = False
     """Whether its findings keep an item out of the release until someone decides."""
     uses_model: bool = False
+    items_only: bool = False
+    """Whether it looks at no vote, so that its findings can be kept until an item changes."""
     weighed: bool = False
     """Whether the ranker weighs its evidence directly, so that its findings must not add to it."""
 

@@ -32,4 +32,10 @@ def find(material: Material) -> pd.DataFrame:
     return findings(list(reasons), reasons.values(), 0.95)
 
 
-CHECK = Check("corrupt_text", "The text holds machine debris, or is missing.", find, holds=True)
+CHECK = Check(
+    "corrupt_text",
+    "The text holds machine debris, or is missing.",
+    find,
+    holds=True,
+    items_only=True,
+)

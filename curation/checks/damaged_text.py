@@ -20,4 +20,4 @@ def find(material: Material) -> pd.DataFrame:
     return findings(list(reasons), reasons.values(), 0.2)
 
 
-CHECK = Check("damaged_text", "The text is damaged, but can be read.", find)
+CHECK = Check("damaged_text", "The text is damaged, but can be read.", find, items_only=True)

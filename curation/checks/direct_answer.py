@@ -36,4 +36,9 @@ def find(material: Material) -> pd.DataFrame:
     return findings(np.array([*reasons]), reasons.values(), 0.45)
 
 
-CHECK = Check("direct_answer", "The answer is direct, so there is likely no implicature.", find)
+CHECK = Check(
+    "direct_answer",
+    "The answer is direct, so there is likely no implicature.",
+    find,
+    items_only=True,
+)

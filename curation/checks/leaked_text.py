@@ -20,5 +20,8 @@ def find(material: Material) -> pd.DataFrame:
 
 
 CHECK = Check(
-    "leaked_text", "The same or nearly the same text is in another split or source.", find
+    "leaked_text",
+    "The same or nearly the same text is in another split or source.",
+    find,
+    items_only=True,
 )

@@ -1,6 +1,6 @@
 """Every check. A new one is a module and an entry here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -43,7 +43,11 @@ MODEL_FREE = [name for name, check in CHECKS.items() if not check.uses_model]
 
 def run_checks(material: Material, names: Iterable[str]) -> pd.DataFrame:
     """The findings of the named checks: `item` (a position), `check`, `reason` and `score`."""
-    found = pd.concat([CHECKS[name].find(material).assign(check=name) for name in names])
+    return joined({name: CHECKS[name].find(material) for name in names})
+
+
+def joined(by_check: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    found = pd.concat([own.assign(check=name) for name, own in by_check.items()])
     found = found.astype({"check": "str"}).sort_values("item", kind="stable", ignore_index=True)
     return found[["item", "check", "reason", "score"]]
 

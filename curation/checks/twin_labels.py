@@ -25,4 +25,6 @@ def find(material: Material) -> pd.DataFrame:
     return pd.concat(parts).drop_duplicates("item")
 
 
-CHECK = Check("twin_labels", "The same or nearly the same text has another label.", find)
+CHECK = Check(
+    "twin_labels", "The same or nearly the same text has another label.", find, items_only=True
+)

@@ -36,5 +36,9 @@ def find(material: Material) -> pd.DataFrame:
 
 
 CHECK = Check(
-    "unclear_label", "The source's free-text label is not a plain yes or no.", find, holds=True
+    "unclear_label",
+    "The source's free-text label is not a plain yes or no.",
+    find,
+    holds=True,
+    items_only=True,
 )

@@ -37,4 +37,6 @@ def find(material: Material) -> pd.DataFrame:
     return rare
 
 
-CHECK = Check("unmentioned_option", "The right option names something never mentioned.", find)
+CHECK = Check(
+    "unmentioned_option", "The right option names something never mentioned.", find, items_only=True
+)
