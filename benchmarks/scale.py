@@ -25,7 +25,7 @@ def generate(files, size):
 def study(files, own):
     """Each step's name and cost, as it is taken."""
     source = "generated" if own else "circa"
-    (space := files / source).mkdir()
+    (space := files / f"workspace-{source}").mkdir()
     (space / "curation.toml").write_text("count_simulated = true\n")
     more = space / "more.csv"
     more.write_text((files / "more.csv").read_text().replace("generated:", f"{source}:"))
