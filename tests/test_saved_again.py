@@ -135,3 +135,10 @@ def test_an_export_that_was_recorded_with_pointed_ids_is_not_taken_again(stored)
     path.write_text(re.sub(r'"origin":"(\d)/(\d)/', r'"origin":"\1.0/\2.0/', path.read_text()))
     export = FIXTURES / "label-studio-export.json"
     assert curation.pull_round("second", from_=export, workspace=stored).unchanged == 3
+
+
+def test_a_lead_time_that_is_no_number_is_named_and_the_vote_kept(stored):
+    (file := stored / "export.csv").write_text(FLAT.replace("2.5", "about 3"))
+    pulled = curate(stored, "round", "pull", "second", "--from", file, "--json")
+    assert pulled.json["new"] == 1
+    assert '"about 3" is no number' in pulled.err

@@ -12,10 +12,12 @@ import pandas as pd
 from curation.errors import RowErrors, quoted
 from curation.frames import map_distinct, records
 from curation.labels import is_missing, scheme_of
+from curation.messages import notice
 from curation.rounds.chosen import Chosen
 from curation.rounds.label_studio.form import KEY
 from curation.schema import FLAGS, TASK_OF
 from curation.tables import Table
+from curation.tables.cells import as_text
 from curation.text import bare, fold, number, whole
 from curation.workspace.record import TIME_FORMAT
 
@@ -86,7 +88,10 @@ class Annotation:
 
     @property
     def seconds(self) -> float | None:
-        return number(str(self.raw.get("lead_time")).replace(",", "."))
+        given = as_text(self.raw.get("lead_time"))
+        if (seconds := number(given.replace(",", "."))) is None and not is_missing(given):
+            notice(f"The lead_time {quoted(given)} is no number, so its vote has no seconds.")
+        return seconds
 
     @cached_property
     def _choices(self) -> tuple[list[str], list[str]]:
