@@ -275,4 +275,5 @@ def json_schema(record: type) -> dict[str, Any]:
     from pydantic import TypeAdapter
 
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-    return dialect | TypeAdapter(record).json_schema()
+    # Older versions of pydantic leave the description out.
+    return dialect | {"description": record.__doc__} | TypeAdapter(record).json_schema()
