@@ -15,6 +15,7 @@ from curation.text import person
 
 MOST_LABELS = max(map(len, LABELS.values()))
 Integers = NDArray[np.int64]
+_POINTED = r"^((?:circa|de_marneffe|grice):.*[0-9])[.,]0(-[0-9]+)?$"
 _SAID = ["annotator", "label", "raw_label", "round", "flags_offered", "simulated"]
 _COUNTED = [*_SAID, *FLAGS, "person", "line"]
 READS = [*_SAID, "seconds", "item_id", "text_hash", "flags"]
@@ -41,6 +42,10 @@ def locate(lines: pd.DataFrame, items: pd.DataFrame, label: str) -> Integers:
     at = positions(lines["item_id"], items["id"])
     if items.empty or lines.empty:
         return at
+    if (gone := at < 0).any():  # Version 0.1.0 kept a corpus's id as it was saved, even as 12.0.
+        ids = lines["item_id"][gone].astype("str").str.replace(_POINTED, r"\1\2", regex=True)
+        at = at.copy()
+        at[gone] = positions(ids, items["id"])
     hashes = items["text_hash"].take(at).set_axis(lines.index)
     task = positions(map_distinct(lines[label], TASK_OF.get), [*LABELS])
     fits = (task < 0) | (task == positions(items["task"], [*LABELS])[at])

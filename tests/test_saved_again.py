@@ -142,3 +142,12 @@ def test_a_lead_time_that_is_no_number_is_named_and_the_vote_kept(stored):
     pulled = curate(stored, "round", "pull", "second", "--from", file, "--json")
     assert pulled.json["new"] == 1
     assert '"about 3" is no number' in pulled.err
+
+
+def test_a_vote_on_a_corpus_id_that_was_kept_with_a_point_still_counts(tmp_path):
+    (file := tmp_path / "circa.tsv").write_text(pointed(CIRCA))
+    curation.import_sources("circa", from_=file, workspace=tmp_path)
+    curation.add_votes(frame("id,label\ncirca:0,no"), round="r", workspace=tmp_path)
+    path = tmp_path / "data/annotations/judgments/r.jsonl"
+    path.write_text(path.read_text().replace("circa:0", "circa:0.0"))
+    assert items_of(tmp_path).loc["circa:0", "votes"] == 4
