@@ -58,10 +58,15 @@ def numbered_texts(keys: pd.Series, taken: pd.Series | None = None) -> pd.Series
         distinct = keys + endings.take(repeats).array
     if taken is not None and len(taken) and (clash := among(distinct, taken)).any():
         again = among(keys, keys[clash])
-        theirs = taken[among(taken.str.replace("-.*", "", regex=True), keys[clash])]
+        theirs = taken[among(unnumbered(taken), keys[clash])]
         free = strings(numbered(keys[again].tolist(), theirs.tolist()))
         distinct = with_cells(distinct, np.flatnonzero(again), free)
     return distinct
+
+
+def unnumbered(ids: pd.Series) -> pd.Series:
+    """The keys that `numbered_texts` made some ids from."""
+    return ids.str.replace("-.*", "", regex=True)
 
 
 def digests(parts: Sequence[Any]) -> pd.Series:

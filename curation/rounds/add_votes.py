@@ -10,7 +10,7 @@ import pandas as pd
 
 from curation.errors import CurateError
 from curation.frames import among, coded, map_distinct, strings, uncoded
-from curation.identities import digest_of_sorted, earlier_alike, numbered_texts
+from curation.identities import digest_of_sorted, earlier_alike, numbered_texts, unnumbered
 from curation.messages import count, notice, step
 from curation.rounds.vote_tables import FIELDS, read_votes
 from curation.schema import AddedTable, Judgment
@@ -126,7 +126,7 @@ def _restore(space: Workspace, stored: record.Record, votes: pd.DataFrame, time:
     keys, keys_before = map(pd.Index, voter_and_text(votes, held))
     latest = ~keys_before.duplicated(keep="last")
     earlier = latest & map_distinct(held["time"], lambda own: own if own < time else None).notna()
-    others = earlier & ~among(held["id"].str.replace("-.*", "", regex=True), said)
+    others = earlier & ~among(unnumbered(held["id"]), said)
     # A person's last vote goes in again if one before it does, or if an older one now stands.
     again = keys.isin(keys[missing]) | keys.isin(keys_before[others])
     lost = votes[missing | (again & (keys >= 0) & ~keys.duplicated(keep="last"))]

@@ -45,7 +45,7 @@ def parse_delimited(text: str, name: str, known: Collection[str]) -> Table:
     limits.COLUMNS.check(width, name)
     if '"' not in text:
         limits.CELLS.check(width * text.count("\n"), name)
-    if table := _parse_plain(text, name, separator, known, how):
+    if table := _parse_plain(text, sample, name, separator, known, how):
         return table
     try:
         return from_grid(name, _rows(text, name, separator), known, how)
@@ -62,12 +62,11 @@ def parse_delimited(text: str, name: str, known: Collection[str]) -> Table:
 
 
 def _parse_plain(
-    text: str, name: str, separator: str, known: Collection[str], how: str
+    text: str, sample: list[Row], name: str, separator: str, known: Collection[str], how: str
 ) -> Table | None:
     """A large file with even rows and no quoted cell, read ten times faster by Arrow."""
     if len(text) < _SAMPLE_CHARACTERS or separator == " ":
         return None
-    sample = _sample(text, separator)
     if find_header(sample, known) != 0 or text.startswith('"') or f'{separator}"' in text[:10_000]:
         return None
     from pyarrow import csv as arrow

@@ -50,7 +50,7 @@ def _parse(chunk: bytes, kind: type[Line]) -> pa.Table | None:
     """None unless every line is plainly sound."""
     from pyarrow import json
 
-    # Arrow's reader crashes on a value that is no object, and recurses into deep nesting.
+    # Arrow's reader does not go by lines, so it gets only those that each open an object.
     starts = chunk.count(b"\n{") + 1
     if not chunk.startswith(b"{") or starts != chunk.rstrip().count(b"\n") + 1:
         return None
