@@ -68,6 +68,12 @@ def stored(tmp_path):
     return shutil.copytree(FIXTURES / "format-1", tmp_path / "stored")
 
 
+@pytest.fixture
+def stored_2(tmp_path):
+    """A workspace with a cp1252 table, workbooks and two releases, as curate 0.2.0 left it."""
+    return shutil.copytree(FIXTURES / "format-2", tmp_path / "stored_2")
+
+
 @pytest.fixture(scope="session")
 def browser():
     need(shutil.which("chromium"), "chromium on the path")

@@ -1,4 +1,4 @@
-"""What an earlier version stored opens whole. The files in fixtures/format-1/ never change."""
+"""What an earlier version stored opens whole. The files in fixtures/format-*/ never change."""
 
 import json
 
@@ -80,3 +80,38 @@ def test_a_newer_format_is_refused_by_name(stored, file):
     )
     path.write_text(json.dumps(document | {"format": 99}) + "\n")
     assert "is in format 99" in curate(stored, "status").err
+
+
+def test_a_workspace_of_format_2_opens_whole_and_is_not_rewritten(stored_2):
+    before = snapshot(stored_2)
+    items = items_of(stored_2)
+    assert items[["status", "released_label"]].fillna("").T.to_dict("list") == {
+        "shop:11": ["confirmed", "no"],
+        "shop:12": ["relabelled", "yes"],
+        "shop:13": ["no_implicature", ""],
+        "shop:14": ["decided", "yes"],
+        "shop:15": ["unreviewed", "no"],
+        "shop:16": ["labelled", "yes"],
+    }
+    assert items.loc["shop:12", "question"] == "Are the éclairs fresh?"
+    assert json.loads(items.loc["shop:11", "meta"])["reviewer note"] == "Looks fine."
+    votes = curation.export("judgments", workspace=stored_2)
+    assert votes["round"][votes["counted"]].value_counts().to_dict() == {"first": 9, "second": 8}
+    answers = curation.export("predictions", workspace=stored_2)
+    assert [shares[1] for shares in answers["probabilities"]] == [0.1, 0.8, 0.6]
+    workbooks = stored_2 / "reports/second"
+    pulled = curation.pull_round("second", from_=workbooks, simulated=True, workspace=stored_2)
+    assert (pulled.new, pulled.edited, pulled.unchanged) == (0, 0, 8)
+    table = stored_2 / "data/raw/shop/shop.csv"
+    assert not curation.add_items(table, "shop", workspace=stored_2).changed
+    assert snapshot(stored_2) == before
+
+
+@pytest.mark.parametrize("version", ["1.0.0", "1.1.0"])
+def test_each_release_of_format_2_verifies_and_is_rebuilt(stored_2, version):
+    assert curation.verify(version, rebuild=True, workspace=stored_2).rebuilt
+
+
+def test_a_release_of_format_2_loads_with_its_corrected_text(stored_2):
+    rows = curation.load("1.1.0", "shop", workspace=stored_2).set_index("id")
+    assert rows.loc["shop:14", "utterance"] == "I served it at my fiancée’s party."

@@ -14,7 +14,8 @@ import pytest
 import curation
 
 from generate import commands
-from support import FIXTURES, curate, shared, write_csv
+from input_support import MARNEFFE
+from support import FIXTURES, curate, write_csv
 from vendor_support import stand_in
 
 COMMANDS = """
@@ -105,6 +106,11 @@ def test_commands_keep_their_options_and_defaults():
 
 
 def inputs(folder):
+    (corpus := folder / "marneffe").mkdir()
+    disputed = "H2,adjectives.txt,Is it far?,It is a walk.,yes,1,1,2,1,1\n"
+    (corpus / "mturk-indirect-answers.combined.csv").write_text(MARNEFFE + disputed)
+    unvoted = [("Classification", "Question", "Answer"), ("numeric.txt", "Old?", "It is nine.")]
+    write_csv(corpus / "indirect-answers.input.csv", unvoted)
     write_csv(folder / "items.csv", [("question", "answer", "label"), ("Up?", "Just.", "yes")])
     votes = ["talk:1,A,yes", "talk:1,B,no", "talk:7,A,no", "talk:7,B,no", "talk:2,B,neither"]
     (folder / "votes.csv").write_text("\n".join(["id,annotator,label", *votes]))
@@ -116,7 +122,7 @@ def test_json_keeps_its_keys(stored, monkeypatch):
     inputs(stored)
     found = defaultdict(set)
     for line in COMMANDS.strip().splitlines():
-        words = [word.format(raw=shared("raw"), fixtures=FIXTURES) for word in line.split()]
+        words = [word.format(raw="marneffe", fixtures=FIXTURES) for word in line.split()]
         keys_of(curate(stored, *words, "--json").json, f"{line} $", found)
     (stored / "data/annotations/decisions.jsonl").write_text("=======")
     keys_of(curate(stored, "repair", "--json").json, "repair $", found)
