@@ -2,9 +2,9 @@
 """Work from a clone with nothing but Python. The first call sets up .venv.
 
 python3 dev.py run [--from DIR]    any curate command
-python3 dev.py test [ARGUMENTS]    the tests
+python3 dev.py test [ARGUMENTS]    the quick tests; with -m "" the slow ones too
 python3 dev.py check               ruff, mypy and the layer check
-python3 dev.py generate            schemas/ and docs/commands.md
+python3 dev.py generate            schemas/, docs/commands.md and docs/python.md
 python3 dev.py benchmark SCRIPT    a script in benchmarks/
 """
 
@@ -18,8 +18,9 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
+QUICK = [] if os.environ.get("CI") else ["-m", "not slow"]
 TASKS = {
-    "test": [["python", "-m", "pytest", "-n", "2", "--dist", "loadfile"]],
+    "test": [["python", "-m", "pytest", "-n", "2", "--dist", "loadfile", *QUICK]],
     "check": [
         ["ruff", "check", "."],
         ["ruff", "format", "--check", "."],
@@ -44,8 +45,13 @@ def set_up(extras):
         return
     print(f"Installing into {VENV}. This takes a minute or two, once.", file=sys.stderr)
     call([sys.executable, "-m", "venv", VENV])
-    pip = [BIN / "python", "-m", "pip", "install", "--quiet", "--constraint", "constraints.txt"]
-    call([*pip, "--editable", f".{extras}"], ROOT)
+    pip = [BIN / "python", "-m", "pip", "install", "--quiet", "--constraint"]
+    if "consumers" in extras:
+        # lm-eval's table writer asks for chardet 6, though it works with 7. So it goes in first.
+        pins = (ROOT / "constraints.txt").read_text().splitlines(keepends=True)
+        (others := VENV / "pins.txt").write_text("".join(p for p in pins if "chardet" not in p))
+        call([*pip, others, "lm-eval"])
+    call([*pip, "constraints.txt", "--no-warn-conflicts", "--editable", f".{extras}"], ROOT)
     stamp.write_text(digest)
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 import curation
 from curation.agreement.consensus import METHODS, fit
-from curation.agreement.ratings import Ratings
+from curation.dataset.votes.ratings import Ratings
 from curation.stats.coefficients import estimate_alpha
 from curation.stats.patterns import find_patterns
 

@@ -7,7 +7,7 @@ import pandas as pd
 from label_studio_sdk import LabelStudio
 
 import curation
-from curation.rounds.label_studio.client import connect
+from curation.annotation.label_studio.client import connect
 from curation.workspace import open_workspace
 
 from measure import timed, verdict

@@ -7,11 +7,11 @@ from lm_eval.api.instance import Instance
 from lm_eval.models.huggingface import HFLM
 
 import curation
-from curation.evaluate.sample import Sample
-from curation.frames import records
+from curation.core.columns import to_records
+from curation.core.tasks.registry import TASKS
+from curation.evaluation.sample import Sample
 from curation.models.causal import Causal
-from curation.prompts import TEMPLATES
-from curation.release.stored import Stored
+from curation.release.stored import StoredRelease
 
 from measure import DATA, timed, verdict
 
@@ -20,11 +20,13 @@ MODEL, ITEMS, ENDS = "HuggingFaceTB/SmolLM2-135M-Instruct", 100, [" no", " yes"]
 if __name__ == "__main__":
     with TemporaryDirectory() as folder:
         curation.import_sources("george_mamidi", from_=DATA / "raw", workspace=folder)
-        items = Stored.at(curation.make_release(workspace=folder).path).items()
+        items = StoredRelease.at(curation.make_release(workspace=folder).path).items()
     sample = Sample(items, "test", shots=5, seed=0, limit=ITEMS, yes_no=True)
     prompts = [
-        TEMPLATES["polar"][0].prompt(item, [(one, one["label"]) for one in sample.examples(item)])
-        for item in records(sample.scored)
+        TASKS["polar"]
+        .templates[0]
+        .prompt(item, [(one, one["label"]) for one in sample.examples(item)])
+        for item in to_records(sample.scored)
     ]
     model, harness = Causal(MODEL, None), HFLM(MODEL, dtype="float32", device="cpu", batch_size=16)
     list(model.likelihoods([("Warm up", ENDS)]))

@@ -5,8 +5,8 @@ from tempfile import TemporaryDirectory
 from transformers import pipeline
 
 import curation
+from curation.core.schema import LABELS
 from curation.models.encoder import Encoder
-from curation.schema import LABELS
 
 from measure import DATA, timed, verdict
 

@@ -20,8 +20,8 @@ from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.pipeline import make_union
 
 import curation
-from curation.suspects.pretrained import Pretrained
-from curation.text import clean
+from curation.core.text import clean
+from curation.ranking.pretrained import Pretrained
 from curation.workspace import open_workspace
 
 from measure import DATA, timed, verdict

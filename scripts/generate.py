@@ -6,7 +6,7 @@ from pathlib import Path
 from typer.main import get_command
 
 from curation.cli import app
-from curation.schema import PUBLISHED_SCHEMAS, json_schema
+from curation.core.schema import PUBLISHED_SCHEMAS, json_schema
 
 ROOT = Path(__file__).resolve().parents[1]
 INTRODUCTION = (

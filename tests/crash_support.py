@@ -19,8 +19,13 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 # Each command then starts in milliseconds, so that a random moment falls within its own work.
 _CONTEXT.set_forkserver_preload(
     [
-        *("curation.cli.terminal", "curation.pipeline", "curation.suspects.text_model"),
-        *("curation.rounds.pulling", "curation.evaluate.score", "krippendorff", "xlsxwriter"),
+        *("curation.cli.terminal", "curation.workflows.run", "curation.ranking.text_model"),
+        *(
+            "curation.annotation.pull_round",
+            "curation.evaluation.score",
+            "krippendorff",
+            "xlsxwriter",
+        ),
         *("filelock", "pydantic.type_adapter", "pyarrow.json", "scipy.sparse.csgraph"),
     ]
 )

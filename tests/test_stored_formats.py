@@ -6,7 +6,7 @@ import datasets
 import pytest
 
 import curation
-from curation.evaluate.asking import Asker
+from curation.evaluation.model_runner import ModelRunner
 from curation.models.hosted import Hosted
 from curation.workspace import open_workspace
 
@@ -50,7 +50,7 @@ def test_what_was_recorded_or_paid_for_is_not_taken_again(stored):
     assert curation.pull_round("second", from_=export, simulated=True, workspace=stored).new == 0
     assert not curation.add_items(stored / "data/raw/talk/talk.csv", "talk", workspace=stored).added
     model = Hosted("server:simulated", "http://127.0.0.1:1/v1")
-    asker = Asker(open_workspace(stored), model.name, model, lambda _: False)
+    asker = ModelRunner(open_workspace(stored), model.name, model, lambda _: False)
     assert asker.texts(["Is the kettle on?"], 5) == ["yes"]
     assert snapshot(stored) == before
 

@@ -7,17 +7,17 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from curation.agreement.ratings import NeedsOrderError, Ratings
 from curation.agreement.selection import select
 from curation.agreement.summary import COEFFICIENTS, DETAILS, Method, measure, sizes, undefined
-from curation.agreement.vote_files import FileOptions, read_ratings, require_one_input
-from curation.frames import map_distinct
-from curation.messages import step
-from curation.state import load_state
+from curation.core.columns import map_distinct
+from curation.core.messages import step
+from curation.core.text import fold
+from curation.dataset.state import load_state
+from curation.dataset.votes.ratings import NeedsOrderError, Ratings
+from curation.dataset.votes.read_ratings import FileOptions, read_ratings, require_one_input
 from curation.stats.estimate import RESAMPLES, estimates_frame
 from curation.tables import TableSource, write_table
-from curation.text import fold
-from curation.workspace import Place
+from curation.workspace import WorkspaceLike
 
 
 def agree(
@@ -33,7 +33,7 @@ def agree(
     seed: int = 0,
     pairs: int = 50,
     out: str | PathLike[str] | None = None,
-    workspace: Place = ".",
+    workspace: WorkspaceLike = ".",
     **reading: Unpack[FileOptions],
 ) -> pd.DataFrame:
     """Agreement in a file or pandas table of votes, or else in the workspace.

@@ -6,17 +6,17 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from curation.agreement.ratings import Ratings
 from curation.agreement.selection import make_ratings, source_votes
-from curation.agreement.vote_files import FileOptions, read_ratings, require_one_input
-from curation.errors import CurateError, require_one_of
-from curation.messages import step
-from curation.state import State, load_state
+from curation.core.errors import CurateError, require_one_of
+from curation.core.messages import step
+from curation.dataset.state import State, load_state
+from curation.dataset.votes.ratings import Ratings
+from curation.dataset.votes.read_ratings import FileOptions, read_ratings, require_one_input
 from curation.stats import coefficients
 from curation.stats.distance import Distance
 from curation.stats.raters import Comparison, Raters
 from curation.tables import TableSource, write_table
-from curation.workspace import Place
+from curation.workspace import WorkspaceLike
 
 ENOUGH_VOTES = 20
 _FALSE_ALARMS = 0.01
@@ -31,7 +31,7 @@ def annotators(
     round: str | None = None,
     level: str = "nominal",
     out: str | PathLike[str] | None = None,
-    workspace: Place = ".",
+    workspace: WorkspaceLike = ".",
     **reading: Unpack[FileOptions],
 ) -> pd.DataFrame:
     """A row for each annotator in a table of votes, or in each source of the workspace.

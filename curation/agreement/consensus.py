@@ -6,14 +6,14 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
-from curation.agreement.ratings import Ratings
-from curation.agreement.vote_files import FileOptions, read_ratings
-from curation.errors import CurateError, require_one_of
-from curation.frames import positions
-from curation.messages import count, notice, step
+from curation.core.columns import positions
+from curation.core.errors import CurateError, require_one_of
+from curation.core.messages import count, notice, step
+from curation.core.text import fold
+from curation.dataset.votes.ratings import Ratings
+from curation.dataset.votes.read_ratings import FileOptions, read_ratings
 from curation.stats import consensus as methods
 from curation.tables import TableSource, write_table
-from curation.text import fold
 
 METHODS = ("dawid-skene", "mace", "majority")
 _MOST_CELLS = 100_000_000

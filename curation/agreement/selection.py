@@ -9,14 +9,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from curation.agreement.ratings import Ratings
-from curation.errors import CurateError, require_one_of
-from curation.frames import coded, one_spelling, where
-from curation.schema import FLAGS
-from curation.sources.registry import CORPORA
-from curation.state import State
-from curation.text import person
-from curation.votes import latest, locate
+from curation.core.columns import select_rows, to_categorical, unify_spelling
+from curation.core.errors import CurateError, require_one_of
+from curation.core.schema import FLAGS
+from curation.core.text import annotator_key
+from curation.dataset.state import State
+from curation.dataset.votes.counting import latest_votes, locate
+from curation.dataset.votes.ratings import Ratings
+from curation.sources.corpora.registry import CORPORA
 
 SCALES = ("task", "raw")
 
@@ -24,12 +24,12 @@ SCALES = ("task", "raw")
 def source_votes(state: State, source: str) -> pd.DataFrame:
     """The votes on a source that the policy lets in."""
     span = state.spans[source]
-    return where(state.admitted, state.admitted["item"].between(span.start, span.stop - 1))
+    return select_rows(state.admitted, state.admitted["item"].between(span.start, span.stop - 1))
 
 
 def main_votes(votes: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """The votes that stand for a whole source: upstream's, or else all its rounds'."""
-    upstream = where(votes, votes["line"] < 0)
+    upstream = select_rows(votes, votes["line"] < 0)
     return (upstream, "upstream") if len(upstream) or votes.empty else (votes, "rounds")
 
 
@@ -39,16 +39,20 @@ def make_ratings(
     """A round's vote is about a text, so twins are one item and a shared vote counts once."""
     item = votes["item"].to_numpy()
     votes = votes.assign(item=np.where(votes["line"] >= 0, state.twins[item], item))
-    votes = latest(votes, votes["item"].to_numpy())
+    votes = latest_votes(votes, votes["item"].to_numpy())
     corpus = CORPORA.get(about.get("source") or "")
     label, order = votes["label"], None
     if scale == "raw" and corpus and corpus.scale:
         raw, size = votes["raw_label"], len(votes)
-        label = coded(raw, label).take(np.arange(size) + size * raw.isna()).set_axis(votes.index)
+        label = (
+            to_categorical(raw, label)
+            .take(np.arange(size) + size * raw.isna())
+            .set_axis(votes.index)
+        )
         if corpus.scale_is_ordered and label.dropna().isin(list(corpus.scale)).all():
             order = list(corpus.scale)
     columns = {
-        "annotator": one_spelling(votes["annotator"], person),
+        "annotator": unify_spelling(votes["annotator"], annotator_key),
         "label": label,
     }
     table = votes[["item", "seconds", "flags_offered", *FLAGS]].assign(**columns)
@@ -59,7 +63,7 @@ def make_ratings(
 
 def by_round(votes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     for name in sorted(votes["round"].dropna().unique()):
-        yield name, where(votes, votes["round"] == name)
+        yield name, select_rows(votes, votes["round"] == name)
 
 
 def by_kind(state: State, round: str, votes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
@@ -102,7 +106,9 @@ def select(
             main, origin = main_votes(votes)
             yield make_ratings(state, title, main, scale, **about, votes_from=origin)
             if source and subset is None:
-                for part, rows in main.groupby(coded(subsets).take(main["item"].to_numpy()).array):
+                for part, rows in main.groupby(
+                    to_categorical(subsets).take(main["item"].to_numpy()).array
+                ):
                     within = about | {"subset": str(part), "votes_from": origin}
                     yield make_ratings(state, f"{name} / {part}", rows, scale, **within)
         for each, rows in by_round(votes):

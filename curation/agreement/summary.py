@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from curation.agreement.ratings import Ratings
-from curation.errors import CurateError, require_one_of
-from curation.schema import FLAGS
+from curation.core.errors import CurateError, require_one_of
+from curation.core.schema import FLAGS
+from curation.dataset.votes.ratings import Ratings
 from curation.stats import coefficients
 from curation.stats.distance import Distance
 from curation.stats.estimate import RESAMPLES, Estimate, ratio

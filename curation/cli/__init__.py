@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from curation.cli import annotating, evaluating, inputs, looking, measuring, probing, releasing
-from curation.cli.options import place
-from curation.errors import CurateError
+from curation.cli import agreement, annotation, evaluation, inputs, inspect, probes, release
+from curation.cli.options import target
+from curation.core.errors import CurateError
 from curation.version import __version__
 
 _INTERRUPTED = 130
@@ -21,7 +21,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-for module in (releasing, inputs, looking, measuring, annotating, evaluating, probing):
+for module in (release, inputs, inspect, agreement, annotation, evaluation, probes):
     app.add_typer(module.app)
 
 
@@ -44,7 +44,7 @@ def _start(
 ) -> None:
     from curation.cli.terminal import reporting
 
-    place.folder = folder
+    target.folder = folder
     context.with_resource(reporting())
 
 

@@ -35,13 +35,13 @@ def rounds(context: typer.Context) -> list[str]:
 
 
 def labels() -> list[str]:
-    from curation.schema import TASK_OF
+    from curation.core.tasks.registry import ALL_LABELS
 
-    return list(TASK_OF)
+    return list(ALL_LABELS)
 
 
 def flags() -> list[str]:
-    from curation.schema import FLAGS
+    from curation.core.schema import FLAGS
 
     return list(FLAGS)
 

@@ -9,10 +9,10 @@ import typer
 import curation
 from curation.cli import completion
 from curation.cli import options as opt
-from curation.cli.options import commas, pairs, place
+from curation.cli.options import parse_commas, parse_pairs, target
 from curation.cli.printing import terminal
-from curation.errors import listing
-from curation.messages import count
+from curation.core.errors import join_names
+from curation.core.messages import count
 
 app = typer.Typer()
 add = typer.Typer(help="Bring your own tables.", no_args_is_help=True)
@@ -22,7 +22,7 @@ File = Annotated[Path, typer.Argument(metavar="FILE", help="CSV, TSV, xlsx, JSON
 @app.command("import")
 def import_(sources: opt.Corpora = None, from_: opt.From = None, json: opt.Json = False) -> None:
     """Download the built-in corpora, or take them from --from."""
-    result = curation.import_sources(sources or (), from_=from_, workspace=place.folder)
+    result = curation.import_sources(sources or (), from_=from_, workspace=target.folder)
     if json:
         return terminal.print_json(result)
     terminal.show_rows(result, ["source", "items", "votes", "files", "changed"])
@@ -53,12 +53,12 @@ def items(
         file,
         source,
         task=task,
-        columns=pairs(columns),
-        labels=pairs(labels),
+        columns=parse_pairs(columns),
+        labels=parse_pairs(labels),
         sheet=sheet,
         encoding=encoding,
         replace=replace,
-        workspace=place.folder,
+        workspace=target.folder,
     )
     if json:
         return terminal.print_json(result)
@@ -98,14 +98,14 @@ def votes(
         round=round_,
         source=source,
         annotator=annotator,
-        annotators=commas(annotators),
-        columns=pairs(columns),
-        labels=pairs(labels),
+        annotators=parse_commas(annotators),
+        columns=parse_pairs(columns),
+        labels=parse_pairs(labels),
         sheet=sheet,
         encoding=encoding,
         simulated=simulated,
         replace=replace,
-        workspace=place.folder,
+        workspace=target.folder,
     )
     if json:
         return terminal.print_json(result)
@@ -135,11 +135,11 @@ def predictions(
         model=model,
         prompt=prompt,
         source=source,
-        columns=pairs(columns),
-        labels=pairs(labels),
+        columns=parse_pairs(columns),
+        labels=parse_pairs(labels),
         sheet=sheet,
         encoding=encoding,
-        workspace=place.folder,
+        workspace=target.folder,
     )
     if json:
         return terminal.print_json(result)
@@ -187,8 +187,8 @@ def decide(
     """Give an item its final label, or exclude it. With no item, walk the open queue."""
     if item is None and from_ is None and not (label or exclude or undo):
         if json:
-            return terminal.print_json(curation.open_items(source=source, workspace=place.folder))
-        from curation.cli.adjudicating import walk
+            return terminal.print_json(curation.open_items(source=source, workspace=target.folder))
+        from curation.cli.decide_walk import walk
 
         return walk(source, by)
     text = {
@@ -207,11 +207,11 @@ def decide(
         corrections={name: new for name, new in text.items() if new is not None},
         from_=from_,
         source=source,
-        columns=pairs(columns),
+        columns=parse_pairs(columns),
         sheet=sheet,
         encoding=encoding,
         undo=undo,
-        workspace=place.folder,
+        workspace=target.folder,
     )
     if json:
         return terminal.print_json(result)
@@ -232,7 +232,7 @@ def repair(
     json: opt.Json = False,
 ) -> None:
     """Set torn lines and conflict markers in the human record aside."""
-    moved = curation.repair(dry_run=dry_run, workspace=place.folder)
+    moved = curation.repair(dry_run=dry_run, workspace=target.folder)
     if json:
         return terminal.print_json(moved)
     terminal.show_rows(moved.head(40), ["file", "line", "fault", "recovered", "text"])
@@ -242,7 +242,7 @@ def repair(
         terminal.say(f"{count(len(moved), 'line')} would be set aside.")
         return terminal.next_step("repair")
     else:
-        kept_in = listing(moved["kept_in"].unique())
+        kept_in = join_names(moved["kept_in"].unique())
         terminal.say(f"{count(len(moved), 'line')} set aside, in {kept_in}.")
     if (moved["fault"] == "torn").any():
         terminal.say(

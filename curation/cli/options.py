@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from curation.cli import completion
-from curation.errors import CurateError, quoted
+from curation.core.errors import CurateError, quoted
 
 
 @dataclass
@@ -24,7 +24,7 @@ class _Place:
         return f"{os.environ.get('CURATE_COMMAND', 'curate')}{folder} {words}"
 
 
-place = _Place()
+target = _Place()
 CORPORA = ("george_mamidi", "circa", "grice", "de_marneffe", "imppres")
 """The registry's names, which would take too long to import."""
 
@@ -90,7 +90,7 @@ Prompt = Annotated[
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The seed of anything random.")]
 
 
-def pairs(given: list[str] | None) -> dict[str, str]:
+def parse_pairs(given: list[str] | None) -> dict[str, str]:
     """`A=B` options as a mapping."""
     for pair in given or ():
         if "=" not in pair:
@@ -98,7 +98,7 @@ def pairs(given: list[str] | None) -> dict[str, str]:
     return {name.strip(): value.strip() for name, value in (p.split("=", 1) for p in given or ())}
 
 
-def commas(given: str | list[str] | None) -> list[str] | None:
+def parse_commas(given: str | list[str] | None) -> list[str] | None:
     """`A,B,C`, given once or several times, as a list. A part with a comma goes in quotes."""
     import csv
 

@@ -14,10 +14,10 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from curation.cli.options import place
-from curation.errors import quoted
-from curation.messages import logger
-from curation.text import visible
+from curation.cli.options import target
+from curation.core.errors import quoted
+from curation.core.messages import logger
+from curation.core.text import escape_controls
 
 _QUIET_SECONDS = 1.0
 _PIPED_WIDTH = 160
@@ -46,7 +46,7 @@ class _Reporter(logging.Handler):
         self.ticker = threading.Thread(target=self._tick, daemon=True)
 
     def emit(self, record: logging.LogRecord) -> None:
-        message = visible(record.getMessage())
+        message = escape_controls(record.getMessage())
         if record.levelno < logging.WARNING:
             self.doing = message
         elif message not in self.seen:
@@ -101,7 +101,7 @@ def complain(error: Exception) -> None:
     elif isinstance(error, MemoryError):
         message = "There is not enough memory. Close other programs, or work on fewer rows at once."
     _console(stderr=True).print(
-        Text.assemble(("Error: ", "bold red"), visible(message)), soft_wrap=True
+        Text.assemble(("Error: ", "bold red"), escape_controls(message)), soft_wrap=True
     )
 
 
@@ -118,7 +118,7 @@ def confirm(question: str) -> bool:
 
 def say(text: str = "", style: str = "") -> None:
     console = _output()
-    console.print(Text(visible(text), style), soft_wrap=not console.is_terminal)
+    console.print(Text(escape_controls(text), style), soft_wrap=not console.is_terminal)
 
 
 def cell(value: object) -> str:
@@ -138,7 +138,7 @@ def cell(value: object) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
-    cells = [[visible(cell(value)) for value in row] for row in rows]
+    cells = [[escape_controls(cell(value)) for value in row] for row in rows]
     if not cells:
         return
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(header))
@@ -146,7 +146,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = 
     for at, name in enumerate(header):
         figures = all(_FIGURE.fullmatch(row[at]) for row in cells)
         drawn.add_column(
-            Text(visible(name)), justify="right" if figures else "left", overflow="fold"
+            Text(escape_controls(name)), justify="right" if figures else "left", overflow="fold"
         )
     for row in cells:
         drawn.add_row(*map(Text, row))
@@ -163,7 +163,7 @@ def show_rows(rows: Any, columns: Sequence[str], title: str = "") -> None:
 
 
 def next_step(words: str, why: str = "") -> None:
-    line = Text.assemble(("Next: ", "bold"), (visible(place.command(words)), "cyan"))
+    line = Text.assemble(("Next: ", "bold"), (escape_controls(target.command(words)), "cyan"))
     _output().print(line + Text(f"  ({why})" if why else ""), soft_wrap=True)
 
 
@@ -175,10 +175,10 @@ def jsonable(value: Any) -> Any:
         return value.as_json()
     # Until something has imported pandas, nothing is one of its tables.
     if (pandas := sys.modules.get("pandas")) and isinstance(value, pandas.DataFrame):
-        from curation.frames import records
+        from curation.core.columns import to_records
         from curation.stats.estimate import nest_estimates
 
-        return [jsonable(nest_estimates(row)) for row in records(value)]
+        return [jsonable(nest_estimates(row)) for row in to_records(value)]
     if is_dataclass(value):
         return {field.name: jsonable(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, Mapping):

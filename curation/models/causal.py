@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
-from curation.errors import CurateError
+from curation.core.errors import CurateError
 from curation.models.loading import by_length, load
 
 _BATCH_TOKENS = 768

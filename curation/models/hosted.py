@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
-from curation.errors import CurateError
-from curation.messages import count, notice
-from curation.text import number
+from curation.core.errors import CurateError
+from curation.core.messages import count, notice
+from curation.core.text import parse_number
 
 PROVIDERS = {
     "openai": ("openai", "OPENAI_API_KEY"),
@@ -173,7 +173,8 @@ class Hosted:
                     break
                 headers = getattr(getattr(cause, "response", cause), "headers", None) or {}
                 pause = (
-                    number(str(headers.get("retry-after", ""))) or FIRST_WAIT_SECONDS * 2**attempt
+                    parse_number(str(headers.get("retry-after", "")))
+                    or FIRST_WAIT_SECONDS * 2**attempt
                 )
                 self._not_before = max(self._not_before, time.monotonic() + min(pause, 600))
                 continue

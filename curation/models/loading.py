@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from curation.errors import CurateError
-from curation.labels import read_label
-from curation.messages import step
-from curation.schema import LABELS
-from curation.text import digest
+from curation.core.errors import CurateError
+from curation.core.messages import step
+from curation.core.tasks import nli
+from curation.core.text import digest
 
+_SCHEME = nli.TASK.scheme
 _KINDS = {
     "nli": "an NLI classifier, such as cross-encoder/nli-MiniLM2-L6-H768",
     "embedding": "an embedding model, such as sentence-transformers/all-MiniLM-L6-v2",
@@ -48,8 +48,8 @@ def _fetch(loader: str, name: str, **options: Any) -> Any:
 
 def nli_order(config: Any) -> list[int] | None:
     """Which of a classifier's outputs is each NLI label; None if it is not an NLI model."""
-    found = {read_label(str(name), "nli"): int(at) for at, name in config.id2label.items()}
-    return [found[label] for label in LABELS["nli"]] if set(found) == set(LABELS["nli"]) else None
+    found = {_SCHEME.read(str(name)): int(at) for at, name in config.id2label.items()}
+    return [found[label] for label in _SCHEME.labels] if set(found) == set(_SCHEME.labels) else None
 
 
 def kind_of(name: str, allowed: Sequence[str]) -> tuple[str, Any]:

@@ -8,9 +8,11 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from curation.errors import CurateError
-from curation.files import write_folder
-from curation.messages import step
+from curation.core.errors import CurateError
+from curation.core.files import write_folder
+from curation.core.messages import step
+from curation.core.schema import SplitGiven
+from curation.dataset.state import State, load_state
 from curation.release import splits
 from curation.release.changes import COLUMNS
 from curation.release.contents import Pseudonyms
@@ -18,10 +20,8 @@ from curation.release.diff import Diff, Side, between
 from curation.release.draft import Draft, draft
 from curation.release.layout import data_path, releases, version_numbers
 from curation.release.manifest import MADE_FROM, Manifest, provenance
-from curation.release.stored import Stored, item_frame
-from curation.schema import SplitGiven
-from curation.state import State, load_state
-from curation.workspace import Place, Workspace, cache, open_workspace
+from curation.release.stored import StoredRelease, item_frame
+from curation.workspace import Workspace, WorkspaceLike, cache, open_workspace
 from curation.workspace.record import read_lines_of
 
 
@@ -48,7 +48,10 @@ class Release:
 
 
 def make_release(
-    version: str | None = None, *, source: str | Sequence[str] | None = None, workspace: Place = "."
+    version: str | None = None,
+    *,
+    source: str | Sequence[str] | None = None,
+    workspace: WorkspaceLike = ".",
 ) -> Release:
     """Write data/curated/VERSION/, of every source or the named ones. None is ever overwritten.
 
@@ -89,7 +92,7 @@ def _write(space: Workspace, state: State, version: str | None) -> Release:
     ]
     found, history = None, []
     if earlier:
-        base = Stored.at(earlier[-1])
+        base = StoredRelease.at(earlier[-1])
         if version is None and _is_the_same(made, base.manifest):
             cache.keep_value(space, "unchanged", _stamp(made.manifest, base.manifest), True)
             return Release(earlier[-1].name, earlier[-1], False, base.manifest)
@@ -104,10 +107,10 @@ def _write(space: Workspace, state: State, version: str | None) -> Release:
         history = [*base.manifest["history"], entry]
     path = space.curated / (version := version or "1.0.0")
     write_folder(path, made.files(version, history).items())
-    return Release(version, path, True, Stored.at(path).manifest, found)
+    return Release(version, path, True, StoredRelease.at(path).manifest, found)
 
 
-def _since(base: Stored, made: Draft) -> tuple[Diff, str]:
+def _since(base: StoredRelease, made: Draft) -> tuple[Diff, str]:
     """What has changed, and the version that this calls for."""
     step(f"Comparing it with {base.manifest['version']}")
     pa.default_memory_pool().release_unused()
@@ -151,7 +154,7 @@ def _stamp(now: Manifest, latest: Manifest) -> str:
 def current_release(space: Workspace, state: State) -> Release | None:
     """The latest release, if it is known to be what the workspace would give."""
     for folder in releases(space)[-1:]:
-        manifest, now = Stored.at(folder).manifest, provenance(state, Pseudonyms(state))
+        manifest, now = StoredRelease.at(folder).manifest, provenance(state, Pseudonyms(state))
         same = all(manifest.get(key) == now[key] for key in MADE_FROM)
         if same or cache.recall_value(space, "unchanged", _stamp(now, manifest)):
             return Release(folder.name, folder, False, manifest)

@@ -10,12 +10,12 @@ import pyarrow.compute as pc
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from curation.core.schema import LABELS, RELEASED, STATUS_MEANINGS, TEXT_FIELDS
+from curation.core.text import escape_markdown
 from curation.release.changes import KINDS
 from curation.release.layout import LICENSE, data_path, features_of
 from curation.release.manifest import Manifest
-from curation.schema import LABELS, MEANINGS, RELEASED, TEXT_FIELDS
 from curation.stats.estimate import Estimate
-from curation.text import markdown
 
 _EXAMPLES = 5
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
@@ -31,7 +31,7 @@ def _templates() -> Environment:
         keep_trailing_newline=True,
     )
     environment.filters |= {
-        "text": markdown,
+        "text": escape_markdown,
         "n": "{:,}".format,
         "percent": lambda share: f"{share * 100:g}%",
         "estimate": lambda figures: Estimate(**figures).text(),
@@ -120,7 +120,7 @@ def render_card(manifest: Manifest, tables: Mapping[str, pa.Table]) -> str:
             ],
             meanings={
                 status: meaning
-                for status, meaning in MEANINGS.items()
+                for status, meaning in STATUS_MEANINGS.items()
                 if any(status in source["statuses"] for source in sources.values())
             },
             released=RELEASED,

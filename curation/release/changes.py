@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curation.frames import positions, strings, values
-from curation.schema import LABELS, TEXT_COLUMNS, TEXT_FIELDS
+from curation.core.columns import positions, text_series, to_list
+from curation.core.schema import LABELS, TEXT_COLUMNS, TEXT_FIELDS
 
 COLUMNS = [
     "id", "source", "split", "task", "label", "original_label", "status", "reason", "votes",
@@ -34,7 +34,7 @@ def _votes(rows: pd.DataFrame) -> list[str]:
             if share
         )
         for task, total, shares in zip(
-            *(values(rows[c]) for c in ("task", "votes", "vote_shares")), strict=True
+            *(to_list(rows[c]) for c in ("task", "votes", "vote_shares")), strict=True
         )
     ]
 
@@ -79,7 +79,7 @@ def compare(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     table = pd.concat(
         rows[["id", "source"]]
         .assign(change=kind, before=was, after=now, status=rows["status"], reason=rows["reason"])
-        .assign(votes=strings(_votes(rows), rows.index), text=_text(rows))
+        .assign(votes=text_series(_votes(rows), rows.index), text=_text(rows))
         .astype("str")
         for kind, rows, was, now in parts
     )

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
 
+from curation.core.schema import LABELS
 from curation.release.layout import LICENSE, data_path
 from curation.release.manifest import Manifest
-from curation.schema import LABELS
 
 _TERMS = (
     "arrayShape", "citeAs", "column", "equivalentProperty", "extract", "field", "fileProperty",

@@ -9,16 +9,23 @@ import orjson
 import pandas as pd
 import pyarrow as pa
 
-from curation.checks.registry import per_item
-from curation.frames import map_distinct, positions, records, strings, to_arrow, with_cells
+from curation.core.columns import (
+    map_distinct,
+    positions,
+    replace_cells,
+    text_series,
+    to_arrow,
+    to_records,
+)
+from curation.core.labels import class_indexes
+from curation.core.schema import LABELS, RELEASED, TEXT_COLUMNS
+from curation.core.text import annotator_key
+from curation.dataset.checks.registry import per_item
+from curation.dataset.state import State
+from curation.dataset.votes.counting import flag_lists
 from curation.release import splits
 from curation.release.layout import EXCLUDED, JUDGMENTS, config_schema
-from curation.schema import LABELS, RELEASED, TEXT_COLUMNS
-from curation.sources.registry import CORPORA
-from curation.state import State
-from curation.text import person
-from curation.views.export import flag_lists
-from curation.votes import class_indexes
+from curation.sources.corpora.registry import CORPORA
 
 _CHUNK_ROWS = 500_000
 _PRIVATE_WORDS = (
@@ -45,7 +52,7 @@ class Pseudonyms:
         return {name: f"round-{number}" for number, name in enumerate(names, 1)}
 
     def annotator(self, name: str) -> int | None:
-        return self.annotators.get(person(name))
+        return self.annotators.get(annotator_key(name))
 
 
 def license_of(state: State, source: str) -> str | None:
@@ -60,12 +67,14 @@ def _with_corrections(state: State) -> pd.DataFrame:
     fixes = state.decisions[columns].dropna(how="all")
     originals = [
         orjson.dumps({name: was[name] for name in columns if new[name] is not None}).decode()
-        for new, was in zip(records(fixes), records(items.loc[fixes.index, columns]), strict=True)
+        for new, was in zip(
+            to_records(fixes), to_records(items.loc[fixes.index, columns]), strict=True
+        )
     ]
-    changed = {"original_text": strings(originals, fixes.index).reindex(items.index)}
+    changed = {"original_text": text_series(originals, fixes.index).reindex(items.index)}
     for name in columns:
         if len(new := fixes[name].dropna()):
-            changed[name] = with_cells(items[name], new.index, new)
+            changed[name] = replace_cells(items[name], new.index, new)
     return items.assign(**changed)
 
 
@@ -96,8 +105,8 @@ def _shares(counts: np.ndarray, widths: np.ndarray) -> pd.Series:
     return pd.Series(pd.arrays.ArrowExtensionArray(lists))
 
 
-def _classes(labels: pd.Series) -> pd.Series:
-    indexes = pd.Series(class_indexes(labels), index=labels.index, dtype="Int64")
+def _classes(rows: pd.DataFrame, column: str) -> pd.Series:
+    indexes = pd.Series(class_indexes(rows[column], rows), index=rows.index, dtype="Int64")
     return indexes.mask(indexes < 0)
 
 
@@ -117,7 +126,7 @@ def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
     for source, span in state.spans.items():
         kept = rows[span][released[span]]
         kept = kept.assign(
-            label=_classes(kept["released_label"]), original_label=_classes(kept["label"])
+            label=_classes(kept, "released_label"), original_label=_classes(kept, "label")
         )
         tables[source] = to_arrow(kept, config_schema(source, items["task"][span.start]))
     tables[EXCLUDED] = to_arrow(rows[~released], config_schema(EXCLUDED))

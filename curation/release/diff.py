@@ -10,7 +10,7 @@ from curation.release.changes import COLUMNS, compare, tally
 from curation.release.manifest import Manifest
 from curation.release.stored import Version, as_imported, item_frame, open_local
 from curation.tables import write_table
-from curation.workspace import Place, Workspace, open_workspace
+from curation.workspace import Workspace, WorkspaceLike, open_workspace
 
 ORIGINAL = "original"
 _UNRELEASED = ("unreleased", "current")
@@ -42,7 +42,7 @@ def diff(
     after: Version = "unreleased",
     *,
     out: str | PathLike[str] | None = None,
-    workspace: Place = ".",
+    workspace: WorkspaceLike = ".",
 ) -> Diff:
     """What changed from one version to another. Either may be `original` or `unreleased`."""
     space = open_workspace(workspace)
@@ -76,8 +76,8 @@ def _side(space: Workspace, name: Version) -> Side:
     if name not in _UNRELEASED:
         stored = open_local(space, name)
         return Side(stored.items(COLUMNS), stored.manifest)
+    from curation.dataset.state import load_state
     from curation.release.draft import draft
-    from curation.state import load_state
 
     made = draft(load_state(space))
     return Side(item_frame(made.tables, made.manifest, COLUMNS), made.manifest)

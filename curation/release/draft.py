@@ -11,15 +11,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from curation.messages import step
+from curation.core.messages import step
+from curation.core.schema import SPLITS
+from curation.dataset.state import State
 from curation.release import figures
 from curation.release.card import render_card, render_license
 from curation.release.consumers import croissant, harness_tasks
 from curation.release.contents import Pseudonyms, release_tables
 from curation.release.layout import CARD, CROISSANT, JUDGMENTS, LICENSE, MANIFEST, data_path
 from curation.release.manifest import FORMAT, Manifest, manifest_bytes, provenance
-from curation.schema import SPLITS
-from curation.state import State
 
 _GROUP_ROWS = 100_000
 _SIDE_BY_SIDE_ITEMS = 300_000

@@ -7,15 +7,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curation.agreement.ratings import Ratings
+from curation.agreement.audit import audit
 from curation.agreement.selection import by_kind, by_round, main_votes, make_ratings, source_votes
 from curation.agreement.summary import sizes
+from curation.core.schema import RELEASED, STATUSES
+from curation.dataset.state import State
+from curation.dataset.votes.ratings import Ratings
 from curation.release.contents import Pseudonyms
 from curation.release.layout import EXCLUDED, JUDGMENTS
-from curation.rounds.audit import audit
-from curation.schema import RELEASED, STATUSES
-from curation.sources.registry import CORPORA
-from curation.state import State
+from curation.sources.corpora.registry import CORPORA
 from curation.stats.coefficients import estimate_alpha
 from curation.stats.estimate import as_json
 

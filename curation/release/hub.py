@@ -8,8 +8,8 @@ from pathlib import Path
 from huggingface_hub import get_session, hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError
 
-from curation.errors import CurateError
-from curation.release.stored import Stored
+from curation.core.errors import CurateError
+from curation.release.stored import StoredRelease
 
 _TIMEOUT_SECONDS = 120
 _AGAIN = "Run the command again; it takes up where it stopped."
@@ -24,7 +24,7 @@ _ANSWERS[412] = _ANSWERS[409]
 
 
 @contextmanager
-def talking(repo: str, doing: str) -> Iterator[None]:
+def hub_errors(repo: str, doing: str) -> Iterator[None]:
     """Give the Hub's client a timeout, which it lacks, and turn its failures into messages."""
     session = get_session()
     session.timeout = _TIMEOUT_SECONDS
@@ -44,10 +44,10 @@ def talking(repo: str, doing: str) -> Iterator[None]:
         raise CurateError(f"{repo}: {doing} failed {fault}") from None
 
 
-def on_hub(repo: str, revision: str | None) -> Stored:
+def on_hub(repo: str, revision: str | None) -> StoredRelease:
     def fetch(path: str) -> bytes:
-        with talking(repo, f"Downloading {path}"):
+        with hub_errors(repo, f"Downloading {path}"):
             found = hf_hub_download(repo, path, repo_type="dataset", revision=revision)
         return Path(found).read_bytes()
 
-    return Stored(f"{repo}@{revision or 'main'}", fetch)
+    return StoredRelease(f"{repo}@{revision or 'main'}", fetch)

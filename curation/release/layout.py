@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from curation.errors import CurateError, quoted
-from curation.schema import LABELS, Item, arrow_schema
+from curation.core.errors import CurateError, quoted
+from curation.core.schema import LABELS, Item, arrow_schema
 from curation.workspace import Workspace
 
 EXCLUDED, JUDGMENTS = "excluded", "judgments"

@@ -5,17 +5,17 @@ from os import PathLike
 
 import pandas as pd
 
-from curation.errors import CurateError, require_one_of
-from curation.frames import plain, to_frame
+from curation.core.columns import to_frame, to_user_frame
+from curation.core.errors import CurateError, require_one_of
 from curation.release.layout import EXCLUDED, JUDGMENTS
-from curation.release.stored import Stored, Version, find_local, open_local, with_label_names
+from curation.release.stored import StoredRelease, Version, find_local, open_local, with_label_names
 from curation.tables import write_table
-from curation.workspace import Place, Workspace, open_workspace
+from curation.workspace import Workspace, WorkspaceLike, open_workspace
 
 _ON_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(.+))?")
 
 
-def open_release(space: Workspace, name: Version, revision: str | None = None) -> Stored:
+def open_release(space: Workspace, name: Version, revision: str | None = None) -> StoredRelease:
     if (
         find_local(space, name)
         or not isinstance(name, str)
@@ -34,7 +34,7 @@ def open_release(space: Workspace, name: Version, revision: str | None = None) -
     return stored
 
 
-def with_text(space: Workspace, stored: Stored, rows: pd.DataFrame) -> pd.DataFrame:
+def with_text(space: Workspace, stored: StoredRelease, rows: pd.DataFrame) -> pd.DataFrame:
     """Fill in the sources that were published without text, from the workspace's own copies."""
     for name, source in stored.manifest["sources"].items():
         if source.get("ids_only") and (theirs := rows["source"] == name).any():
@@ -58,7 +58,7 @@ def load(
     *,
     revision: str | None = None,
     out: str | PathLike[str] | None = None,
-    workspace: Place = ".",
+    workspace: WorkspaceLike = ".",
 ) -> pd.DataFrame:
     """A source's released rows, or those of `excluded` or `judgments`, with labels as text.
 
@@ -80,6 +80,6 @@ def load(
     rows = rows if config == JUDGMENTS else with_text(space, stored, rows)
     if out is not None:
         write_table(rows, out)
-    result = plain(rows)
+    result = to_user_frame(rows)
     result.attrs |= {key: stored.manifest[key] for key in ("version", "checksum")}
     return result

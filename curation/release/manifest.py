@@ -9,12 +9,12 @@ import orjson
 import pandas as pd
 import pyarrow as pa
 
-from curation.errors import CurateError, require_format
-from curation.identities import digest_of_sorted
+from curation.core.digests import digest_of_sorted
+from curation.core.errors import CurateError, require_format
+from curation.core.schema import Policy
+from curation.dataset.state import State
 from curation.release.contents import Pseudonyms, license_of
-from curation.schema import Policy
-from curation.sources.registry import CORPORA
-from curation.state import State
+from curation.sources.corpora.registry import CORPORA
 from curation.version import __version__
 from curation.workspace.judgments import Judgments
 

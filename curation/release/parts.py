@@ -9,20 +9,23 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curation.agreement.ratings import Ratings
-from curation.errors import CurateError
-from curation.frames import positions, records, strings, to_frame
+from curation.core.columns import positions, text_series, to_frame, to_records
+from curation.core.errors import CurateError
+from curation.core.schema import TEXT_COLUMNS
+from curation.dataset.votes.ratings import Ratings
 from curation.release import figures
 from curation.release.draft import Draft
 from curation.release.layout import EXCLUDED, JUDGMENTS
-from curation.release.stored import Stored, text_columns
-from curation.schema import TEXT_COLUMNS
+from curation.release.stored import StoredRelease, text_columns
 
 _WITHHELD = (*TEXT_COLUMNS, "raw_label", "meta")
 
 
 def part_files(
-    stored: Stored, sources: Collection[str], splits: Collection[str], ids_only: Collection[str]
+    stored: StoredRelease,
+    sources: Collection[str],
+    splits: Collection[str],
+    ids_only: Collection[str],
 ) -> dict[str, bytes]:
     """The files of a smaller release, with a card and a manifest to match."""
     whole, tables = stored.manifest, {}
@@ -121,7 +124,7 @@ def with_own_text(rows: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
         )
     same_id = positions(rows["id"] + rows["text_hash"], own["id"] + own["text_hash"])
     at[same_id >= 0] = same_id[same_id >= 0]
-    texts, originals = records(own[list(_WITHHELD)].take(at)), []
+    texts, originals = to_records(own[list(_WITHHELD)].take(at)), []
     for text, scripts in zip(texts, rows["original_text"].fillna("{}"), strict=True):
         was = {name: text[name] for name in orjson.loads(scripts)}
         for name, steps in orjson.loads(scripts).items():
@@ -131,4 +134,4 @@ def with_own_text(rows: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
             text[name] = new.split("\n") if name == "options" else new
         originals.append(orjson.dumps(was).decode() if was else None)
     columns = text_columns(texts, _WITHHELD, rows.index)
-    return rows.assign(**columns, original_text=strings(originals, rows.index))
+    return rows.assign(**columns, original_text=text_series(originals, rows.index))

@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from curation.errors import CurateError, listing, quoted, require_one_of
-from curation.messages import notice, step
+from curation.core.errors import CurateError, join_names, quoted, require_one_of
+from curation.core.messages import notice, step
+from curation.core.schema import SPLITS
 from curation.release.layout import MANIFEST, version_numbers
 from curation.release.manifest import Manifest
 from curation.release.parts import part_files
-from curation.release.stored import Stored, Version, open_local
+from curation.release.stored import StoredRelease, Version, open_local
 from curation.release.verify import verify
-from curation.schema import SPLITS
-from curation.workspace import Place, open_workspace
+from curation.workspace import WorkspaceLike, open_workspace
 
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _NOT_A_LICENCE = ("", "none", "none stated", "unknown", "n/a", "tbd")
@@ -42,7 +42,7 @@ def publish(
     source: Sequence[str] | None = None,
     split: Sequence[str] | None = None,
     ids_only: Sequence[str] | None = None,
-    workspace: Place = ".",
+    workspace: WorkspaceLike = ".",
 ) -> Published:
     """Push a release to the Hugging Face Hub, tagged with its version. It can be run again.
 
@@ -69,7 +69,7 @@ def publish(
         files = part_files(whole, chosen, splits or SPLITS, bare)
     else:
         files = {path: whole.fetch(path) for path in (*whole.manifest["files"], MANIFEST)}
-    sent = Stored(repo, files.__getitem__)
+    sent = StoredRelease(repo, files.__getitem__)
     if public:
         _require_licences(sent.manifest)
     commit, private = (None, not public) if dry_run else _push(repo, sent, files, public)
@@ -89,23 +89,25 @@ def _require_licences(manifest: Manifest) -> None:
     if unlicensed:
         first = unlicensed[0]
         raise CurateError(
-            f"No licence is stated for {listing(unlicensed)}, so that text cannot be public.\n"
+            f"No licence is stated for {join_names(unlicensed)}, so that text cannot be public.\n"
             "- Leave it out, by naming the others with --source;\n"
             f'- or state it in curation.toml ([sources.{first}] license = "…") and release again;\n'
             f"- or send only ids, labels and corrections, with --ids-only {first}."
         )
 
 
-def _push(repo: str, sent: Stored, files: Mapping[str, bytes], public: bool) -> tuple[str, bool]:
+def _push(
+    repo: str, sent: StoredRelease, files: Mapping[str, bytes], public: bool
+) -> tuple[str, bool]:
     """The tagged commit, and whether the repository is private."""
     from huggingface_hub import HfApi
 
-    from curation.release.hub import on_hub, talking
+    from curation.release.hub import hub_errors, on_hub
 
     api, version = HfApi(), sent.manifest["version"]
     where: dict[str, Any] = {"repo_id": repo, "repo_type": "dataset"}
     step(f"Looking at {repo}")
-    with talking(repo, "Opening the repository"):
+    with hub_errors(repo, "Opening the repository"):
         api.create_repo(**where, private=not public, exist_ok=True)
         info = api.dataset_info(repo)
         tagged = _tagged_commit(api, repo, version)
@@ -123,7 +125,7 @@ def _push(repo: str, sent: Stored, files: Mapping[str, bytes], public: bool) -> 
         )
     commit = tagged or _commit(api, repo, info.sha, sent.manifest, files)
     if not tagged:
-        with talking(repo, "Tagging"):
+        with hub_errors(repo, "Tagging"):
             api.create_tag(**where, tag=version, revision=commit)
     _read_back(repo, commit, sent)
     return commit, bool(info.private)
@@ -145,26 +147,26 @@ def _commit(
 ) -> str:
     from huggingface_hub import CommitOperationAdd, CommitOperationDelete
 
-    from curation.release.hub import on_hub, talking
+    from curation.release.hub import hub_errors, on_hub
 
-    with talking(repo, "Listing the repository"):
+    with hub_errors(repo, "Listing the repository"):
         there = set(api.list_repo_files(repo, repo_type="dataset", revision=parent))
     ours: set[str] = set()
     if MANIFEST in there:
         data = on_hub(repo, parent).fetch(MANIFEST)
         with suppress(CurateError):  # Someone else's file of that name lists nothing of ours.
-            earlier = Stored(repo, lambda _: data).manifest
+            earlier = StoredRelease(repo, lambda _: data).manifest
             ours = {MANIFEST, *earlier["files"]}
             if version_numbers(earlier["version"]) > version_numbers(manifest["version"]):
                 notice(f"The main branch goes back from {earlier['version']}, whose tag stays.")
     if replaced := sorted((there - ours) & files.keys()):
-        notice(f"Replacing {listing(replaced)} in {repo}, whose history keeps what was there.")
+        notice(f"Replacing {join_names(replaced)} in {repo}, whose history keeps what was there.")
     operations = [
         *(CommitOperationAdd(path, data) for path, data in files.items()),
         *(CommitOperationDelete(path) for path in sorted(there & ours - files.keys())),
     ]
     step(f"Uploading to {repo}")
-    with talking(repo, "The commit"):
+    with hub_errors(repo, "The commit"):
         message = f"Release {manifest['version']}"
         made = api.create_commit(
             repo, operations, commit_message=message, repo_type="dataset", parent_commit=parent
@@ -175,10 +177,10 @@ def _commit(
     return str(made.oid)
 
 
-def _read_back(repo: str, commit: str, sent: Stored) -> None:
+def _read_back(repo: str, commit: str, sent: StoredRelease) -> None:
     import datasets
 
-    from curation.release.hub import talking
+    from curation.release.hub import hub_errors
 
     # The Hub's own conversion lags behind a commit, and is not what was sent.
     exported, datasets.config.USE_PARQUET_EXPORT = datasets.config.USE_PARQUET_EXPORT, False
@@ -187,7 +189,7 @@ def _read_back(repo: str, commit: str, sent: Stored) -> None:
             step(f"Reading {config} back")
             with (
                 TemporaryDirectory() as cache,
-                talking(repo, "It is published, but reading it back"),
+                hub_errors(repo, "It is published, but reading it back"),
             ):
                 found = datasets.load_dataset(
                     repo, config, revision=commit, cache_dir=cache, keep_in_memory=True

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from curation.errors import CurateError, listing
-from curation.frames import positions, strings
-from curation.schema import SPLITS, SplitGiven
-from curation.state import State
-from curation.text import digest
+from curation.core.columns import positions, text_series
+from curation.core.errors import CurateError, join_names
+from curation.core.schema import SPLITS, SplitGiven
+from curation.core.text import digest
+from curation.dataset.state import State
 from curation.workspace import Workspace, record
 
 
@@ -20,8 +20,8 @@ def _chosen_sources(state: State) -> list[str]:
     ]
     if divided := [name for name in shares.sources if name in state.spans and name not in whole]:
         raise CurateError(
-            f"curation.toml: {listing(divided)} has splits of its own, which published scores rest "
-            "on. Take it out of splits.sources."
+            f"curation.toml: {join_names(divided)} has splits of its own, which published scores "
+            "rest on. Take it out of splits.sources."
         )
     return [name for name in whole if name in (shares.sources or whole)]
 
@@ -32,7 +32,7 @@ def _given_before(state: State) -> pd.Series:
     lines = state.record.splits[state.record.splits["seed"] == seed]
     given = lines[["item_ids", "split"]].explode("item_ids").astype("str")
     at = positions(state.items["id"], given["item_ids"])
-    return strings([*given["split"], None]).take(at).set_axis(state.items.index)
+    return text_series([*given["split"], None]).take(at).set_axis(state.items.index)
 
 
 def assign(state: State) -> pd.Series:
@@ -46,13 +46,13 @@ def assign(state: State) -> pd.Series:
 
     at = np.flatnonzero(chosen)
     group, names = pd.factorize(items["group"][chosen], sort=True)
-    text = pd.factorize(state.material.gists[at])[0] + len(names)
+    text = pd.factorize(state.context.near_duplicate_groups[at])[0] + len(names)
     links = coo_array((np.ones(len(at)), (group, text)), shape=(text.max() + 1,) * 2)
     together = connected_components(links, directed=False)[1][group]
     first = pd.Series(group).groupby(together).transform("min").to_numpy()
     draws = np.array([int(digest(f"{shares.seed}/{name}", 12), 16) / 16**12 for name in names])
     bounds = np.cumsum([getattr(shares, split) for split in SPLITS])
-    drawn = strings(SPLITS).take(np.searchsorted(bounds / bounds[-1], draws[first], "right"))
+    drawn = text_series(SPLITS).take(np.searchsorted(bounds / bounds[-1], draws[first], "right"))
     before = _given_before(state)[chosen]
     split = before.fillna(before.groupby(together).transform("first")).fillna(drawn.set_axis(at))
     return split.reindex(items.index).fillna(items["split"])
@@ -67,6 +67,6 @@ def remember(space: Workspace, state: State) -> bool:
         {"seed": state.settings.splits.seed, "split": split, "item_ids": sorted(ids)}
         for split, ids in state.items["id"][new].groupby(assign(state)[new])
     ]
-    with record.adding(space, state.record) as additions:
+    with record.append(space, state.record) as additions:
         additions.add(SplitGiven, pd.DataFrame(lines))
     return bool(lines)

@@ -15,24 +15,24 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from curation.errors import CurateError, unknown
-from curation.frames import records, string_lists, strings, to_frame
+from curation.core.columns import list_series, text_series, to_frame, to_records
+from curation.core.errors import CurateError, unknown_name
+from curation.core.files import read_bytes
+from curation.core.schema import LABELS, TEXT_COLUMNS
 from curation.release.layout import EXCLUDED, MANIFEST, config_schema, data_path, releases
 from curation.release.manifest import Manifest, parse_manifest
-from curation.schema import LABELS, TEXT_COLUMNS
-from curation.tables import read_bytes
 from curation.workspace import Workspace
 
 Version = str | PathLike[str]
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredRelease:
     where: str
     fetch: Callable[[str], bytes]
 
     @classmethod
-    def at(cls, folder: Path) -> "Stored":
+    def at(cls, folder: Path) -> "StoredRelease":
         return cls(str(folder), lambda path: read_bytes(folder / path))
 
     @cached_property
@@ -90,18 +90,18 @@ def find_local(space: Workspace, version: Version) -> Path | None:
     return path if path in known.values() or (path / MANIFEST).exists() else None
 
 
-def open_local(space: Workspace, version: Version) -> Stored:
+def open_local(space: Workspace, version: Version) -> StoredRelease:
     if (folder := find_local(space, version)) is None:
-        fault = unknown("release", str(version), [folder.name for folder in releases(space)])
+        fault = unknown_name("release", str(version), [folder.name for folder in releases(space)])
         raise CurateError(f"{fault} `curate release` makes one; a release's folder works too.")
-    return Stored.at(folder)
+    return StoredRelease.at(folder)
 
 
 def as_imported(items: pd.DataFrame) -> pd.DataFrame:
     """A release holds every item with its imported label and text, so it knows its own original."""
     items = items.assign(label=items["original_label"], released=True)
     fixed = items[items["original_text"].notna() & items["utterance"].notna()]
-    rows = [row | orjson.loads(row["original_text"]) for row in records(fixed)]
+    rows = [row | orjson.loads(row["original_text"]) for row in to_records(fixed)]
     restored = fixed.assign(**text_columns(rows, TEXT_COLUMNS, fixed.index))
     return pd.concat([items.drop(index=fixed.index), restored]).sort_index()
 
@@ -110,6 +110,8 @@ def text_columns(
     rows: list[dict[str, Any]], names: Iterable[str], index: pd.Index
 ) -> dict[str, pd.Series]:
     return {
-        name: (string_lists if name == "options" else strings)([row[name] for row in rows], index)
+        name: (list_series if name == "options" else text_series)(
+            [row[name] for row in rows], index
+        )
         for name in names
     }

@@ -10,22 +10,22 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import yaml
 
-from curation.errors import CurateError
-from curation.files import checksum, is_data
-from curation.messages import notice, step
+from curation.core import limits
+from curation.core.errors import CurateError
+from curation.core.files import checksum, is_data
+from curation.core.messages import notice, step
+from curation.core.schema import LABELS, RELEASED
+from curation.dataset.state import State
 from curation.release.card import card_metadata
 from curation.release.contents import Pseudonyms
 from curation.release.draft import draft
 from curation.release.figures import counts
 from curation.release.layout import CARD, EXCLUDED, JUDGMENTS, MANIFEST, config_schema, data_path
 from curation.release.manifest import Manifest
-from curation.release.stored import Stored, Version, open_local
-from curation.schema import LABELS, RELEASED
+from curation.release.stored import StoredRelease, Version, open_local
 from curation.sources import store
 from curation.sources.corpus import RawFile
-from curation.state import State
-from curation.tables import limits
-from curation.workspace import Place, Workspace, open_workspace
+from curation.workspace import Workspace, WorkspaceLike, open_workspace
 from curation.workspace.record import read_record
 from curation.workspace.settings import SourceNotes, parse_settings
 
@@ -41,7 +41,7 @@ class Verified:
     rebuilt: bool
 
 
-def verify(version: Version, *, rebuild: bool = False, workspace: Place = ".") -> Verified:
+def verify(version: Version, *, rebuild: bool = False, workspace: WorkspaceLike = ".") -> Verified:
     """Check a release by itself, and raise a `CurateError` that names each file at fault.
 
     With `rebuild`, it is also made again from the inputs that it records, which the workspace
@@ -59,7 +59,7 @@ def verify(version: Version, *, rebuild: bool = False, workspace: Place = ".") -
     return Verified(manifest["version"], manifest["checksum"], len(manifest["files"]) + 1, rebuild)
 
 
-def _file_faults(stored: Stored) -> Iterator[str]:
+def _file_faults(stored: StoredRelease) -> Iterator[str]:
     for path in stored.manifest["files"]:
         try:
             stored.read(path)
@@ -71,7 +71,7 @@ def _file_faults(stored: Stored) -> Iterator[str]:
             yield f"{extra} is not in the manifest. Move it out of the release."
 
 
-def _content_faults(stored: Stored) -> Iterator[str]:
+def _content_faults(stored: StoredRelease) -> Iterator[str]:
     manifest, tables = stored.manifest, {}
     for config in (*manifest["sources"], EXCLUDED, JUDGMENTS):
         task = manifest["sources"].get(config, {}).get("task")
@@ -181,7 +181,7 @@ def _recorded_state(space: Workspace, manifest: Manifest) -> State:
     return State(sources, record, settings)
 
 
-def _rebuild_faults(space: Workspace, stored: Stored) -> Iterator[str]:
+def _rebuild_faults(space: Workspace, stored: StoredRelease) -> Iterator[str]:
     manifest = stored.manifest
     if "part_of" in manifest:
         raise CurateError("This is a published part of a release. Rebuild the whole one instead.")

@@ -11,12 +11,12 @@ import numpy as np
 import orjson
 import pandas as pd
 
-from curation.errors import CurateError, RowErrors, listing, quoted
-from curation.frames import string_lists, strings
-from curation.schema import TEXT_FIELDS
-from curation.sources.columns import Imported, Vote, assemble, other_cells, vote_table
+from curation.core.columns import list_series, text_series
+from curation.core.errors import CurateError, RowErrors, join_names, quoted
+from curation.core.schema import TEXT_FIELDS
+from curation.core.text import SEPARATOR, clean, clean_turns, digest, fold, header_key
+from curation.sources.assemble import Imported, Vote, assemble, other_cells, vote_table
 from curation.tables import Table, parse_table
-from curation.text import SEPARATOR, bare, clean, clean_turns, digest, fold
 
 _REST = ("key", "label", "raw_label", "subset", "split", "group")
 
@@ -116,13 +116,16 @@ class Items:
         rows = pd.DataFrame(
             {
                 **{
-                    name: strings([getattr(text, name) for text in self.texts])
+                    name: text_series([getattr(text, name) for text in self.texts])
                     for name in TEXT_FIELDS
                 },
-                "options": string_lists([text.options or None for text in self.texts]),
-                "text_hash": strings([text.hash() for text in self.texts]),
-                "meta": strings([orjson.dumps(meta) for meta in self.metas]),
-                **{name: strings([row[at] for row in self._rest]) for at, name in enumerate(_REST)},
+                "options": list_series([text.options or None for text in self.texts]),
+                "text_hash": text_series([text.hash() for text in self.texts]),
+                "meta": text_series([orjson.dumps(meta) for meta in self.metas]),
+                **{
+                    name: text_series([row[at] for row in self._rest])
+                    for at, name in enumerate(_REST)
+                },
             }
         )
         voted, ballots = (np.array(part, np.int64) for part in (self._voted, self._ballots))
@@ -156,23 +159,23 @@ class UpstreamTable:
     def __init__(self, file: RawFile, expected: Sequence[str]) -> None:
         self.table: Table = parse_table(file.data, file.name, {fold(name) for name in expected})
         self.errors = RowErrors(file.name)
-        self._names = [bare(name) for name in self.table.header]
+        self._names = [header_key(name) for name in self.table.header]
 
     def has(self, *names: str) -> bool:
-        return all(bare(name) in self._names for name in names)
+        return all(header_key(name) in self._names for name in names)
 
     def positions(self, *names: str) -> list[int]:
         table = self.table
         if missing := [name for name in names if not self.has(name)]:
             raise CurateError(
-                f"{table.name} has no column {listing(map(quoted, missing))}. Its columns: "
-                f"{listing(table.header)}. Give the file with upstream's header."
+                f"{table.name} has no column {join_names(map(quoted, missing))}. Its columns: "
+                f"{join_names(table.header)}. Give the file with upstream's header."
             )
         return [*map(self._position, names)]
 
     def _position(self, name: str) -> int:
         """Of the columns with one header, the first that holds anything."""
-        found = [at for at, header in enumerate(self._names) if header == bare(name)]
+        found = [at for at, header in enumerate(self._names) if header == header_key(name)]
         filled = (at for at in found if len(found) == 1 or self.table.column(at).ne("").any())
         return next(filled, found[0])
 

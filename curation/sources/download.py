@@ -7,8 +7,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from urllib.parse import quote
 
-from curation.errors import CurateError
-from curation.messages import step
+from curation.core.errors import CurateError
+from curation.core.messages import step
 from curation.sources.corpus import Corpus, Pin, RawFile
 
 MIRROR = "CURATE_MIRROR"

@@ -8,18 +8,18 @@ from pathlib import Path
 
 import orjson
 
-from curation.errors import CurateError, require_format
-from curation.files import checksum, is_data
-from curation.messages import step
-from curation.schema import LABELS
-from curation.sources.columns import Imported
+from curation.core import limits
+from curation.core.errors import CurateError, require_format
+from curation.core.files import checksum, is_data, read_bytes
+from curation.core.messages import step
+from curation.core.tasks.registry import TASKS
+from curation.sources.assemble import Imported
+from curation.sources.corpora.registry import CORPORA
 from curation.sources.corpus import RawFile
-from curation.sources.own import OwnTable, Reading, combine
-from curation.sources.registry import CORPORA
-from curation.tables import limits, read_bytes
+from curation.sources.user_tables import ReadOptions, UserTable, combine
 from curation.tables.structured import json_document
 from curation.workspace import Workspace, cache
-from curation.workspace.changes import Changes
+from curation.workspace.journal import Transaction
 
 INDEX = "source.json"
 INDEX_FORMAT = 2
@@ -44,37 +44,42 @@ def raw_paths(workspace: Workspace, name: str) -> list[Path]:
     folder = workspace.raw / name
     if name in CORPORA:
         return sorted(filter(is_data, folder.glob("*")), key=lambda path: path.name)
-    return [folder / INDEX, *(folder / reading.file for reading in readings(workspace, name))]
+    return [
+        folder / INDEX,
+        *(folder / reading.file for reading in load_read_options(workspace, name)),
+    ]
 
 
 def raw_files(paths: Sequence[Path]) -> list[RawFile]:
     return [RawFile(path.name, read_bytes(path)) for path in paths]
 
 
-def readings(workspace: Workspace, name: str) -> list[Reading]:
+def load_read_options(workspace: Workspace, name: str) -> list[ReadOptions]:
     """How each table of a user's source is read, oldest first."""
     path = workspace.raw / name / INDEX
     return _parse_index(read_bytes(path), str(path)) if path.exists() else []
 
 
-def _parse_index(data: bytes, where: str) -> list[Reading]:
+def _parse_index(data: bytes, where: str) -> list[ReadOptions]:
     index = json_document(data, where)
     try:
         require_format(index, INDEX_FORMAT, where)
-        if (tables := [Reading(**table) for table in index["tables"]]) and all(map(_sound, tables)):
+        if (tables := [ReadOptions(**table) for table in index["tables"]]) and all(
+            map(_sound, tables)
+        ):
             return tables
     except (KeyError, TypeError, AttributeError):
         pass
     raise CurateError(f"{where} is damaged. Delete it and add the tables again.")
 
 
-def _sound(how: Reading) -> bool:
+def _sound(how: ReadOptions) -> bool:
     texts = [how.sheet or "", how.encoding or "", *how.columns.values(), *how.labels.values()]
     inside = Path(how.file).name == how.file
-    return inside and how.task in (None, *LABELS) and all(isinstance(text, str) for text in texts)
+    return inside and how.task in (None, *TASKS) and all(isinstance(text, str) for text in texts)
 
 
-def index_file(tables: Sequence[Reading]) -> RawFile:
+def index_file(tables: Sequence[ReadOptions]) -> RawFile:
     """Format 2 adds `whole_ids`, and is written only where a table needs that."""
     rows, newer = [asdict(table) for table in tables], any(table.whole_ids for table in tables)
     for row in () if newer else rows:
@@ -104,7 +109,7 @@ def read_source(name: str, files: Sequence[RawFile]) -> Source:
             imported = CORPORA[name].read(list(by_name.values()))
         else:
             tables = _parse_index(by_name[INDEX].data, f"{name}/{INDEX}")
-            imported = combine(name, [OwnTable(name, by_name[how.file], how) for how in tables])
+            imported = combine(name, [UserTable(name, by_name[how.file], how) for how in tables])
     return Source(name, {title: file.sha256 for title, file in by_name.items()}, imported)
 
 
@@ -140,7 +145,7 @@ def load_source(workspace: Workspace, name: str) -> Source:
 
 
 def store_source(
-    workspace: Workspace, changes: Changes, source: Source, files: Sequence[RawFile]
+    workspace: Workspace, changes: Transaction, source: Source, files: Sequence[RawFile]
 ) -> bool:
     """Make `files` the source's raw files, keeping any that they replace. True if any changed."""
     folder = workspace.raw / source.name

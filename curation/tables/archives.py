@@ -9,8 +9,8 @@ from io import BytesIO
 from typing import IO, cast
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
-from curation.errors import CurateError
-from curation.tables import limits
+from curation.core import limits
+from curation.core.errors import CurateError
 
 _DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, OverflowError)
 

@@ -7,7 +7,7 @@ from datetime import date, datetime, time
 
 import pandas as pd
 
-from curation.text import number
+from curation.core.text import parse_number
 
 # A spreadsheet runs a CSV cell that starts like this as a formula, unless an apostrophe leads.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
@@ -37,7 +37,7 @@ def as_text(value: object) -> str:
 
 def guard(text: str) -> str:
     """Keep a CSV cell from being run as a formula. `unguard` is the inverse."""
-    return f"'{text}" if _FORMULA.match(text) and number(text) is None else text
+    return f"'{text}" if _FORMULA.match(text) and parse_number(text) is None else text
 
 
 def unguard(column: pd.Series) -> pd.Series:

@@ -10,8 +10,8 @@ from itertools import islice
 import pandas as pd
 import pyarrow as pa
 
-from curation.errors import CurateError
-from curation.tables import limits
+from curation.core import limits
+from curation.core.errors import CurateError
 from curation.tables.table import (
     SAMPLE_ROWS,
     Row,

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curation.errors import CurateError
-from curation.tables import limits
+from curation.core import limits
+from curation.core.errors import CurateError
 from curation.tables.structured import text_column
 from curation.tables.table import Table, from_columns
 

@@ -4,17 +4,15 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from io import BytesIO
 from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
-from curation.errors import CurateError
-from curation.tables import limits
+from curation.core.decoding import decode, strip_code_fence
+from curation.core.files import read_bytes
 from curation.tables.archives import without_gzip
 from curation.tables.cells import unguard
-from curation.tables.decode import decode, unfenced
 from curation.tables.delimited import parse_delimited
 from curation.tables.parquet import parse_parquet
 from curation.tables.structured import from_frame, parse_json
@@ -24,23 +22,6 @@ TableSource = str | PathLike[str] | pd.DataFrame
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
-
-
-def read_bytes(path: Path, limit: limits.Limit = limits.FILE) -> bytes:
-    try:
-        if path.is_file():
-            limit.check(path.stat().st_size, str(path))
-            return path.read_bytes()
-        with path.open("rb") as pipe:
-            data = BytesIO()
-            while chunk := pipe.read(1 << 20):
-                data.write(chunk)
-                limit.check(data.tell(), str(path))
-            return data.getvalue()
-    except FileNotFoundError:
-        raise CurateError(f"There is no file {path}. Check the path.") from None
-    except OSError as error:
-        raise CurateError(f"{path} cannot be read: {error.strerror}. Give a file.") from None
 
 
 def name_of(path: Path) -> str:
@@ -84,7 +65,7 @@ def parse_table(
 
         return parse_workbook(data, name, known, sheet)
     text, encoding = decode(data, name, encoding)
-    text = unfenced(text)
+    text = strip_code_fence(text)
     if _JSON_START.match(text) or name.lower().endswith((".json", ".jsonl", ".ndjson")):
         table = parse_json(text, name)
     else:

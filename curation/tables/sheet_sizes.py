@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from zipfile import ZipFile
 
-from curation.errors import listing
-from curation.messages import notice
-from curation.tables import limits
+from curation.core import limits
+from curation.core.errors import join_names
+from curation.core.messages import notice
 
 _FILLED = re.compile(rb'<(?:\w+:)?c [^<>]{0,200}?\br="([A-Z]{1,9})(\d{1,12})"[^<>]{0,200}(?<!/)>')
 _SHARED = re.compile(rb'\bt="s"[^<>]{0,200}><(?:\w+:)?v>(\d{1,12})<')
@@ -61,7 +61,9 @@ def _check_excel(archive: ZipFile, packed: int, name: str) -> None:
         _check_extent(rows, columns, filled, name)
         limits.check_unpacked(size, packed, name)
     if failed:
-        notice(f"{name}: an error value such as #NAME? was read as empty, in {listing(failed, 5)}.")
+        notice(
+            f"{name}: an error value such as #NAME? was read as empty, in {join_names(failed, 5)}."
+        )
 
 
 def _check_open_document(archive: ZipFile, name: str) -> None:

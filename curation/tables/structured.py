@@ -12,12 +12,12 @@ import orjson
 import pandas as pd
 import pyarrow as pa
 
-from curation.errors import CurateError, quoted
-from curation.frames import chunked, strings, values
-from curation.tables import limits
+from curation.core import limits
+from curation.core.columns import text_series, to_chunked, to_list
+from curation.core.decoding import decode, strip_code_fence
+from curation.core.errors import CurateError, quoted
 from curation.tables.archives import without_gzip
 from curation.tables.cells import as_text
-from curation.tables.decode import decode, unfenced
 from curation.tables.table import Table, from_columns
 
 _HALF_A_PAIR = re.compile("[\ud800-\udfff]")
@@ -68,7 +68,7 @@ def json_document(data: bytes, name: str) -> Any:
     with suppress(orjson.JSONDecodeError):
         limits.check_nesting(document := orjson.loads(data), name)
         return document
-    found = [value for _, value in json_values(unfenced(decode(data, name)[0]), name)]
+    found = [value for _, value in json_values(strip_code_fence(decode(data, name)[0]), name)]
     if len(found) != 1:
         raise CurateError(f"{name} is {'not one JSON value' if found else 'empty'}. Copy it again.")
     return found[0]
@@ -80,7 +80,7 @@ def json_lines(data: bytes, name: str) -> list[tuple[int, Any]]:
         rows = list(map(orjson.loads, data.splitlines()))
         limits.check_nesting(rows, name)
         return list(enumerate(rows, 1))
-    return list(json_values(unfenced(decode(data, name)[0]), name))
+    return list(json_values(strip_code_fence(decode(data, name)[0]), name))
 
 
 def parse_json(text: str, name: str) -> Table:
@@ -101,7 +101,7 @@ def parse_json(text: str, name: str) -> Table:
             if key not in columns:
                 columns[key] = [""] * len(rows)
             columns[key][position] = str(value).lower() if type(value) is bool else as_text(value)
-    cells = [strings(column) for column in columns.values()]
+    cells = [text_series(column) for column in columns.values()]
     return from_columns(name, list(columns), cells, [row for row, _ in rows if cells], how)
 
 
@@ -147,7 +147,7 @@ def text_column(column: pa.ChunkedArray) -> pd.Series:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_integer(kind):
         return pd.Series(column.cast(pa.large_string()).fill_null(""), dtype="str")
-    return strings([as_text(cell) for cell in column.to_pylist()])
+    return text_series([as_text(cell) for cell in column.to_pylist()])
 
 
 def from_frame(frame: pd.DataFrame) -> Table:
@@ -155,9 +155,9 @@ def from_frame(frame: pd.DataFrame) -> Table:
     if any(name is not None for name in frame.index.names):
         frame = frame.reset_index(allow_duplicates=True)
     columns = [
-        strings([as_text(cell) for cell in values(column)])
+        text_series([as_text(cell) for cell in to_list(column)])
         if column.dtype == object
-        else text_column(chunked(column))
+        else text_column(to_chunked(column))
         for _, column in frame.items()
     ]
     header = [str(name) for name in frame.columns]

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from curation.errors import CurateError, RowErrors, listing
-from curation.frames import strings
-from curation.messages import count, notice
-from curation.tables import limits
-from curation.text import clean, fold
+from curation.core import limits
+from curation.core.columns import text_series
+from curation.core.errors import CurateError, RowErrors, join_names
+from curation.core.messages import count, notice
+from curation.core.text import clean, fold
 
 Row = Sequence[str]
 SAMPLE_ROWS = 200
@@ -141,10 +141,10 @@ def from_grid(name: str, grid: Iterable[Row], known: Collection[str], how: str) 
     if short:
         notice(
             f"{name}: {count(len(short), 'row')} with fewer cells than the header "
-            f"({listing(map(str, short), 5)}); the missing cells were read as empty."
+            f"({join_names(map(str, short), 5)}); the missing cells were read as empty."
         )
     columns = [
-        pd.Series(pa.chunked_array(column), dtype="str") if column else strings([])
+        pd.Series(pa.chunked_array(column), dtype="str") if column else text_series([])
         for column in chunks
     ]
     return below_header(name, header, at, columns, how)

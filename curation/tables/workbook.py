@@ -6,7 +6,7 @@ from io import BytesIO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from curation.errors import CurateError, listing, unknown
+from curation.core.errors import CurateError, join_names, unknown_name
 from curation.tables.archives import opened_zip
 from curation.tables.cells import as_text
 from curation.tables.sheet_sizes import check_sheets
@@ -26,7 +26,7 @@ def parse_workbook(data: bytes, name: str, known: Collection[str], sheet: str | 
     try:
         book = CalamineWorkbook.from_filelike(BytesIO(data))
         if sheet is not None and sheet not in book.sheet_names:
-            raise CurateError(f"{name}: {unknown('sheet', sheet, book.sheet_names)}")
+            raise CurateError(f"{name}: {unknown_name('sheet', sheet, book.sheet_names)}")
         shown = [
             found.name
             for found in book.sheets_metadata
@@ -61,6 +61,6 @@ def _choose_sheet(grids: dict[str, list[Row]], name: str, known: Collection[str]
     best = [title for title, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:
         raise CurateError(
-            f"{name} has a table on several sheets: {listing(best)}. Name one with --sheet."
+            f"{name} has a table on several sheets: {join_names(best)}. Name one with --sheet."
         )
     return best[0]

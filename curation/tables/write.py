@@ -15,11 +15,11 @@ import orjson
 import pandas as pd
 import pyarrow as pa
 
-from curation.errors import CurateError, listing
-from curation.files import replacing
-from curation.frames import records, values
+from curation.core.columns import to_list, to_records
+from curation.core.errors import CurateError, join_names
+from curation.core.files import atomic_write
+from curation.core.text import clean, escape_controls, escape_markdown
 from curation.tables.cells import as_text, guard
-from curation.text import clean, markdown, visible
 
 _CHUNK_ROWS = 50_000
 _SHEET_ROWS = 1_048_575
@@ -42,7 +42,7 @@ def _chunks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
 def _rows(frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
     yield tuple(str(name) for name in frame.columns)
     for chunk in _chunks(frame):
-        yield from zip(*(values(column) for _, column in chunk.items()), strict=True)
+        yield from zip(*(to_list(column) for _, column in chunk.items()), strict=True)
 
 
 def _delimited(frame: pd.DataFrame, file: IO[bytes], separator: str) -> None:
@@ -55,11 +55,11 @@ def _delimited(frame: pd.DataFrame, file: IO[bytes], separator: str) -> None:
 
 def _json_lines(frame: pd.DataFrame, file: IO[bytes]) -> None:
     for chunk in _chunks(frame):
-        file.writelines(orjson.dumps(row) + b"\n" for row in records(chunk))
+        file.writelines(orjson.dumps(row) + b"\n" for row in to_records(chunk))
 
 
 def _json(frame: pd.DataFrame, file: IO[bytes]) -> None:
-    file.write(orjson.dumps(records(frame), option=orjson.OPT_INDENT_2) + b"\n")
+    file.write(orjson.dumps(to_records(frame), option=orjson.OPT_INDENT_2) + b"\n")
 
 
 def _parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
@@ -117,14 +117,14 @@ def write_text_cell(sheet: Any, row: int, column: int, text: str, style: Any) ->
 
 
 def _markdown(frame: pd.DataFrame, file: IO[bytes]) -> None:
-    lines = [" | ".join(markdown(as_text(cell)) for cell in row) for row in _rows(frame)]
+    lines = [" | ".join(escape_markdown(as_text(cell)) for cell in row) for row in _rows(frame)]
     lines.insert(1, " | ".join(["---"] * len(frame.columns)))
     file.write("".join(f"| {line} |\n" for line in lines).encode())
 
 
 def _latex(frame: pd.DataFrame, file: IO[bytes]) -> None:
     header, *rows = (
-        " & ".join(visible(clean(as_text(cell))).translate(_LATEX) for cell in row) + r" \\"
+        " & ".join(escape_controls(clean(as_text(cell))).translate(_LATEX) for cell in row) + r" \\"
         for row in _rows(frame)
     )
     start = rf"\begin{{tabular}}{{l{'r' * (len(frame.columns) - 1)}}}"
@@ -150,8 +150,8 @@ def write_table(frame: pd.DataFrame, out: str | PathLike[str]) -> None:
     name = path.name.lower()
     writer = WRITERS.get(Path(name.removesuffix(".gz")).suffix)
     if writer is None:
-        raise CurateError(f"{path.name}: end the name with one of {listing(WRITERS)}.")
-    with replacing(path) as file:
+        raise CurateError(f"{path.name}: end the name with one of {join_names(WRITERS)}.")
+    with atomic_write(path) as file:
         if name.endswith(".gz"):
             plain = io.BytesIO()
             writer(frame, plain)

@@ -1,5 +1,5 @@
 """A workspace on disk: its paths, lock, settings, cache and human record."""
 
-from curation.workspace.paths import Place, Workspace, open_workspace
+from curation.workspace.paths import Workspace, WorkspaceLike, open_workspace
 
-__all__ = ["Place", "Workspace", "open_workspace"]
+__all__ = ["Workspace", "WorkspaceLike", "open_workspace"]

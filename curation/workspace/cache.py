@@ -14,8 +14,8 @@ from typing import IO, TYPE_CHECKING, Any
 
 import orjson
 
-from curation.errors import CurateError
-from curation.files import checksum, is_data, replacing, write_file
+from curation.core.errors import CurateError
+from curation.core.files import atomic_write, checksum, is_data, write_file
 from curation.workspace.paths import Workspace
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ def write_table(
 
 
 def keep(workspace: Workspace, name: str, stamp: str, table: "pa.Table") -> None:
-    with suppress(CurateError), replacing(path_of(workspace, name)) as file:
+    with suppress(CurateError), atomic_write(path_of(workspace, name)) as file:
         write_table(file, stamp, [table])
 
 

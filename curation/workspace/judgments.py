@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from curation.files import checksum
-from curation.frames import coded, to_frame
-from curation.identities import digest_of_sorted, sorted_order
-from curation.messages import step
-from curation.schema import Judgment, arrow_schema
+from curation.core.columns import to_categorical, to_frame
+from curation.core.digests import digest_of_sorted, sorted_order
+from curation.core.files import checksum
+from curation.core.messages import step
+from curation.core.schema import Judgment, arrow_schema
 from curation.workspace import cache
 from curation.workspace.lines import read_lines
 from curation.workspace.paths import Workspace
@@ -44,7 +44,7 @@ class Judgments:
             table = table.slice(lines[0], len(lines)) if together else table.take(lines)
         index = pd.RangeIndex(len(table)) if lines is None else pd.Index(lines)
         frame = {
-            name: coded(column)
+            name: to_categorical(column)
             if packed and name in _REPETITIVE
             else to_frame(pa.table({name: _unpacked(column)}))[name]
             for name, column in zip(table.column_names, table.columns, strict=True)

@@ -11,8 +11,8 @@ import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curation.errors import CurateError, RowErrors, require_format
-from curation.schema import RECORD_FORMAT, Line, allowed_values, arrow_schema
+from curation.core.errors import CurateError, RowErrors, require_format
+from curation.core.schema import RECORD_FORMAT, Line, allowed_values, arrow_schema
 
 _CHUNK_BYTES = 1 << 25
 _MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
@@ -29,7 +29,7 @@ def read_lines(path: Path, kind: type[Line]) -> Iterator[pa.Table]:
             else:
                 rows = []
                 for number, line in enumerate(chunk.split(b"\n"), first):
-                    if fault := inspect(line, kind, f"{path}, line {number},"):
+                    if fault := find_fault(line, kind, f"{path}, line {number},"):
                         errors.add(number, fault.message)
                     elif stored := _stripped(line):
                         rows.append(orjson.loads(stored))
@@ -103,7 +103,7 @@ def _adapter(kind: Any) -> Any:
     return TypeAdapter(kind)
 
 
-def inspect(line: bytes, kind: type[Line], where: str) -> Fault | None:
+def find_fault(line: bytes, kind: type[Line], where: str) -> Fault | None:
     """What is wrong with one line. An empty one is sound."""
     from pydantic import ValidationError
 

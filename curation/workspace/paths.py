@@ -9,10 +9,10 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from curation.errors import CurateError, quoted
-from curation.files import PARTIAL, cannot_write, remove, write_file
-from curation.messages import notice
-from curation.workspace import changes
+from curation.core.errors import CurateError, quoted
+from curation.core.files import PARTIAL, cannot_write, remove, write_file
+from curation.core.messages import notice
+from curation.workspace import journal
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -67,7 +67,7 @@ class Workspace:
         made = [folder for folder in (self.data, self.root) if not folder.exists()]
         self._acquire()
         try:
-            changes.finish(self.data)
+            journal.finish(self.data)
             self._sweep()
             yield
         finally:
@@ -119,17 +119,17 @@ def _unfinished(folder: Path) -> list[Path]:
     return [*folder.glob(f".*{PARTIAL}"), *folder.glob(f"*/.*{PARTIAL}")]
 
 
-Place = str | PathLike[str] | Workspace
+WorkspaceLike = str | PathLike[str] | Workspace
 
 
-def open_workspace(place: Place) -> Workspace:
+def open_workspace(place: WorkspaceLike) -> Workspace:
     if isinstance(place, Workspace):
         return place
     root = Path(place).expanduser()
     if root.exists() and not root.is_dir():
         raise CurateError(f"{root} is a file. A workspace is a folder.")
     space = Workspace(root)
-    if (space.data / changes.JOURNAL).exists():
+    if (space.data / journal.JOURNAL).exists():
         with space.writing():  # Taking the lock waits for a change, or finishes a killed one.
             pass
     return space

@@ -4,11 +4,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from curation.errors import CurateError, require_format
-from curation.files import replacing
-from curation.frames import to_arrow, to_frame
-from curation.schema import Prediction, arrow_schema
-from curation.text import digest
+from curation.core.columns import to_arrow, to_frame
+from curation.core.errors import CurateError, require_format
+from curation.core.files import atomic_write
+from curation.core.schema import Prediction, arrow_schema
+from curation.core.text import digest
 from curation.workspace.paths import Workspace
 
 FORMAT = 1
@@ -49,6 +49,6 @@ def append_predictions(workspace: Workspace, answers: pd.DataFrame) -> int:
         number = max((int(batch) for batch in batches if batch.isdigit()), default=0) + 1
         name = f"{number:06}-{digest(str(rows[new].sum()), 8)}.parquet"
         table = to_arrow(answers[new], arrow_schema(Prediction))
-        with replacing(workspace.predictions / name) as file:
+        with atomic_write(workspace.predictions / name) as file:
             pq.write_table(table.replace_schema_metadata({"format": str(FORMAT)}), file)
     return int(new.sum())

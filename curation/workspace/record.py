@@ -15,10 +15,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curation.frames import among, coded, strings, to_arrow, to_frame
-from curation.identities import digest_of_sorted, numbered_texts
-from curation.json_rows import encode
-from curation.schema import (
+from curation.core.columns import is_in, text_series, to_arrow, to_categorical, to_frame
+from curation.core.digests import digest_of_sorted, number_repeats
+from curation.core.json_rows import encode
+from curation.core.schema import (
     RECORD_FORMAT,
     AddedTable,
     Decision,
@@ -31,7 +31,7 @@ from curation.schema import (
     SplitGiven,
     arrow_schema,
 )
-from curation.workspace.changes import Changes, together
+from curation.workspace.journal import Transaction, transaction
 from curation.workspace.judgments import Judgments, Lines, in_order, judgment_files, read_judgments
 from curation.workspace.lines import read_lines
 from curation.workspace.paths import Workspace
@@ -70,7 +70,7 @@ class Record:
         """Those of `lines` that nobody took back."""
         if self.retractions.empty:
             return lines
-        return lines[~among(lines["id"], self.retractions["target"])]
+        return lines[~is_in(lines["id"], self.retractions["target"])]
 
     @cached_property
     def live_lines(self) -> Lines | None:
@@ -148,12 +148,12 @@ def content_ids(lines: pd.DataFrame, kind: type[Line]) -> pd.Series:
 
 
 @dataclass(frozen=True)
-class Additions:
+class Appender:
     """What one command adds to the record. Each kind of line may be added once."""
 
     folder: Path
     stored: Record
-    changes: Changes
+    changes: Transaction
 
     def _held(self, kind: type[Line], lines: pd.DataFrame) -> tuple[pd.Series, Iterable[str]]:
         """The ids that new lines could clash with, and the times that they must come after."""
@@ -175,7 +175,7 @@ class Additions:
         if lines.empty:
             return
         taken, times = self._held(kind, lines)
-        ids = numbered_texts(content_ids(lines, kind), taken)
+        ids = number_repeats(content_ids(lines, kind), taken)
         if "time" not in lines:
             ranks = np.zeros(len(lines), np.int64) if ranks is None else ranks
             lines = lines.assign(time=_times(time or _after(times), ranks).array)
@@ -192,7 +192,7 @@ class Additions:
                 file.write(b"\n".join(chunk) + b"\n")
 
     def retract(self, ids: Iterable[str]) -> None:
-        self.add(Retraction, pd.DataFrame({"target": strings(list(ids))}))
+        self.add(Retraction, pd.DataFrame({"target": text_series(list(ids))}))
 
 
 def _after(earlier: Iterable[str]) -> str:
@@ -205,14 +205,14 @@ def _after(earlier: Iterable[str]) -> str:
 def _times(first: str, ranks: Lines) -> pd.Series:
     start = datetime.fromisoformat(first).astimezone(UTC)
     times = ((start + rank * _TICK).strftime(TIME_FORMAT) for rank in range(ranks.max() + 1))
-    return coded(strings(list(times))).take(ranks)
+    return to_categorical(text_series(list(times))).take(ranks)
 
 
 @contextmanager
-def adding(workspace: Workspace, stored: Record) -> Iterator[Additions]:
+def append(workspace: Workspace, stored: Record) -> Iterator[Appender]:
     """Add to the record that `stored` was read from, all or none. The caller holds the lock."""
     attributes = workspace.annotations / ".gitattributes"
-    with together(workspace.data) as changes:
-        yield Additions(workspace.annotations, stored, changes)
+    with transaction(workspace.data) as changes:
+        yield Appender(workspace.annotations, stored, changes)
         if changes.partials and not attributes.exists():
             changes.write(attributes, _GIT_ATTRIBUTES)

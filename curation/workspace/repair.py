@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from curation.errors import CurateError, RowErrors
-from curation.files import checksum
-from curation.schema import Line
-from curation.workspace.changes import Changes, together
-from curation.workspace.lines import inspect, is_marker, read_lines
-from curation.workspace.paths import Place, Workspace, open_workspace
+from curation.core.errors import CurateError, RowErrors
+from curation.core.files import checksum
+from curation.core.schema import Line
+from curation.workspace.journal import Transaction, transaction
+from curation.workspace.lines import find_fault, is_marker, read_lines
+from curation.workspace.paths import Workspace, WorkspaceLike, open_workspace
 from curation.workspace.record import record_files
 
 _COLUMNS = ["file", "line", "fault", "recovered", "text", "kept_in"]
@@ -20,7 +20,7 @@ _OPENING = '{"format"'
 _SHOWN = 200
 
 
-def repair(*, dry_run: bool = False, workspace: Place = ".") -> pd.DataFrame:
+def repair(*, dry_run: bool = False, workspace: WorkspaceLike = ".") -> pd.DataFrame:
     """Move conflict markers and torn lines out of the record, to data/annotations/damaged/.
 
     Both sides of a conflict stay, and so does a whole line that was joined to a torn one. Returns
@@ -28,7 +28,7 @@ def repair(*, dry_run: bool = False, workspace: Place = ".") -> pd.DataFrame:
     it, and the file that it is `kept_in`.
     """
     space, rows = open_workspace(workspace), []
-    with space.writing(), together(space.data) as changes:
+    with space.writing(), transaction(space.data) as changes:
         for path, kind in record_files(space):
             if not _is_sound(path, kind):
                 rows += _repair(space, None if dry_run else changes, path, kind)
@@ -44,12 +44,12 @@ def _is_sound(path: Path, kind: type[Line]) -> bool:
 
 
 def _repair(
-    space: Workspace, changes: Changes | None, path: Path, kind: type[Line]
+    space: Workspace, changes: Transaction | None, path: Path, kind: type[Line]
 ) -> list[tuple[object, ...]]:
     errors, moved = RowErrors(str(path), "line"), {}
     with path.open("rb") as file:
         for number, line in enumerate(file, 1):
-            if fault := inspect(line, kind, f"{path}, line {number},"):
+            if fault := find_fault(line, kind, f"{path}, line {number},"):
                 if fault.unreadable:
                     moved[number] = line, list(_whole_lines(line, kind, str(path)))
                 else:  # Someone's work, which they can mend and which must not stop counting.
@@ -83,6 +83,6 @@ def _whole_lines(line: bytes, kind: type[Line], where: str) -> Iterator[bytes]:
     while (at := text.find(_OPENING, at)) >= 0:
         with suppress(ValueError, RecursionError):
             end = json.JSONDecoder().raw_decode(text, at)[1]
-            if not inspect(whole := text[at:end].encode(errors="surrogateescape"), kind, where):
+            if not find_fault(whole := text[at:end].encode(errors="surrogateescape"), kind, where):
                 yield whole + b"\n"
         at += 1

@@ -8,10 +8,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import Any
 
-from curation.errors import CurateError, unknown
-from curation.schema import SPLITS, Policy, Shares
-from curation.tables import limits, read_bytes
-from curation.tables.decode import decode, unfenced
+from curation.core import limits
+from curation.core.decoding import decode, strip_code_fence
+from curation.core.errors import CurateError, unknown_name
+from curation.core.files import read_bytes
+from curation.core.schema import SPLITS, Policy, SplitShares
 from curation.workspace.paths import Workspace
 
 _KEY_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+') *+\. *+"""
@@ -45,7 +46,7 @@ def load_settings(workspace: Workspace) -> Settings:
     try:
         if _DEEP_KEY.search(text):  # The parser's memory grows with the square of a key's depth.
             raise RecursionError
-        given = _parse(unfenced(text))
+        given = _parse(strip_code_fence(text))
     except RecursionError:
         raise limits.NESTING.error(path.name) from None
     except ValueError as error:
@@ -70,7 +71,7 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
 
     _require_known(given, Settings)
     if isinstance(given.get("splits"), dict):
-        _require_known(given["splits"], Shares)
+        _require_known(given["splits"], SplitShares)
     if isinstance(sources := given.get("sources"), dict):
         for notes in sources.values():
             if isinstance(notes, dict):
@@ -103,4 +104,4 @@ def _require_known(given: Mapping[str, Any], kind: type) -> None:
     keys = [key.name for key in fields(kind)]
     for key in given:
         if key not in keys:
-            raise CurateError(unknown("key", key, keys))
+            raise CurateError(unknown_name("key", key, keys))

@@ -1,0 +1,71 @@
+"""`curate decide` with no arguments: walk the open queue, a key for each verdict."""
+
+import shlex
+import sys
+
+import typer
+
+import curation
+from curation.cli.inspect import print_history
+from curation.cli.options import target
+from curation.cli.printing import terminal
+from curation.core.messages import count
+from curation.core.schema import TEXT_COLUMNS
+from curation.core.tasks.registry import TASKS
+from curation.workflows.histories import Histories
+from curation.workspace import open_workspace
+
+_EXCLUSIONS = {"i": "no_implicature", "x": "broken"}
+_OF_THE_TEXT = ("corrupt_text", "damaged_text")
+_MOVES = {"s": "skip", "u": "undo the last", "q": "quit"}
+
+
+def _key(allowed: list[str]) -> str:
+    while True:
+        try:
+            key = typer.getchar() if sys.stdin.isatty() else sys.stdin.read(1) or "q"
+        except (EOFError, KeyboardInterrupt):
+            return "q"
+        if key.lower() in allowed:
+            return key.lower()
+
+
+def walk(source: str | None, by: str | None) -> None:
+    queue = curation.open_items(source=source, workspace=target.folder)
+    # A decision changes no other text's history, and an undo brings back the one that is here.
+    histories = Histories(open_workspace(target.folder))
+    decided: list[int] = []
+    at = 0
+    while at < len(queue):
+        item = queue["id"][at]
+        history = histories.of(item)
+        terminal.say(f"── {at + 1:,} of {len(queue):,}. {queue['why'][at]}", "cyan")
+        print_history(history)
+        if any(found["check"] in _OF_THE_TEXT for found in history["findings"]):
+            fix = target.command(f"decide {shlex.quote(item)} --label LABEL --utterance TEXT")
+            terminal.say(f"To correct its text, skip it and run: {fix}  (or --question and so on)")
+        labels = TASKS[history["item"]["task"]].scheme.labels_for(history["item"]["options"])
+        verdicts = {str(key): label for key, label in enumerate(labels, 1)} | _EXCLUSIONS
+        terminal.say(
+            "   ".join(f"[{key}] {name}" for key, name in (verdicts | _MOVES).items()), "bold"
+        )
+        key = _key([*verdicts, "s", "q", *("u" if decided else "")])
+        if key == "q":
+            break
+        if key == "u":
+            at = decided.pop()
+            curation.decide(queue["id"][at], undo=True, workspace=target.folder)
+            terminal.say(f"Undone: {queue['id'][at]}.", "green")
+            continue
+        if key in verdicts:
+            # Corrected text belongs to the decision that stands, and must not be lost with it.
+            standing = [one for one in history["decisions"] if one["stands"]]
+            text = {name: one[name] for one in standing for name in TEXT_COLUMNS if one[name]}
+            curation.decide(item, verdicts[key], by=by, corrections=text, workspace=target.folder)
+            decided.append(at)
+            terminal.say(f"Saved: {verdicts[key]}.", "green")
+        at += 1
+    terminal.say(
+        f"{count(len(decided), 'decision')} saved; {len(queue) - len(decided):,} still open."
+    )
+    terminal.next_step("release")

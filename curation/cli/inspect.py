@@ -1,0 +1,153 @@
+"""Commands that show a workspace."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import curation
+from curation.cli import completion
+from curation.cli import options as opt
+from curation.cli.options import parse_commas, target
+from curation.cli.printing import terminal
+from curation.core.messages import count
+
+app = typer.Typer()
+TABLES = ("items", "judgments", "decisions", "findings", "suspects", "predictions")
+
+
+@app.command()
+def status(json: opt.Json = False) -> None:
+    """The workspace at a glance, and the next step."""
+    from curation.workflows.overview import overview
+
+    view = overview(target.folder)
+    if json:
+        return terminal.print_json(view.sources)
+    if not view.sources:
+        terminal.say(f"There are no items in {target.folder.resolve()} yet.")
+        return terminal.next_step("run", "the five corpora; or `add items FILE`, or `demo`")
+    terminal.show_rows(view.sources, ["source", "items", "votes", "released", "statuses"])
+    if left_out := sum(source["left_out_votes"] for source in view.sources):
+        terminal.say(
+            f"{count(left_out, 'vote')} left out: simulated, or excluded in curation.toml."
+        )
+    if view.open_items:
+        waiting = f"{count(view.open_items, 'item')} open to a decision (twins count once)"
+        terminal.say(f"{waiting}: {target.command('decide')}")
+    for name in view.unfinished:
+        terminal.say(f"Round {name} lacks votes: {target.command(f'round status {name}')}")
+    if not view.up_to_date:
+        since = f"There are changes since {view.latest}." if view.latest else "Nothing is released."
+        terminal.say(since)
+        return terminal.next_step("release", "or wait for more votes" * bool(view.unfinished))
+    terminal.say(f"Release {view.latest} is up to date.")
+    terminal.next_step("flag", "see the most suspect items; `round new NAME` sends them out")
+
+
+@app.command()
+def show(
+    item: Annotated[str, typer.Argument(metavar="ID", help="An item's id, or its utterance.")],
+    json: opt.Json = False,
+) -> None:
+    """One item's whole history."""
+    from curation.workflows.histories import Histories
+    from curation.workspace import open_workspace
+
+    history = Histories(open_workspace(target.folder)).of(item)
+    row = history["item"]
+    if json:
+        return terminal.print_json(
+            row | {name: part for name, part in history.items() if name != "item"}
+        )
+    print_history(history)
+    terminal.next_step(f"decide {shlex.quote(row['id'])} --label LABEL", "if you disagree")
+
+
+def print_history(history: dict[str, Any]) -> None:
+    from curation.core.tasks.prompts import lettered_options
+
+    row = history["item"]
+    shown = row | {"options": lettered_options(row["options"]), "source's label": row["label"]}
+    shown["from"] = f"{row['meta']['file']}, row {row['meta']['row']}"
+    parts = ["context", "question", "utterance", "hypothesis", "options", "source's label"]
+    parts += ["status", "released_label", "reason", "split", "subset", "from"]
+    lines = [(name.replace("_", " "), shown[name]) for name in parts if shown[name]]
+    terminal.table(["", ""], lines, row["id"])
+    for vote in history["judgments"]:
+        vote["round"] = (vote["round"] or "upstream") + " (simulated)" * vote["simulated"]
+    tables = {
+        "judgments": ["round", "annotator", "label", "raw_label", "flags", "note", "counted"],
+        "decisions": ["time", "verdict", "by", "why", *parts[:5], "undone", "stands"],
+        "findings": ["check", "reason"],
+        "twins": ["id", "split", "label", "status"],
+    }
+    for name, columns in tables.items():
+        filled = [c for c in columns if any(r[c] not in (None, []) for r in history[name])]
+        terminal.show_rows(history[name], filled, name.capitalize())
+
+
+@app.command()
+def export(
+    table: Annotated[
+        str,
+        typer.Argument(
+            metavar="TABLE",
+            help=f"One of: {', '.join(TABLES)}.",
+            autocompletion=completion.one_of(*TABLES),
+        ),
+    ],
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help=".csv, .tsv, .xlsx, .json, .jsonl or .parquet.")
+    ],
+    sources: opt.Sources = None,
+    json: opt.Json = False,
+) -> None:
+    """Write a table out."""
+    rows = len(curation.export(table, out, source=parse_commas(sources), workspace=target.folder))
+    if json:
+        return terminal.print_json({"table": table, "rows": rows, "out": out})
+    terminal.say(f"Wrote {count(rows, 'row')} to {out}.")
+    terminal.next_step("show ID", "look at one of them")
+
+
+@app.command()
+def flag(
+    sources: opt.Sources = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show.")] = 20,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Add a Hugging Face NLI or embedding model.")
+    ] = None,
+    out: opt.Out = None,
+    json: opt.Json = False,
+) -> None:
+    """Run the checks, and list the most suspect items."""
+    result = curation.flag(
+        source=parse_commas(sources), top=top, model=model, out=out, workspace=target.folder
+    )
+    if json:
+        return terminal.print_json(result)
+    lines = []
+    for row in terminal.jsonable(result):
+        text = " / ".join(filter(None, (row["question"], row["utterance"], row["hypothesis"])))
+        about = f"{row['id']} ({row['label'] or 'no label'}, {row['status']})"
+        lines.append((row["score"], f"{about}\n{text}\n{row['reason']}\n"))
+    terminal.table(["score", "item"], lines)
+    terminal.say(f"Findings: {terminal.cell(result.attrs['findings']) or 'none'}.")
+    terminal.next_step("report", "search them all in a browser")
+
+
+@app.command()
+def report(
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, reports/report.html.")
+    ] = None,
+    json: opt.Json = False,
+) -> None:
+    """Write one HTML page that needs no network."""
+    path = curation.make_report(out, workspace=target.folder)
+    if json:
+        return terminal.print_json({"path": path})
+    terminal.say(f"Wrote {path}. Open it in a browser.")
+    terminal.next_step("show ID", "one item's whole history")

@@ -1,0 +1,133 @@
+"""Files and folders that appear whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from hashlib import file_digest
+from io import BytesIO
+from pathlib import Path
+from typing import IO
+
+from curation.core import limits
+from curation.core.errors import CurateError
+
+PARTIAL = ".partial"
+_LARGE_BYTES = 50_000_000
+_LITTER = ("desktop.ini", "thumbs.db")
+
+
+def partial_path(path: Path) -> Path:
+    """A hidden name for what is to become `path`."""
+    stem = os.fsencode(path.name)[:100].decode(errors="ignore")
+    return path.with_name(f".{stem}.{os.urandom(4).hex()}{PARTIAL}")
+
+
+def cannot_write(path: Path, error: OSError) -> CurateError:
+    return CurateError(
+        f"{path} cannot be written: {error.strerror or error}. Check the path, the folder's "
+        "permissions and the free space, and run the command again."
+    )
+
+
+def remove(paths: Iterable[Path]) -> None:
+    """Delete unfinished files and folders, as far as that is allowed."""
+    for path in paths:
+        shutil.rmtree(path, ignore_errors=True)
+        with suppress(OSError):
+            path.unlink()
+
+
+@contextmanager
+def open_partial(partial: Path, path: Path) -> Iterator[IO[bytes]]:
+    """Open the new file that is to become `path`. It is on disk when the block ends."""
+    try:
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        with partial.open("xb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise cannot_write(path, error) from error
+
+
+def move(partial: Path, path: Path) -> None:
+    """Rename, so that it survives a power cut."""
+    try:
+        partial.replace(path)
+    except OSError as error:
+        raise cannot_write(path, error) from error
+    with suppress(OSError):  # Windows cannot open a folder.
+        handle = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+@contextmanager
+def atomic_write(path: Path) -> Iterator[IO[bytes]]:
+    """Open a file that takes the place of `path` once it is all on disk."""
+    partial = partial_path(path)
+    try:
+        with open_partial(partial, path) as file:
+            yield file
+        move(partial, path)
+    finally:
+        remove([partial])
+
+
+def write_file(path: Path, data: bytes) -> None:
+    with atomic_write(path) as file:
+        file.write(data)
+
+
+def write_folder(path: Path, files: Iterable[tuple[str, bytes]]) -> None:
+    """Make a new folder, which appears at `path` by one rename."""
+    partial = partial_path(path)
+    try:
+        for name, data in files:
+            with open_partial(partial / name, path / name) as file:
+                file.write(data)
+        move(partial, path)
+    finally:
+        remove([partial])
+
+
+def read_bytes(path: Path, limit: limits.Limit = limits.FILE) -> bytes:
+    """Read a user's file or pipe, within a size limit."""
+    try:
+        if path.is_file():
+            limit.check(path.stat().st_size, str(path))
+            return path.read_bytes()
+        with path.open("rb") as pipe:
+            data = BytesIO()
+            while chunk := pipe.read(1 << 20):
+                data.write(chunk)
+                limit.check(data.tell(), str(path))
+            return data.getvalue()
+    except FileNotFoundError:
+        raise CurateError(f"There is no file {path}. Check the path.") from None
+    except OSError as error:
+        raise CurateError(f"{path} cannot be read: {error.strerror}. Give a file.") from None
+
+
+def checksum(path: Path) -> str:
+    """A large file is read once for as long as it stays the same."""
+    found = path.stat()
+    if found.st_size < _LARGE_BYTES:  # It could change twice within one tick of the clock.
+        return _checksum.__wrapped__(path)
+    return _checksum(path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+
+
+@lru_cache(maxsize=64)
+def _checksum(path: Path, *version: int) -> str:
+    with path.open("rb") as file:
+        return file_digest(file, "sha256").hexdigest()
+
+
+def is_data(path: Path) -> bool:
+    """Whether a path is a file that an operating system or editor did not leave behind."""
+    litter = path.name.startswith((".", "~$")) or path.name.lower() in _LITTER
+    return not litter and path.is_file()

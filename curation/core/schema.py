@@ -1,0 +1,274 @@
+"""Every record that curate stores, defined once. `schemas/` is generated from this file."""
+
+from dataclasses import dataclass, field, fields
+from types import NoneType, UnionType
+from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
+
+import pyarrow as pa
+
+from curation.core.tasks.registry import ALL_LABELS, TASKS
+
+if TYPE_CHECKING:
+    TaskName = str
+    Label = str
+else:
+    TaskName, Label = Literal[tuple(TASKS)], Literal[ALL_LABELS]
+Split = Literal["train", "validation", "test"]
+Flag = Literal["no_implicature", "broken"]
+
+LABELS: dict[str, tuple[str, ...]] = {name: task.scheme.labels for name, task in TASKS.items()}
+SPLITS: tuple[str, ...] = get_args(Split)
+FLAGS: tuple[str, ...] = get_args(Flag)
+TEXT_FIELDS = ("context", "question", "utterance", "hypothesis")
+TEXT_COLUMNS = (*TEXT_FIELDS, "options")
+
+STATUS_MEANINGS = {
+    "confirmed": "the votes agree with the source's label",
+    "relabelled": "the votes overturned the source's label",
+    "labelled": "the source had no label, and the votes gave one",
+    "decided": "an adjudicator chose the label",
+    "unreviewed": "too few votes to judge; it keeps the source's label",
+    "ambiguous": "the votes are split",
+    "contested": "new votes go against the label, but do not settle it",
+    "no_implicature": "nothing is implied",
+    "broken": "it is not a usable item",
+    "held": "a check found it damaged or unclear, and nobody has decided",
+    "conflict": "the same text occurs with another label",
+    "duplicate": "the same text is released under another id",
+    "unlabelled": "no label, and too few votes to give one",
+}
+STATUSES = tuple(STATUS_MEANINGS)
+RELEASED = ("confirmed", "relabelled", "labelled", "decided", "unreviewed")
+
+RECORD_FORMAT = 1
+
+
+def _about(description: str, **options: Any) -> Any:
+    return field(metadata={"description": description}, **options)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    """One thing said, and what it is taken to mean."""
+
+    id: str = _about("<source>:<key>")
+    source: str = _about("A built-in corpus, or the user's own name")
+    subset: str | None = _about("Upstream's finer grouping")
+    split: Split = _about("test where upstream has none")
+    group: str = _about("Items that must stay in one split")
+    task: TaskName = _about("Sets the label scheme")
+    context: str | None = _about("The situation, or the earlier turns, one to a line")
+    question: str | None = _about("What was asked (polar, choice)")
+    utterance: str | None = _about("What carries the implicature: the answer, or the premise")
+    hypothesis: str | None = _about("nli only")
+    options: list[str] | None = _about("choice only")
+    label: Label | None = _about("As imported, on the task's scheme; null where upstream has none")
+    raw_label: str | None = _about("Upstream's label, verbatim")
+    text_hash: str = _about("16 hex digits that identify the text")
+    meta: str = _about("A JSON object: every other upstream field, and the file and row")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line:
+    """What every line of the human record has."""
+
+    format: int = _about("The version of this line's format")
+    id: str = _about("Made from the line's content, so that two copies of the record merge")
+    batch: str = _about("Shared by the lines that one command wrote")
+    time: str = _about("UTC, as 2030-01-31T09:30:00.000000Z. The latest stands")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Judgment(Line):
+    """A person's vote."""
+
+    item_id: str = _about("The item voted on")
+    text_hash: str = _about("The text hash of what was shown")
+    round: str = _about("The round that collected it")
+    annotator: str | None = _about("Null where no identity was given", default=None)
+    label: Label | None = _about("May be null beside a flag", default=None)
+    raw_label: str | None = _about("The finer scale that it was given on", default=None)
+    flags: list[Flag] = _about("What is wrong with the item")
+    flags_offered: bool = _about("Whether the annotator could have set a flag")
+    note: str | None = _about("Never released", default=None)
+    seconds: float | None = _about("Time spent", default=None)
+    simulated: bool = _about("Scripted, not a person's work")
+    origin: str | None = _about("The Label Studio annotation that it came from", default=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Decision(Line):
+    """An adjudicator's final label or exclusion, with any corrected text."""
+
+    item_id: str = _about("The item decided")
+    text_hash: str = _about("The text hash of what was shown")
+    verdict: Label | Flag = _about("A label, or the exclusion")
+    by: str = _about("Who decided. Never released")
+    why: str | None = _about("Never released", default=None)
+    context: str | None = _about("Corrected text", default=None)
+    question: str | None = _about("Corrected text", default=None)
+    utterance: str | None = _about("Corrected text", default=None)
+    hypothesis: str | None = _about("Corrected text", default=None)
+    options: list[str] | None = _about("Corrected text", default=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Retraction(Line):
+    """Takes back a judgment or a decision, which stays in the record."""
+
+    target: str = _about("The id of the line taken back")
+
+
+@dataclass(frozen=True, kw_only=True)
+class AddedTable(Line):
+    """A table of votes that was added, so that adding it again changes nothing."""
+
+    file: str = _about("The file's name")
+    content: str = _about("A digest of what it held, however it was saved")
+    round: str = _about("The round that it went into")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Round(Line):
+    """A set of items chosen for people to judge."""
+
+    name: str = _about("As the user gave it")
+    votes_per_item: int = _about("How many different people should judge each item")
+    seed: int = _about("Of the audit sample, the gold items and the order")
+    population: int = _about("How many unreviewed items the audit sample was drawn from")
+    population_sources: list[str] = _about("Their sources")
+    population_digest: str = _about("A digest of their ids")
+    models: list[str] = _about("The models whose answers helped to choose the suspects")
+    items_digest: str = _about("The `selection` of its items")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RoundItem(Line):
+    """An item in a round."""
+
+    selection: str = _about("A digest of all the round's items")
+    position: int = _about("Its place in the order shown")
+    key: str = _about("What annotators' tools know it by. It reveals nothing")
+    item_id: str = _about("The item")
+    text_hash: str = _about("The text hash of what is shown")
+    kind: Literal["suspect", "audit", "gold"] = _about("Why it was chosen")
+    gold: Label | None = _about("The label that a gold item should get", default=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetAside(Line):
+    """A Label Studio annotation that cannot count as a vote, kept so that nothing is lost."""
+
+    round: str = _about("Its round")
+    origin: str = _about("The annotation, as a judgment would name it")
+    edited: str = _about("When the annotation was last changed")
+    why: str = _about("overwritten, unknown_label or empty")
+    annotation: str = _about("The annotation, as JSON")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitGiven(Line):
+    """The split that some items were first released in, which they keep."""
+
+    seed: int = _about("Of the splits in curation.toml")
+    split: Split = _about("The split")
+    item_ids: list[str] = _about("The items")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Prediction:
+    """A model's answer. It never counts as a vote."""
+
+    item_id: str = _about("The item")
+    text_hash: str = _about("The text hash of what was asked")
+    model: str = _about("The model's name")
+    prompt: str = _about("The prompt's name")
+    label: Label | None = _about("Null where no answer could be read")
+    probabilities: list[float] | None = _about("For each label of the task, in class order")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """What a check says of an item."""
+
+    item_id: str = _about("The item")
+    check: str = _about("The check's name")
+    reason: str = _about("One sentence for a person")
+    score: float = _about("From 0 to 1; higher is more suspect")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SplitShares:
+    """`[splits]` in curation.toml."""
+
+    train: float = 0.0
+    validation: float = 0.0
+    test: float = 0.0
+    seed: int = 0
+    sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Policy:
+    """The keys of curation.toml that decide each item's status and split."""
+
+    min_votes: int = 3
+    confirm_share: float = 0.6
+    overturn_share: float = 0.75
+    min_flags: int = 2
+    exclude_annotators: tuple[str, ...] = ()
+    exclude_rounds: tuple[str, ...] = ()
+    hold_checks: tuple[str, ...] = ()
+    count_simulated: bool = False
+    splits: SplitShares | None = None
+
+
+PUBLISHED_SCHEMAS: dict[str, type] = {
+    "item": Item,
+    "judgment": Judgment,
+    "decision": Decision,
+    "retraction": Retraction,
+    "added_table": AddedTable,
+    "round": Round,
+    "round_item": RoundItem,
+    "set_aside": SetAside,
+    "split_given": SplitGiven,
+    "prediction": Prediction,
+    "finding": Finding,
+}
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+
+
+def _arrow_type(annotation: Any) -> pa.DataType:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin in (Union, UnionType):
+        return _arrow_type(next(part for part in arguments if part is not NoneType))
+    if origin is list:
+        return pa.list_(_arrow_type(arguments[0]))
+    return pa.string() if origin is Literal else _ARROW_TYPES[annotation]
+
+
+def arrow_schema(record: type) -> pa.Schema:
+    """The Arrow columns of a kind of record."""
+    return pa.schema([(column.name, _arrow_type(column.type)) for column in fields(record)])
+
+
+def _literals(annotation: Any) -> tuple[str, ...]:
+    arguments = get_args(annotation)
+    if get_origin(annotation) is Literal:
+        return arguments
+    return tuple(text for part in arguments for text in _literals(part))
+
+
+def allowed_values(record: type) -> dict[str, tuple[object, ...]]:
+    """For each field that takes only some texts, those texts."""
+    return {column.name: found for column in fields(record) if (found := _literals(column.type))}
+
+
+def json_schema(record: type) -> dict[str, Any]:
+    """The JSON Schema of a kind of record."""
+    from pydantic import TypeAdapter
+
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    # Older versions of pydantic leave the description out.
+    return dialect | {"description": record.__doc__} | TypeAdapter(record).json_schema()

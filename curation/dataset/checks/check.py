@@ -1,0 +1,174 @@
+"""What a check is given, and what it returns."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+
+from curation.core.columns import text_series, to_chunked
+from curation.core.labels import class_indexes, task_of, where_task
+from curation.core.schema import TEXT_FIELDS
+from curation.core.tasks.registry import TASKS
+from curation.dataset.votes.counting import Integers, Tally
+from curation.stats.estimate import Floats
+
+_LOOSELY = (
+    (r"\b(?:an?|the) ", ""),
+    (r"['’]", ""),
+    (r"\b(?:cannot|can not)\b", "cant"),
+    (r"\b(do|does|did|is|are|was|were|has|have|had|would|could|should) not\b", r"\1nt"),
+    (r"\b(?:(i) a(m)|(it|that|he|she) i(s)|(you|we|they) a(re))\b", r"\1\2\3\4\5\6"),
+    (r"\b(?:oh|um|uh|please)\b|[\pP\s]+", ""),
+)
+
+
+def _contains(texts: pd.Series, pattern: str) -> NDArray[np.bool_]:
+    """pandas would give some patterns to Python's own engine, which is 20 times slower."""
+    return np.asarray(pc.match_substring_regex(pa.array(texts), pattern), dtype=bool)
+
+
+def _loose_codes(texts: pd.Series, articles: bool) -> Integers:
+    which, distinct = pd.factorize(texts)
+    cells = pc.utf8_lower(pa.array(distinct, pa.large_string()))
+    for pattern, replacement in _LOOSELY[articles:]:
+        cells = pc.replace_substring_regex(cells, pattern, replacement)
+    return np.asarray(pd.factorize(pd.Series(cells, dtype="str"))[0][which])
+
+
+@cache
+def _votes_text(task: str, counts: tuple[int, ...]) -> str:
+    votes = sorted(zip(counts, TASKS[task].scheme.labels, strict=False), key=lambda pair: -pair[0])
+    return ", ".join(f"{number} {label}" for number, label in votes if number)
+
+
+@dataclass(frozen=True)
+class CheckContext:
+    """What there is to check."""
+
+    items: pd.DataFrame
+    twins: Integers
+    tally: Tally
+    opinions: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """By the name of a check that uses a model: what that model makes of each item."""
+
+    @cached_property
+    def labels(self) -> Integers:
+        return class_indexes(self.items["label"], self.items)
+
+    @cached_property
+    def near_duplicate_groups(self) -> Integers:
+        """For each item, the first with nearly its text, in any source.
+
+        Near means alike but for case, punctuation, articles, fillers and contractions. A word that
+        could change the meaning is never passed over, because corpora hold minimal pairs.
+        """
+        task = self.items["task"]
+        keys, at = pd.factorize(task)[0], np.arange(len(task))
+        keeps_articles = where_task(self.items, lambda task: task.articles_matter)
+        keeps_situation = where_task(self.items, lambda task: task.situation_matters)
+        for name in ("hypothesis", "utterance", "question", "options", "context"):
+            at = at[np.bincount(keys)[keys[at]] > 1]  # An item that is alone already stays so.
+            part = self.texts[name].take(at)
+            if name == "context":
+                part = part.where(keeps_situation[at] | part.str.contains("\n", regex=False), "")
+            codes = np.zeros(len(keys), np.int64)
+            for articles in (False, True):
+                rows = keeps_articles[at] == articles
+                codes[at[rows]] = _loose_codes(part[rows], articles)
+            keys = pd.factorize(keys * (codes.max(initial=0) + 1) + codes)[0]
+        return np.asarray(np.unique(keys, return_index=True)[1][keys])
+
+    def votes_text(self, items: Integers) -> list[str]:
+        """`3 no, 2 yes` for each of some items."""
+        tasks, counts = self.items["task"].take(items).tolist(), self.tally.labels[items].tolist()
+        return [_votes_text(task, tuple(votes)) for task, votes in zip(tasks, counts, strict=True)]
+
+    @cached_property
+    def texts(self) -> dict[str, pd.Series]:
+        """Each part of the items' text, "" where there is none. Options are one to a line."""
+        options = pc.binary_join(pa.array(self.items["options"]), "\n")
+        parts = {name: self.items[name] for name in TEXT_FIELDS}
+        parts["options"] = pd.Series(options, index=self.items.index, dtype="str")
+        return {name: part.fillna("") for name, part in parts.items()}
+
+    def first_marks(self, marks: Mapping[str, str]) -> dict[int, tuple[str, str]]:
+        """For each item that one of some named patterns is found in, the name and the part."""
+        found: dict[int, tuple[str, str]] = {}
+        for part, texts in self.texts.items():
+            marked = texts[_contains(texts, "|".join(marks.values()))]
+            for name, pattern in marks.items():
+                for at in marked.index[_contains(marked, pattern)]:
+                    found.setdefault(at, (name, part))
+        return found
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    description: str
+    find: Callable[[CheckContext], pd.DataFrame]
+    holds: bool = False
+    """Whether its findings keep an item out of the release until someone decides."""
+    uses_model: bool = False
+    items_only: bool = False
+    """Whether it looks at no vote, so that its findings can be kept until an item changes."""
+    weighed: bool = False
+    """Whether the ranker weighs its evidence directly, so that its findings must not add to it."""
+
+
+def make_findings(items: ArrayLike, reasons: Iterable[str], scores: ArrayLike) -> pd.DataFrame:
+    """A check's result: each item's position, why it is suspect, and how much from 0 to 1."""
+    found = pd.DataFrame(
+        {"item": np.asarray(items, np.int64), "reason": text_series(list(reasons))}
+    )
+    return found.assign(score=np.asarray(scores, float)).drop_duplicates("item")
+
+
+def find_rivals(groups: Integers, kinds: Integers) -> tuple[Integers, Integers]:
+    """The items whose group has one of another kind, and the first such for each. -1 is no kind."""
+    size, known = len(groups), np.flatnonzero(kinds >= 0)
+    first, second = np.full(size, size), np.full(size, size)
+    np.minimum.at(first, groups[known], known)
+    differs = kinds[known] != kinds[first[groups[known]]]
+    np.minimum.at(second, groups[known[differs]], known[differs])
+    other = np.where(differs, first[groups[known]], second[groups[known]])
+    return known[other < size], other[other < size]
+
+
+def right_options(context: CheckContext) -> pd.Series:
+    """The text of the right option of each labelled `choice` item, by position."""
+    at = np.flatnonzero(
+        where_task(context.items, lambda task: task.has_options) & (context.labels >= 0)
+    )
+    lists = to_chunked(context.items["options"].take(at)).combine_chunks()
+    chosen = lists.values.take(np.asarray(lists.offsets)[:-1] + context.labels[at])
+    return pd.Series(chosen, index=at, dtype="str")
+
+
+def rival_table(shares: Floats, label: Integers) -> pd.DataFrame:
+    """The probability of each item's `own` label (NaN for none), and the likeliest other one."""
+    own = np.arange(shares.shape[1]) == label[:, None]
+    others = np.where(own, -1, shares)
+    return pd.DataFrame(
+        {
+            "own": np.where(label >= 0, (shares * own).sum(axis=1), np.nan),
+            "rival": others.argmax(axis=1),
+            "rival_share": others.max(axis=1),
+        }
+    )
+
+
+def possible_labels(items: pd.DataFrame) -> Floats:
+    """0 for each label that an item of one source can have, and -inf for the rest."""
+    labels = len((task := task_of(items)).scheme.labels)
+    sizes = (
+        items["options"].list.len().to_numpy(int)
+        if task.has_options
+        else np.full(len(items), labels)
+    )
+    return np.where(np.arange(labels) < sizes[:, None], 0.0, -np.inf)

@@ -1,0 +1,44 @@
+"""A label read from free text that is not really a yes or a no."""
+
+import re
+
+import pandas as pd
+
+from curation.core.errors import quoted
+from curation.dataset.checks.check import Check, CheckContext, make_findings
+from curation.sources.corpora.registry import CORPORA
+
+# Without punctuation after it, "no" is an answer only before the start of a clause. Before a noun
+# ("no wonder", "no one") it is a determiner.
+_CLAUSE = "i|you|he|she|it|we|they|there|that|this|the|my|your|his|her|our|their|but|because|not"
+_CLEAR = re.compile(
+    rf"\W*(yes\b|no\s*($|[.,;:!(–—]|-(\s|$))|no\s+({_CLAUSE}|thanks?|never|sir)\b)", re.IGNORECASE
+)
+_HEDGED = re.compile(r"\W*(yes|no)\s*(\?|(,?\s*and|,?\s*or|/|&)\s*(yes|no)\s*($|\W\s|\W$))", re.I)
+
+
+def is_clear(raw_label: str) -> bool:
+    return bool(_CLEAR.match(raw_label)) and not _HEDGED.match(raw_label)
+
+
+def find(context: CheckContext) -> pd.DataFrame:
+    items = context.items
+    free_text = [name for name, corpus in CORPORA.items() if corpus.labels_are_free_text]
+    read = items.loc[
+        items["source"].isin(free_text) & items["label"].notna(), ["raw_label", "label"]
+    ]
+    reasons = {
+        at: f"The label {label} was read from {quoted(raw)}, which is not a plain yes or no."
+        for at, raw, label in read.itertuples()
+        if not is_clear(raw)
+    }
+    return make_findings(list(reasons), reasons.values(), 0.8)
+
+
+CHECK = Check(
+    "unclear_label",
+    "The source's free-text label is not a plain yes or no.",
+    find,
+    holds=True,
+    items_only=True,
+)

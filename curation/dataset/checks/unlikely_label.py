@@ -1,0 +1,41 @@
+"""A label that the rest of the corpus makes unlikely."""
+
+import pandas as pd
+
+from curation.core.tasks.registry import TASKS
+from curation.dataset.checks.check import Check, CheckContext, make_findings
+
+NAME = "unlikely_label"
+_MOST_FOR_LABEL = 0.05
+_OWN_MISTAKES = 0.01
+
+
+def is_telling(table: pd.DataFrame) -> bool:
+    """Whether a source has more unlikely labels than the model's own mistakes would explain."""
+    return bool((table["own"].dropna() < _MOST_FOR_LABEL).mean() > _OWN_MISTAKES)
+
+
+def find(context: CheckContext) -> pd.DataFrame:
+    if (table := context.opinions.get(NAME)) is None:
+        return make_findings([], [], [])
+    table = table[(table["own"] < _MOST_FOR_LABEL) & table["telling"]]
+    # People who read the item outrank a model that only counted its words.
+    own = context.tally.labels[table.index, context.labels[table.index]]
+    table = table[(own < 2) | (2 * own <= context.tally.labels[table.index].sum(axis=1))]
+    about = context.items.loc[table.index]
+    reasons = (
+        f"A model trained on the rest of the source gives its label, {label}, {own:.1%}, and "
+        f"{TASKS[task].scheme.labels[rival]} {share:.0%}."
+        for (own, rival, share), task, label in zip(
+            table[["own", "rival", "rival_share"]].itertuples(index=False),
+            about["task"],
+            about["label"],
+            strict=True,
+        )
+    )
+    return make_findings(table.index, reasons, 1 - table["own"])
+
+
+CHECK = Check(
+    NAME, "The rest of the source makes its label unlikely.", find, uses_model=True, weighed=True
+)

@@ -1,0 +1,177 @@
+"""Find the item that each row of a user's table names, by id or by text."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from curation.core.columns import map_distinct, positions, strip_float_suffixes
+from curation.core.errors import (
+    CurateError,
+    RowErrors,
+    join_names,
+    quoted,
+    require_one_of,
+    unknown_name,
+)
+from curation.core.messages import count, notice
+from curation.core.schema import TEXT_FIELDS
+from curation.core.text import SEPARATOR, WITH_POINT, clean, fold, strip_float_suffix
+from curation.dataset.votes.counting import Integers, twin_groups
+from curation.tables import Table
+from curation.tables.headers import ITEM_NAMES, TEXT_NAMES, Fields
+
+NAMING_FIELDS: Fields = {
+    "item_id": ITEM_NAMES,
+    "source": (),
+    **{name: TEXT_NAMES[name] for name in TEXT_FIELDS},
+}
+_NONE, _SEVERAL = -1, -2
+_ENOUGH_ROWS = 50
+
+
+def find_item(items: pd.DataFrame, name: str) -> int:
+    """The position of the one item with this id, key, or utterance."""
+    name = name.strip()
+    if len(found := np.flatnonzero(items["id"] == name)):
+        return int(found[0])
+    found = np.flatnonzero(items["id"] == items["source"] + f":{name}")
+    if not len(found):
+        found = np.flatnonzero(items["utterance"] == clean(name))
+    source, colon, key = name.rpartition(":")
+    if not len(found) and strip_float_suffix(key) != key:
+        return find_item(items, source + colon + strip_float_suffix(key))
+    if not len(found):
+        raise CurateError(
+            f"No item has the id or the utterance {quoted(name)}. An id looks like "
+            f"{items['id'].iloc[0]}; `curate export items --out items.csv` lists them."
+        )
+    if len(items.iloc[found].drop_duplicates(["source", "text_hash"])) > 1:
+        raise CurateError(
+            f"{quoted(name)} names several items: {join_names(items['id'].iloc[found], 8)}. "
+            "Give one of these ids."
+        )
+    return int(found[0])
+
+
+@dataclass(frozen=True)
+class _Lookup:
+    items: pd.DataFrame
+    twins: Integers
+    sources: pd.Series
+    """The source that each row must be in; "" for any."""
+
+    def __call__(self, wanted: pd.Series, keys: pd.Series) -> Integers:
+        """The first item whose key each row has. Items that are not twins must not share it."""
+        found = np.full(len(wanted), _NONE)
+        for source in self.sources.unique():
+            rows = (self.sources == source).to_numpy()
+            among = np.flatnonzero((self.items["source"] == source) | (not source))
+            candidates = keys.iloc[among]
+            first = positions(candidates, candidates)
+            target = np.append(among, _NONE)
+            target[first[self.twins[among] != self.twins[among[first]]]] = _SEVERAL
+            found[rows] = target[positions(wanted[rows], candidates)]
+        return found
+
+
+def _joined(columns: list[pd.Series], normalise: Callable[[str], str]) -> pd.Series:
+    parts = [map_distinct(column.fillna(""), normalise) for column in columns]
+    for part in parts[1:]:
+        parts[0] = parts[0] + SEPARATOR + part
+    return parts[0]
+
+
+def _loosely(text: str) -> str:
+    return fold(text) or clean(text)
+
+
+def match_rows(
+    table: Table,
+    found: Mapping[str, int],
+    items: pd.DataFrame,
+    source: str | None,
+    errors: RowErrors,
+) -> Integers:
+    """Each row's item as a position; negative, and added to `errors`, where it names none.
+
+    A full id is taken at its word, and any text beside it must agree. Otherwise the text decides,
+    since a bare number may be only a row's. A bare key is used where there is no text.
+    """
+    parts = [name for name in TEXT_FIELDS if name in found]
+    if "item_id" not in found and not parts:
+        raise CurateError(
+            f"{table.name} has no id column and no text to find the items by. Its columns: "
+            f"{join_names(map(quoted, table.header))}. Name one with --column item_id=HEADER."
+        )
+    names = items["source"].unique().tolist()
+    sources = table.column(found.get("source")).str.lower()
+    if source is not None:
+        sources[:] = require_one_of("source", source, names)
+    # A "source" column that names none of ours is about something else.
+    sources = sources if sources.isin(names).any() else table.column(None)
+    lookup = _Lookup(items, twin_groups(items), sources)
+    ids = table.column(found.get("item_id"))
+    at = positions(ids, items["id"])
+    if (at < 0).any() and ids.str.endswith("0").any():
+        without_point = ids.str.replace(f":{WITH_POINT}$", r":\1", regex=True)
+        at = np.where(at < 0, positions(without_point, items["id"]), at)
+    faults = dict.fromkeys(np.flatnonzero(_elsewhere(at, items, sources)).tolist(), "elsewhere")
+    by_key = np.full(len(at), _NONE)
+    if ((at < 0) & (ids != "")).any():
+        keys = items["id"].str.replace(r"^[^:]*:", "", regex=True)
+        by_key = np.where(ids != "", lookup(ids, keys), _NONE)
+        if ((by_key == _NONE) & (at < 0) & (ids != "")).any():
+            by_key = np.where(by_key == _NONE, lookup(strip_float_suffixes(ids), keys), by_key)
+    cells = [table.column(found[name]) for name in parts]
+    has_text = np.any([(cell != "").to_numpy() for cell in [*cells, table.column(None)]], axis=0)
+    if has_text.any():
+        own = [items[name] for name in parts]
+        said, held = _joined(cells, _loosely), _joined(own, _loosely)
+
+        def agrees(candidates: Integers) -> np.ndarray:
+            texts = held.take(np.maximum(candidates, 0)).set_axis(said.index)
+            return (candidates >= 0) & (texts == said).to_numpy()
+
+        faults |= dict.fromkeys(np.flatnonzero(has_text & (at >= 0) & ~agrees(at)).tolist(), "text")
+        by_text = lookup(_joined(cells, clean), _joined(own, clean))
+        if (by_text == _NONE).any():
+            by_text = np.where(by_text == _NONE, lookup(said, held), by_text)
+        by_key = np.where(has_text & ~agrees(by_key), by_text, by_key)
+    at = np.where(at >= 0, at, by_key)
+    settled = items["source"].take(at[at >= 0])
+    doubt = (at == _SEVERAL).any() and len(names) > 1 and (sources == "").all()
+    if doubt and len(settled) >= _ENOUGH_ROWS and settled.nunique() == 1:
+        notice(
+            f"{table.name}: {count(int((at == _SEVERAL).sum()), 'row')} could be in several "
+            f"sources. All the others are in {settled.iloc[0]}, so these were taken to be."
+        )
+        return match_rows(table, found, items, settled.iloc[0], errors)
+    bad = [*faults, *np.flatnonzero(at < 0).tolist()]
+    shown = (column.iloc[bad].tolist() for column in (ids, sources, *cells))
+    for row, number, key, within, *words in zip(bad, table.cells.index[bad], *shown, strict=True):
+        text = " / ".join(filter(None, words))
+        errors.add(number, _fault(faults.get(row), at[row], key, text, within, names))
+    at[list(faults)] = _NONE
+    return at
+
+
+def _elsewhere(at: Integers, items: pd.DataFrame, sources: pd.Series) -> np.ndarray:
+    actual = items["source"].take(np.maximum(at, 0)).set_axis(sources.index)
+    return (at >= 0) & ((sources != "") & (actual != sources)).to_numpy()
+
+
+def _fault(kind: str | None, at: int, key: str, text: str, source: str, names: list[str]) -> str:
+    if source and source not in names:
+        return unknown_name("source", source, names)
+    if kind == "elsewhere":
+        return f"{key} is not in {source}. Correct the id or the source."
+    if kind == "text":
+        return f"{key} has other text than {quoted(text)}. Correct the id, or leave the text out."
+    named = f"the text {quoted(text)}" if text else f"the id {quoted(key)}"
+    if at == _SEVERAL:
+        return f"several items have {named}. Give full ids (SOURCE:KEY), more text, or --source."
+    if not text and not key:
+        return "it names no item. Give its id or its text."
+    return f"no item has {named}. `curate export items` lists the ids and texts."

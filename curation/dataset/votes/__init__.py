@@ -1,0 +1,1 @@
+"""Votes: reading them from tables, recording them, and counting them."""

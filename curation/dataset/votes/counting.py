@@ -1,0 +1,180 @@
+"""Which votes and decisions count, and for which items. No I/O."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+
+from curation.core.columns import list_series, map_distinct, positions, to_categorical, to_chunked
+from curation.core.labels import FLAG_SETS, class_indexes
+from curation.core.schema import FLAGS, Policy
+from curation.core.tasks.registry import ALL_LABELS, MOST_LABELS
+from curation.core.text import annotator_key
+
+Integers = NDArray[np.int64]
+_POINTED = r"^((?:circa|de_marneffe|grice):.*[0-9])[.,]0(-[0-9]+)?$"
+_SAID = ["annotator", "label", "raw_label", "round", "flags_offered", "simulated"]
+_COUNTED = [*_SAID, *FLAGS, "person", "line"]
+READS = [*_SAID, "seconds", "item_id", "text_hash", "flags"]
+"""The fields of a judgment that `gather` needs."""
+
+
+def twin_groups(items: pd.DataFrame) -> Integers:
+    """For each item, the position of the first item with its source and text."""
+    keys = items["source"] + items["text_hash"]
+    return positions(keys, keys)
+
+
+def source_of(item_ids: pd.Series) -> pd.Series:
+    return item_ids.str.replace(r"(?s):.*", "", regex=True)
+
+
+def locate(lines: pd.DataFrame, items: pd.DataFrame, label: str) -> Integers:
+    """The item that each line of the record is about; -1 where it is gone or has other text."""
+    at = positions(lines["item_id"], items["id"])
+    if items.empty or lines.empty:
+        return at
+    if (gone := at < 0).any():  # Version 0.1.0 kept a corpus's id as it was saved, even as 12.0.
+        ids = lines["item_id"][gone].astype("str").str.replace(_POINTED, r"\1\2", regex=True)
+        at = at.copy()
+        at[gone] = positions(ids, items["id"])
+    hashes = items["text_hash"].take(at).set_axis(lines.index)
+    fits = (positions(lines[label], ALL_LABELS) < 0) | (class_indexes(lines[label], items, at) >= 0)
+    return np.where(fits & (hashes == lines["text_hash"]), at, -1)
+
+
+def gather_votes(items: pd.DataFrame, upstream: pa.Table, judgments: pd.DataFrame) -> pd.DataFrame:
+    """Upstream's votes and then the judgments, oldest first, as one table whose texts are `coded`.
+
+    `item` is a position in `items`, `line` a row of the record (-1 for upstream's), and `person`
+    the annotator's identity.
+    """
+
+    def after(first: object, rest: ArrayLike) -> np.ndarray:
+        return np.concatenate([np.full(len(upstream), first), rest])
+
+    nothing = pa.chunked_array([pa.nulls(len(upstream), pa.string())])
+    votes: dict[str, Any] = {
+        "item": np.concatenate([upstream["item"], locate(judgments, items, "label")]),
+        "line": after(-1, judgments.index),
+        **{
+            name: to_categorical(upstream[name], judgments[name])
+            for name in ("annotator", "label", "raw_label")
+        },
+        "round": to_categorical(nothing, judgments["round"]),
+        "seconds": after(np.nan, judgments["seconds"]),
+        **{name: after(False, judgments[name]) for name in ("flags_offered", "simulated")},
+    }
+    flags = to_chunked(judgments["flags"]).combine_chunks()
+    owners, names = np.asarray(pc.list_parent_indices(flags)), pc.list_flatten(flags)
+    for flag in FLAGS:
+        votes[flag] = np.zeros(len(votes["item"]), bool)
+        votes[flag][len(upstream) + owners[np.asarray(pc.equal(names, flag))]] = True
+    return pd.DataFrame(
+        votes | {"person": map_distinct(votes["annotator"], annotator_key)}, copy=False
+    )
+
+
+def admit_votes(votes: pd.DataFrame, policy: Policy) -> pd.DataFrame:
+    """The votes that are on a present item, and that the policy does not leave out."""
+    out = (
+        (votes["item"] < 0)
+        | votes["person"].isin([annotator_key(name) for name in policy.exclude_annotators])
+        | votes["round"].isin(policy.exclude_rounds)
+        | (votes["simulated"] & (not policy.count_simulated))
+    )
+    return votes[~out] if out.any() else votes
+
+
+def _superseded(people: NDArray[np.integer[Any]], units: Integers) -> NDArray[np.bool_]:
+    """Whether a named annotator has a later vote on the same unit."""
+    named, superseded = people >= 0, np.zeros(len(people), bool)
+    pairs = units[named] * (int(people.max(initial=0)) + 1) + people[named]
+    # Sorting finds the few that repeat, in less time and memory than hashing them all.
+    ordered = np.sort(pairs)
+    again = pd.Index(pairs).isin(ordered[1:][ordered[1:] == ordered[:-1]])
+    superseded[np.flatnonzero(named)[again]] = pd.Index(pairs[again]).duplicated("last")
+    return superseded
+
+
+def latest_votes(votes: pd.DataFrame, units: Integers) -> pd.DataFrame:
+    """Only the last vote of each named annotator on each unit."""
+    superseded = _superseded(votes["person"].cat.codes.to_numpy(), units)
+    return votes[~superseded] if superseded.any() else votes
+
+
+def count_for_items(votes: pd.DataFrame, twins: Integers) -> pd.DataFrame:
+    """The votes that count for each item. A round's vote also counts, as a `copy`, for twins.
+
+    `vote` is the row of `votes` that each came from.
+    """
+    own = votes["item"].to_numpy()
+    has_twin = np.bincount(twins, minlength=len(twins))[twins] > 1
+    shared = np.flatnonzero(has_twin[own] & (votes["line"] >= 0))
+    members = pd.DataFrame({"text": twins[has_twin], "twin": np.flatnonzero(has_twin)})
+    copies = pd.DataFrame({"text": twins[own[shared]], "of": shared}).merge(members)
+    copies = copies[own[copies["of"]] != copies["twin"]]
+    places = copies["of"].to_numpy() + 1
+    at, item = (
+        np.insert(np.arange(len(own)), places, copies["of"]),
+        np.insert(own, places, copies["twin"]),
+    )
+    stands = ~_superseded(votes["person"].cat.codes.to_numpy()[at], item)
+    at, item = at[stands], item[stands]
+    found = votes[_COUNTED].take(at)
+    return found.assign(item=item, copy=item != own[at], vote=found.index).reset_index(drop=True)
+
+
+def flag_lists(votes: pd.DataFrame) -> pd.Series:
+    """Return each vote's flags as a list of names."""
+    bits = (votes["no_implicature"] + 2 * votes["broken"].astype(int)).to_numpy()
+    return list_series(FLAG_SETS).take(bits).set_axis(votes.index)
+
+
+def standing_decisions(
+    decisions: pd.DataFrame, items: pd.DataFrame, twins: Integers
+) -> pd.DataFrame:
+    """The latest decision on each item's text, indexed by the item's position."""
+    at = locate(decisions, items, "verdict")
+    current = np.full(len(items), -1)
+    np.maximum.at(current, twins[at[at >= 0]], np.flatnonzero(at >= 0))
+    decided = np.flatnonzero(current[twins] >= 0)
+    return decisions.take(current[twins][decided]).set_axis(decided)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Counts for each item. `labels` and `round_labels` have a column per class index."""
+
+    labels: Integers
+    round_labels: Integers
+    offered: Integers
+    flagged: Integers
+    no_implicature: Integers
+    broken: Integers
+
+
+def tally_votes(votes: pd.DataFrame, items: pd.DataFrame) -> Tally:
+    """Count each item's votes by label and by flag."""
+    item, size = votes["item"].to_numpy(), len(items)
+    label = class_indexes(votes["label"], items, item)
+
+    def per_label(which: NDArray[np.bool_]) -> Integers:
+        cells = item[which] * MOST_LABELS + label[which]
+        return np.bincount(cells, minlength=size * MOST_LABELS).reshape(size, MOST_LABELS)
+
+    def per_item(which: pd.Series) -> Integers:
+        return np.bincount(item[which.to_numpy(dtype=bool)], minlength=size)
+
+    return Tally(
+        labels=per_label(label >= 0),
+        round_labels=per_label((label >= 0) & (votes["line"].to_numpy() >= 0)),
+        offered=per_item(votes["flags_offered"]),
+        flagged=per_item(votes["no_implicature"] | votes["broken"]),
+        no_implicature=per_item(votes["no_implicature"]),
+        broken=per_item(votes["broken"]),
+    )

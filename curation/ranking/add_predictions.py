@@ -1,0 +1,60 @@
+"""`curate add predictions`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from curation.core.errors import RowErrors
+from curation.core.messages import count, notice, step
+from curation.dataset.matching import match_rows
+from curation.dataset.predictions import FIELDS, answer_columns, read_answers
+from curation.dataset.state import load_state
+from curation.tables import TableSource, known_names, read_table
+from curation.tables.headers import describe_columns
+from curation.workspace import WorkspaceLike, open_workspace
+from curation.workspace.predictions import KEY, append_predictions
+
+
+@dataclass(frozen=True)
+class AddedPredictions:
+    answers: int
+    added: int
+    unreadable: int
+    models: list[str]
+    read_as: str
+
+
+def add_predictions(
+    file: TableSource,
+    *,
+    model: str | None = None,
+    prompt: str | None = None,
+    source: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    labels: Mapping[str, str] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    workspace: WorkspaceLike = ".",
+) -> AddedPredictions:
+    """Store models' answers for `flag` to weigh. They never count as votes.
+
+    `model` and `prompt` say whose they are where the table does not. An empty label is an answer
+    that could not be read.
+    """
+    space = open_workspace(workspace)
+    table = read_table(file, known_names(FIELDS, columns), sheet=sheet, encoding=encoding)
+    with space.writing():
+        items = load_state(space).items
+        step(f"Reading {table.name}")
+        found, errors = answer_columns(table, columns), RowErrors(table.name)
+        at = match_rows(table, found, items, source, errors)
+        answers = read_answers(
+            table, found, at, items, errors, model, prompt, labels or {}, columns or ()
+        )
+        errors.check()
+        if repeats := int(answers.duplicated(KEY).sum()):
+            notice(
+                f"{count(repeats, 'answer')} repeat a model and prompt on an item. The last counts."
+            )
+        added = append_predictions(space, answers)
+    unreadable, models = int(answers["label"].isna().sum()), sorted(answers["model"].unique())
+    return AddedPredictions(len(answers), added, unreadable, models, describe_columns(table, found))

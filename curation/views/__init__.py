@@ -1,1 +1,0 @@
-"""Looking at a workspace without changing it."""

@@ -1,0 +1,102 @@
+"""`curate export`: the workspace as tables."""
+
+from collections.abc import Callable, Sequence
+from os import PathLike
+
+import numpy as np
+import pandas as pd
+
+from curation.core.columns import from_categorical, to_user_frame
+from curation.core.errors import require_one_of
+from curation.dataset.state import State, load_state
+from curation.dataset.votes.counting import flag_lists, source_of
+from curation.ranking.queue import Ranking
+from curation.tables import write_table
+from curation.workspace import WorkspaceLike, open_workspace
+from curation.workspace.predictions import read_predictions
+
+
+def items_table(state: State) -> pd.DataFrame:
+    """The items as imported, with what the policy makes of them."""
+    outcomes = state.outcomes.assign(votes=state.tally.labels.sum(axis=1))
+    return pd.concat([state.items.drop(columns="meta"), outcomes, state.items["meta"]], axis=1)
+
+
+def judgments_table(state: State, votes: pd.DataFrame | None = None) -> pd.DataFrame:
+    """Every vote that was not retracted, and whether it is `counted`."""
+    votes, items = state.all_votes if votes is None else votes, state.items
+    upstream = votes["line"] < 0
+    recorded = ["id", "item_id", "text_hash", "note", "time"]
+    table = state.record.judgments.rows(votes["line"][~upstream].to_numpy(), recorded)
+    table = table.set_axis(votes.index[~upstream]).reindex(votes.index)
+    counted = np.zeros(len(state.all_votes), bool)
+    counted[state.counted["vote"]] = True
+    about = items[["id", "text_hash"]].take(np.maximum(votes["item"], 0)).set_axis(votes.index)
+    ordinal = (votes.groupby("item").cumcount() + 1).astype("str")
+    item_ids = about["id"].where(upstream, table["item_id"])
+    columns = {
+        "id": table["id"].fillna(item_ids + "#" + ordinal),
+        "item_id": item_ids,
+        "source": source_of(item_ids),
+        "text_hash": about["text_hash"].where(upstream, table["text_hash"]),
+        **{name: votes[name] for name in ("annotator", "label", "raw_label")},
+        "flags": flag_lists(votes),
+        "flags_offered": votes["flags_offered"],
+        "note": table["note"],
+        "round": votes["round"],
+        "time": table["time"],
+        "seconds": votes["seconds"],
+        "simulated": votes["simulated"],
+        "counted": counted[votes.index],
+    }
+    return from_categorical(pd.DataFrame(columns))
+
+
+def _with_source(lines: pd.DataFrame) -> pd.DataFrame:
+    return lines.assign(source=source_of(lines["item_id"]))
+
+
+def findings_table(ranking: Ranking) -> pd.DataFrame:
+    found, state = ranking.findings, ranking.state
+    about = state.items[["id", "source"]].take(found["item"].to_numpy()).set_axis(found.index)
+    return pd.concat([about.rename(columns={"id": "item_id"}), found.drop(columns="item")], axis=1)
+
+
+def decisions_table(state: State) -> pd.DataFrame:
+    """Every decision ever made, and whether it `stands`."""
+    lines = state.record.decisions.drop(columns=["format", "batch"])
+    return _with_source(lines).assign(
+        undone=lines["id"].isin(state.record.retractions["target"]),
+        stands=lines["id"].isin(state.decisions["id"]),
+    )
+
+
+TABLES: dict[str, Callable[[Ranking], pd.DataFrame]] = {
+    "items": lambda ranking: items_table(ranking.state),
+    "judgments": lambda ranking: judgments_table(ranking.state),
+    "decisions": lambda ranking: decisions_table(ranking.state),
+    "findings": findings_table,
+    "suspects": lambda ranking: ranking.suspects,
+    "predictions": lambda ranking: _with_source(read_predictions(ranking.space)),
+}
+
+
+def export(
+    table: str,
+    out: str | PathLike[str] | None = None,
+    *,
+    source: str | Sequence[str] | None = None,
+    workspace: WorkspaceLike = ".",
+) -> pd.DataFrame:
+    """The `items`, `judgments`, `decisions`, `findings`, `suspects` or `predictions`.
+
+    They are also written to `out`, if that is given.
+    """
+    make = TABLES[require_one_of("table", table, TABLES)]
+    state = load_state(space := open_workspace(workspace))
+    frame = make(Ranking(space, state, state.names(source)))
+    if source:
+        frame = frame[frame["source"].isin(state.names(source))]
+    if out is not None:
+        write_table(frame, out)
+    return to_user_frame(frame)

@@ -1,0 +1,57 @@
+"""The figures in the report."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from curation.agreement.annotators import profile_all, workspace_ratings
+from curation.agreement.selection import select
+from curation.agreement.summary import Method, measure, sizes
+from curation.core.columns import to_records
+from curation.dataset.state import State
+from curation.evaluation.results import load_results
+from curation.stats.coefficients import coincidences
+from curation.stats.estimate import ratio
+from curation.workflows.status import summarise
+from curation.workspace import Workspace
+
+_MOST_ANNOTATORS = 200
+
+
+def sources(state: State) -> list[dict[str, Any]]:
+    return to_records(summarise(state))
+
+
+def agreement(state: State) -> list[dict[str, Any]]:
+    rows = []
+    for ratings in select(state):
+        if len(ratings.votes):
+            row = sizes(ratings) | measure(ratings, Method(pairs=0))
+            row["confusion"] = []
+            if row["alpha"].value is not None and ratings.about["round"] is None:
+                pairs = coincidences(ratings.patterns)
+                shares = np.nan_to_num(ratio(pairs, pairs.sum(axis=1, keepdims=True)))
+                row["confusion"] = list(zip(ratings.labels, shares.tolist(), strict=True))
+            rows.append(row)
+    return rows
+
+
+def results(space: Workspace) -> dict[str, list[dict[str, Any]]]:
+    """Evaluators' results, under a heading for each source and release, best first."""
+    grouped = defaultdict(list)
+    for row in sorted(
+        load_results(space),
+        key=lambda row: (-(row.get("cleaned", {}).get("value") or 0), row["setting"]),
+    ):
+        of = f", version {row['version']}" if row["version"] else ""
+        grouped[f"{row['source']}{of} ({row['release_checksum'][:8]})"].append(row)
+    return dict(sorted(grouped.items()))
+
+
+def annotators(state: State) -> dict[str, Any]:
+    table = profile_all(workspace_ratings(state))
+    if table.empty:
+        return {"total": 0, "rows": []}
+    first = table.sort_values("needs_look", ascending=False, kind="stable").head(_MOST_ANNOTATORS)
+    return {"total": len(table), "rows": to_records(first)}

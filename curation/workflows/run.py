@@ -1,0 +1,91 @@
+"""`curate run` and `curate demo`: the whole path in one call."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from curation.annotation.decisions import decide
+from curation.core.errors import CurateError
+from curation.core.files import checksum, write_file
+from curation.dataset.state import State, checked_settings, load_state
+from curation.dataset.votes.add_votes import add_votes
+from curation.ranking.add_predictions import add_predictions
+from curation.release.build import Release, release_state
+from curation.sources.add_items import add_items
+from curation.sources.import_sources import import_sources
+from curation.sources.store import source_names
+from curation.workflows.histories import Histories
+from curation.workflows.overview import overview
+from curation.workflows.report.page import REPORT, write_report
+from curation.workspace import Workspace, WorkspaceLike, cache, open_workspace
+
+_SAMPLE = Path(__file__).with_name("sample")
+_DEMO_SOURCES = ("demo_answers", "demo_inferences", "demo_readings")
+
+
+def run(
+    sources: str | Sequence[str] = (),
+    *,
+    from_: str | PathLike[str] | None = None,
+    workspace: WorkspaceLike = ".",
+) -> Release:
+    """Import the corpora, rank the items, release them if anything changed, and write the report.
+
+    With no sources and no `from_`, a workspace that has items uses those, and an empty one
+    downloads all five corpora.
+    """
+    space = open_workspace(workspace)
+    checked_settings(space)  # A mistake in them must stop the run before anything is imported.
+    with space.writing():
+        if sources or from_ is not None or not source_names(space):
+            import_sources(sources, from_=from_, workspace=space)
+        return _release_and_report(space)
+
+
+def _release_and_report(space: Workspace) -> Release:
+    """It also readies what `status` and `show` read, while everything is at hand."""
+    inputs = (*cache.STATE_FILES, cache.PREDICTION_FILES, "reports/results/*.json")
+    read_from = cache.stamp_of_files(space, *inputs)
+    made, state = release_state(space, load_state(space))
+
+    def current() -> State | None:
+        """An editor or git takes no lock."""
+        return state if read_from == cache.stamp_of_files(space, *inputs) else None
+
+    def stamp() -> str:
+        return cache.stamp_of(read_from, cache.stamp_of_files(space, *cache.MODEL_FILES))
+
+    path = space.report_path(REPORT)
+    if not (path.is_file() and cache.recall_value(space, "report", stamp()) == checksum(path)):
+        write_report(space, state, path)
+        if current():
+            cache.keep_value(space, "report", stamp(), checksum(path))
+    overview(space, current())
+    Histories(space, current())
+    return replace(made, report=path)
+
+
+def demo(folder: str | PathLike[str] = "curate-demo") -> Release:
+    """Run everything on the bundled sample, offline, in a workspace of its own.
+
+    The sample is model-labelled, and its votes, decisions and models are simulated.
+    """
+    space, settings = open_workspace(folder), (_SAMPLE / "curation.toml").read_bytes()
+    ours = space.settings.exists() and b"[sources.demo_answers]" in space.settings.read_bytes()
+    if not ours and any(not path.name.startswith(".") for path in space.root.glob("*")):
+        raise CurateError(
+            f"{space.root} is not empty, and simulated votes must not mix with real work. "
+            "Give the demo a new folder: curate demo FOLDER"
+        )
+    if not ours:
+        write_file(space.settings, settings)
+    with space.writing():
+        for source in _DEMO_SOURCES:
+            add_items(_SAMPLE / f"{source}.csv", source, workspace=space)
+        for name in ("first_votes", "second_votes"):
+            add_votes(_SAMPLE / f"{name}.csv", simulated=True, workspace=space)
+        if not (space.annotations / "decisions.jsonl").exists():
+            decide(from_=_SAMPLE / "decisions.csv", by="simulated adjudicator", workspace=space)
+        add_predictions(_SAMPLE / "predictions.csv", workspace=space)
+        return _release_and_report(space)
