@@ -14,11 +14,10 @@ from curation.core.labels import not_a_label, read_flag
 from curation.core.messages import count, notice
 from curation.core.schema import FLAGS, TEXT_COLUMNS, Decision, Retraction
 from curation.core.tasks.registry import TASKS
-from curation.core.text import clean
+from curation.core.text import clean, cleaner_of
 from curation.dataset.matching import NAMING_FIELDS, find_item, match_rows
 from curation.dataset.state import State, load_state
 from curation.dataset.votes.cells import is_unset, read_labels, require_no_rival
-from curation.sources.corpus import Text
 from curation.tables import Table, TableSource, find_columns, known_names, read_table, split_list
 from curation.tables.headers import Fields
 from curation.workspace import Workspace, WorkspaceLike, open_workspace, record
@@ -53,10 +52,35 @@ def decide(
     undo: bool = False,
     workspace: WorkspaceLike = ".",
 ) -> pd.DataFrame:
-    """Decide one item, or each in the table `from_`; or `undo` the decisions that stand on them.
+    """Give one item, or each in a table, its final label or exclusion; or undo that.
 
-    A decision is a `label`, or `exclude` as `broken` or `no_implicature`. `corrections` gives new
-    text by column. Returns each item's `id`, `changed`, `status`, `released_label` and `reason`.
+    Args:
+        item: An item's id or utterance.
+        label: Its final label.
+        exclude: `broken` or `no_implicature`, in place of a label.
+        why: A reason, which is recorded and never released.
+        by: Who decides. By default, your login.
+        corrections: New text, by field.
+        from_: A table of decisions, in place of `item`.
+        source: The source that the rows are about, where ids or texts could be in several.
+        columns: The header of each field's column, where it is not recognised. `""` means none.
+        sheet: The sheet of a workbook.
+        encoding: The file's encoding, where the guess is wrong.
+        undo: Whether to take back the decisions that stand on these items.
+        workspace: The workspace's folder.
+
+    Returns:
+        Each item's `id`, whether its decision `changed`, and its `status`, `released_label` and
+        `reason`.
+
+    Raises:
+        CurateError: If an item or a label is unknown, or there is nothing to undo. Nothing is
+            recorded then.
+
+    Example:
+        >>> decided = curation.decide("demo_answers:1", "no", by="simulated adjudicator")
+        >>> decided.loc[0, ["status", "released_label"]].tolist()
+        ['decided', 'no']
     """
     if (item is None) == (from_ is None):
         raise CurateError("Name one item, or give a table of decisions with --from FILE.")
@@ -85,7 +109,22 @@ def decide(
 
 
 def open_items(*, source: str | None = None, workspace: WorkspaceLike = ".") -> pd.DataFrame:
-    """The open queue, with one item for each text: `id`, `status`, `why`, and the text."""
+    """List the items that wait for a decision, with one item for each text.
+
+    Args:
+        source: The source to list. By default, all.
+        workspace: The workspace's folder.
+
+    Returns:
+        Each item's `id`, `status`, `why` it is open, and its text.
+
+    Raises:
+        CurateError: If the source is unknown.
+
+    Example:
+        >>> curation.open_items().loc[0, "why"]
+        'No rule can settle it.'
+    """
     state = load_state(workspace)
     why = open_queue(state)
     items = state.items.loc[why.index].assign(status=state.outcomes["status"], why=why)
@@ -116,7 +155,7 @@ def _from_options(
 
 
 def _corrected(item: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The parts of the text that the corrections change."""
+    """Return the parts of the text that the corrections change."""
     given = dict(given)
     if strange := [name for name in given if name not in TEXT_COLUMNS]:
         raise CurateError(
@@ -124,8 +163,10 @@ def _corrected(item: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, A
         )
     if isinstance(given.get("options"), str):
         given["options"] = split_list(given["options"], "|\n")
-    text: dict[str, Any] = Text.of(**given)._asdict()
-    text["options"] = list(text["options"])
+    text = {
+        name: [*map(clean, new)] if name == "options" else cleaner_of(name)(new)
+        for name, new in given.items()
+    }
     for name in given:
         if not text[name] or not all(text[name]):
             raise CurateError(f"The corrected {name} is empty. Give its text.")
@@ -174,19 +215,22 @@ def _from_table(
     )
     for row, position, item, verdict, text, who in rows:
         try:
-            said = {"verdict": verdict, **_corrected(item, {k: v for k, v in text.items() if v})}
+            decision = {
+                "verdict": verdict,
+                **_corrected(item, {k: v for k, v in text.items() if v}),
+            }
         except CurateError as error:
             errors.add(row, str(error))
             continue
         if position < 0 or (verdict is None and (deciding or not undo)):
-            if verdict is None and len(said) > 1:
+            if verdict is None and len(decision) > 1:
                 errors.add(row, "it has corrected text but no decision. Add the label.")
             continue
-        other, before = first.setdefault(state.twins[position], (row, said))
-        if before != said:
+        other, before = first.setdefault(state.twins[position], (row, decision))
+        if before != decision:
             errors.add(row, f"row {other} decides the same text otherwise. Keep one of them.")
         elif other == row:
-            wanted[position] = said | who
+            wanted[position] = decision | who
     errors.check()
     if not wanted:
         raise CurateError(f"{table.name} holds no decisions: every one is empty. Fill some in.")
@@ -201,10 +245,10 @@ def _record(
     standing = dict(zip(state.decisions.index, to_records(state.decisions), strict=True))
     ids, hashes = (state.items[name].take(list(wanted)).tolist() for name in ("id", "text_hash"))
     lines, corrupt = {}, set(state.holds["item"][state.holds["check"] == "corrupt_text"])
-    for (at, said), item_id, text_hash in zip(wanted.items(), ids, hashes, strict=True):
-        line = dict.fromkeys(TEXT_COLUMNS) | said
-        line["by"] = clean(said.get("by") or by or "") or _login()
-        line["why"] = (said.get("why") or why or "").strip() or None
+    for (at, decision), item_id, text_hash in zip(wanted.items(), ids, hashes, strict=True):
+        line = dict.fromkeys(TEXT_COLUMNS) | decision
+        line["by"] = clean(decision.get("by") or by or "") or _login()
+        line["why"] = (decision.get("why") or why or "").strip() or None
         before = standing.get(at, {})
         if dropped := [name for name in TEXT_COLUMNS if before.get(name) and not line[name]]:
             notice(

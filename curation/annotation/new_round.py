@@ -30,6 +30,20 @@ _GUESSED_SECONDS = 20.0
 
 @dataclass(frozen=True)
 class NewRound:
+    """A round that `new_round` has chosen, and the work that it will take.
+
+    Attributes:
+        name: Its name.
+        items: How many items it has in all.
+        suspects: How many are suspects.
+        audit: How many are a random sample of the unreviewed items.
+        gold: How many have a known label, to measure the annotators.
+        votes_per_item: How many people should judge each.
+        votes: How many votes that makes.
+        seconds_per_vote: The median of the votes recorded so far, or else a guess.
+        hours: The time that all the votes will take.
+    """
+
     name: str
     items: int
     suspects: int
@@ -56,11 +70,33 @@ def new_round(
     seed: int = 0,
     workspace: WorkspaceLike = ".",
 ) -> NewRound:
-    """Choose up to `budget` items: the top suspects, a random audit sample, and gold items.
+    """Choose a round's items: the top suspects, a random audit sample, and gold items.
 
-    `statuses`, `checks`, `ids` and `follow_up` narrow the suspects; the last takes those of an
-    earlier round that one more vote could change. `audit` and `gold` are numbers of items, and
-    `votes` is how many people judge each.
+    Args:
+        name: A name that no round has yet.
+        budget: How many items in all. By default 100, or enough for those that `ids` or `follow_up`
+            name.
+        source: The sources to draw from. By default, all.
+        statuses: Only suspects with one of these statuses.
+        checks: Only suspects that one of these checks found.
+        ids: These items, as the suspects.
+        follow_up: An earlier round. The suspects are its items that one more vote could change.
+        audit: How many audit items. By default, a fifth.
+        gold: How many gold items. By default, a tenth.
+        votes: How many people should judge each item. By default, `min_votes`.
+        seed: The seed of the samples and the order.
+        workspace: The workspace's folder.
+
+    Returns:
+        What was chosen, as a `NewRound`.
+
+    Raises:
+        CurateError: If the name is taken, or no item fits.
+
+    Example:
+        >>> chosen = curation.new_round("third", budget=10, audit=0, gold=0)
+        >>> chosen.suspects, chosen.votes
+        (10, 30)
     """
     space = open_workspace(workspace)
     if (
@@ -153,7 +189,7 @@ def _queue(
     statuses: Sequence[str] | None,
     checks: Sequence[str] | None,
 ) -> Integers:
-    """The candidates for suspects, most suspect first."""
+    """Return the candidates for suspects, most suspect first."""
     state, status = ranking.state, ranking.state.outcomes["status"]
     if statuses:
         allowed = status.isin([require_one_of("status", name, STATUSES) for name in statuses])
@@ -189,7 +225,7 @@ def _pick(
     listed: int | None,
     rng: np.random.Generator,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The round's items in the order shown, and the population of its audit sample."""
+    """Return the round's items in the order shown, and the population of its audit sample."""
     items, golden = state.items, gold_labels(state)
     inside = items["source"].isin(sources)
     unreviewed = inside & (state.outcomes["status"] == "unreviewed") & ~_sent_before(state)

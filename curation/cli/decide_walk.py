@@ -12,8 +12,7 @@ from curation.cli.printing import terminal
 from curation.core.messages import count
 from curation.core.schema import TEXT_COLUMNS
 from curation.core.tasks.registry import TASKS
-from curation.workflows.histories import Histories
-from curation.workspace import open_workspace
+from curation.workflows.show import history_of, stored_ranking
 
 _EXCLUSIONS = {"i": "no_implicature", "x": "broken"}
 _OF_THE_TEXT = ("corrupt_text", "damaged_text")
@@ -33,12 +32,12 @@ def _key(allowed: list[str]) -> str:
 def walk(source: str | None, by: str | None) -> None:
     queue = curation.open_items(source=source, workspace=target.folder)
     # A decision changes no other text's history, and an undo brings back the one that is here.
-    histories = Histories(open_workspace(target.folder))
+    ranking = stored_ranking(target.folder)
     decided: list[int] = []
     at = 0
     while at < len(queue):
         item = queue["id"][at]
-        history = histories.of(item)
+        history = terminal.jsonable(history_of(ranking, item))
         terminal.say(f"── {at + 1:,} of {len(queue):,}. {queue['why'][at]}", "cyan")
         print_history(history)
         if any(found["check"] in _OF_THE_TEXT for found in history["findings"]):

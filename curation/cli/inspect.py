@@ -20,28 +20,30 @@ TABLES = ("items", "judgments", "decisions", "findings", "suspects", "prediction
 @app.command()
 def status(json: opt.Json = False) -> None:
     """The workspace at a glance, and the next step."""
-    from curation.workflows.overview import overview
+    from curation.workflows.status import overview
 
     view = overview(target.folder)
     if json:
         return terminal.print_json(view.sources)
-    if not view.sources:
+    if view.sources.empty:
         terminal.say(f"There are no items in {target.folder.resolve()} yet.")
         return terminal.next_step("run", "the five corpora; or `add items FILE`, or `demo`")
     terminal.show_rows(view.sources, ["source", "items", "votes", "released", "statuses"])
-    if left_out := sum(source["left_out_votes"] for source in view.sources):
+    if left_out := int(view.sources["left_out_votes"].sum()):
         terminal.say(
             f"{count(left_out, 'vote')} left out: simulated, or excluded in curation.toml."
         )
     if view.open_items:
         waiting = f"{count(view.open_items, 'item')} open to a decision (twins count once)"
         terminal.say(f"{waiting}: {target.command('decide')}")
-    for name in view.unfinished:
+    for name in view.unfinished_rounds:
         terminal.say(f"Round {name} lacks votes: {target.command(f'round status {name}')}")
     if not view.up_to_date:
         since = f"There are changes since {view.latest}." if view.latest else "Nothing is released."
         terminal.say(since)
-        return terminal.next_step("release", "or wait for more votes" * bool(view.unfinished))
+        return terminal.next_step(
+            "release", "or wait for more votes" * bool(view.unfinished_rounds)
+        )
     terminal.say(f"Release {view.latest} is up to date.")
     terminal.next_step("flag", "see the most suspect items; `round new NAME` sends them out")
 
@@ -52,10 +54,7 @@ def show(
     json: opt.Json = False,
 ) -> None:
     """One item's whole history."""
-    from curation.workflows.histories import Histories
-    from curation.workspace import open_workspace
-
-    history = Histories(open_workspace(target.folder)).of(item)
+    history = terminal.jsonable(curation.show(item, workspace=target.folder))
     row = history["item"]
     if json:
         return terminal.print_json(

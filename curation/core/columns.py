@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
-from curation.core.text import WITH_POINT
+from curation.core.text import FLOAT_SUFFIX
 
-_CODED = pa.dictionary(pa.int32(), pa.large_string())
+_DICTIONARY = pa.dictionary(pa.int32(), pa.large_string())
 
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
-    """Lists stay in Arrow memory, where a million of them are cheap."""
+    """Convert a table to pandas. Lists stay in Arrow memory, where they are cheap."""
     frame: pd.DataFrame = table.to_pandas(
         types_mapper=lambda kind: pd.ArrowDtype(kind) if pa.types.is_list(kind) else None
     )
@@ -23,7 +23,7 @@ def to_frame(table: pa.Table) -> pd.DataFrame:
 
 
 def to_arrow(frame: pd.DataFrame, schema: pa.Schema) -> pa.Table:
-    """The schema's columns of a frame, with no trace of pandas in the metadata."""
+    """Convert the schema's columns of a frame, with no trace of pandas in the metadata."""
     columns = [pa.array(frame[column.name], from_pandas=True) for column in schema]
     return pa.table(
         [
@@ -37,7 +37,7 @@ def to_arrow(frame: pd.DataFrame, schema: pa.Schema) -> pa.Table:
 
 
 def to_list(column: pd.Series) -> list[Any]:
-    """A column as Python values, with None for what is missing."""
+    """Return a column as Python values, with None for what is missing."""
     if column.dtype == object:
         return [None if cell is pd.NA or cell != cell else cell for cell in column]
     listed: list[Any] = pa.array(column, from_pandas=True).to_pylist()
@@ -45,60 +45,55 @@ def to_list(column: pd.Series) -> list[Any]:
 
 
 def to_records(frame: pd.DataFrame) -> list[dict[str, Any]]:
-    """Rows as dictionaries that JSON can hold."""
+    """Return the rows as dictionaries that JSON can hold."""
     names = [str(name) for name in frame.columns]
     columns = [to_list(frame[name]) for name in frame.columns]
     return [dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 def select_rows(frame: pd.DataFrame, wanted: pd.Series | NDArray[np.bool_]) -> pd.DataFrame:
-    """The wanted rows, with no copy if they stand together."""
+    """Return the wanted rows, with no copy if they stand together."""
     at = np.flatnonzero(wanted)
     together = len(at) and at[-1] - at[0] + 1 == len(at)
     return frame.iloc[at[0] : at[-1] + 1] if together else frame.take(at)
 
 
 def to_user_frame(frame: pd.DataFrame) -> pd.DataFrame:
-    """A frame for users: rows numbered from 0, and lists as Python lists."""
+    """Prepare a frame for users: rows numbered from 0, and lists as Python lists."""
     frame = from_categorical(frame).reset_index(drop=True)
     lists = [name for name in frame.columns if isinstance(frame[name].dtype, pd.ArrowDtype)]
     return frame.assign(**{name: pd.Series(to_list(frame[name]), dtype=object) for name in lists})
 
 
 def text_series(cells: Iterable[str | bytes | None], index: pd.Index | None = None) -> pd.Series:
-    """A column of text, whose type does not depend on what it holds."""
+    """Make a column of text, whose type does not depend on what it holds."""
     return pd.Series(pa.array(cells, pa.large_string()), index=index, dtype="str")
 
 
 def list_series(cells: Any, index: pd.Index | None = None) -> pd.Series:
-    """A column of lists of text."""
+    """Make a column of lists of text."""
     kind = pa.list_(pa.string())
     return pd.Series(pd.arrays.ArrowExtensionArray(pa.array(cells, kind)), index=index)
 
 
 def to_categorical(*parts: pd.Series | pa.ChunkedArray) -> pd.Series:
-    """Columns of text, one after the other, as a categorical one that sorts as text does.
+    """Join columns of text end to end, as a categorical column that sorts as text does.
 
     Where few texts repeat millions of times, it takes a tenth of the memory and the time.
     """
     chunks = [
-        chunk.dictionary_encode().cast(_CODED)
+        chunk.dictionary_encode().cast(_DICTIONARY)
         for part in parts
         for chunk in (to_chunked(part) if isinstance(part, pd.Series) else part).chunks
     ]
-    whole = _joined(chunks)
-    order = pc.sort_indices(whole.dictionary)
-    codes = np.append(np.argsort(order), -1).astype(np.int32)[whole.indices.fill_null(-1)]
-    texts = pd.Index(pd.Series(whole.dictionary.take(order), dtype="str"))
+    # Older versions of Arrow drop empty chunks, and then cannot join none.
+    nothing = pa.array([], pa.string()).dictionary_encode().cast(_DICTIONARY)
+    unified = pa.chunked_array(chunks, _DICTIONARY).unify_dictionaries()
+    joined = pa.concat_arrays(unified.chunks or [nothing])
+    order = pc.sort_indices(joined.dictionary)
+    codes = np.append(np.argsort(order), -1).astype(np.int32)[joined.indices.fill_null(-1)]
+    texts = pd.Index(pd.Series(joined.dictionary.take(order), dtype="str"))
     return pd.Series(pd.Categorical.from_codes(codes, texts))
-
-
-def _joined(chunks: list[pa.Array]) -> pa.DictionaryArray:
-    """Older versions of Arrow drop empty chunks, and then cannot join none."""
-    nothing = pa.array([], pa.string()).dictionary_encode().cast(_CODED)
-    return pa.concat_arrays(
-        pa.chunked_array(chunks, _CODED).unify_dictionaries().chunks or [nothing]
-    )
 
 
 def is_categorical(column: pd.Series) -> bool:
@@ -106,7 +101,7 @@ def is_categorical(column: pd.Series) -> bool:
 
 
 def from_categorical(frame: pd.DataFrame) -> pd.DataFrame:
-    """With plain text in place of each coded column."""
+    """Turn each categorical column back into plain text."""
     names = [str(name) for name, column in frame.items() if is_categorical(column)]
     return frame.assign(**{name: to_text_series(frame[name]) for name in names})
 
@@ -116,7 +111,7 @@ def to_text_series(column: pd.Series) -> pd.Series:
 
 
 def to_chunked(column: pd.Series) -> pa.ChunkedArray:
-    """pandas gives an array for some columns, and a chunked one for others."""
+    """Return a column's Arrow data, always as a chunked array."""
     return pa.table([pa.array(column, from_pandas=True)], ["cells"])["cells"]
 
 
@@ -132,16 +127,21 @@ def map_distinct(column: pd.Series, function: Callable[[str], str | None]) -> pd
 
 
 def replace_cells(column: pd.Series, at: ArrayLike, cells: pd.Series) -> pd.Series:
-    """A column with other cells at some positions. pandas cannot assign to every Arrow column."""
+    """Return a copy with other cells at some positions, which pandas cannot always assign."""
     order = np.arange(len(column))
     order[np.asarray(at)] = len(column) + np.arange(len(cells))
     both: pd.Series = pd.concat([column, cells], ignore_index=True)
     return both.take(order).set_axis(column.index)
 
 
-def strip_float_suffixes(column: pd.Series) -> pd.Series:
-    """What `whole` gives for each cell."""
-    return column.str.replace(f"^{WITH_POINT}$", r"\1", regex=True)
+def strip_float_suffixes(ids: pd.Series, before: str = "", after: str = "") -> pd.Series:
+    """Turn each `12.0` into `12`. `before` and `after` are patterns for the rest of an id."""
+    return ids.str.replace(f"^({before}[0-9]+){FLOAT_SUFFIX}({after})$", r"\1\2", regex=True)
+
+
+def has_float_suffix(ids: pd.Series) -> pd.Series:
+    """Return whether each id is written like `12.0`."""
+    return strip_float_suffixes(ids) != ids
 
 
 def unify_spelling(column: pd.Series, key: Callable[[str], str | None]) -> pd.Series:
@@ -154,7 +154,7 @@ def unify_spelling(column: pd.Series, key: Callable[[str], str | None]) -> pd.Se
 
 
 def positions(wanted: pd.Series, among: pd.Series | Sequence[str]) -> NDArray[np.int64]:
-    """Where each wanted text first stands in `among`, or -1."""
+    """Return where each wanted text first stands in `among`, or -1."""
     if is_categorical(wanted):
         each = np.append(positions(pd.Series(wanted.cat.categories, dtype="str"), among), -1)
         return np.asarray(each[wanted.cat.codes])
@@ -168,5 +168,5 @@ def positions(wanted: pd.Series, among: pd.Series | Sequence[str]) -> NDArray[np
 
 
 def is_in(wanted: pd.Series, others: pd.Series) -> NDArray[np.bool_]:
-    """Like `isin`, which makes a Python object of each of the `others`. What is missing is not."""
+    """Return whether each text is among the `others`, with less memory than `isin` takes."""
     return positions(wanted, others) >= 0

@@ -31,7 +31,7 @@ _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "<na>"})
 
 
 def is_missing(cell: str) -> bool:
-    """Whether a label cell is empty, or holds what R, pandas or SQL write for empty."""
+    """Return whether a cell is empty, or holds what R, pandas or SQL write for empty."""
     return cell.strip().casefold() in _MISSING
 
 

@@ -249,7 +249,7 @@ def _arrow_type(annotation: Any) -> pa.DataType:
 
 
 def arrow_schema(record: type) -> pa.Schema:
-    """The Arrow columns of a kind of record."""
+    """Return the Arrow columns of a kind of record."""
     return pa.schema([(column.name, _arrow_type(column.type)) for column in fields(record)])
 
 
@@ -261,12 +261,12 @@ def _literals(annotation: Any) -> tuple[str, ...]:
 
 
 def allowed_values(record: type) -> dict[str, tuple[object, ...]]:
-    """For each field that takes only some texts, those texts."""
+    """Return the allowed texts of each field that takes only some."""
     return {column.name: found for column in fields(record) if (found := _literals(column.type))}
 
 
 def json_schema(record: type) -> dict[str, Any]:
-    """The JSON Schema of a kind of record."""
+    """Return the JSON Schema of a kind of record."""
     from pydantic import TypeAdapter
 
     dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}

@@ -44,12 +44,12 @@ class Words:
 
     @cached_property
     def hashes(self) -> NDArray[np.uint64]:
-        """A number for each word that is the same in every text and every run."""
+        """Return a number for each word that is the same in every text and every run."""
         return np.asarray(pd.util.hash_array(self.vocabulary.to_numpy(object))[self.code])
 
     @cached_property
     def place(self) -> NDArray[np.int64]:
-        """Each word's position in its text."""
+        """Return each word's position in its text."""
         sizes = np.bincount(self.row, minlength=self.texts)
         return np.asarray(np.arange(len(self.row)) - (sizes.cumsum() - sizes)[self.row])
 
@@ -57,9 +57,9 @@ class Words:
         return np.asarray(self.vocabulary.isin(words)[self.code])
 
     def keys(self, hashes: NDArray[np.uint64] | None = None) -> NDArray[np.uint64]:
-        """A number for each word in each row, to find the words that two columns share."""
+        """Return a number for each word in each row, to find the words that two columns share."""
         return (self.hashes if hashes is None else hashes) + self.row.astype(np.uint64)
 
     def also_in(self, other: "Words") -> NDArray[np.bool_]:
-        """Whether each word is in the same row of another column."""
+        """Return whether each word is in the same row of another column."""
         return np.asarray(pd.Index(self.keys()).isin(other.keys()))

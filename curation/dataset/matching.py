@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from curation.core.columns import map_distinct, positions, strip_float_suffixes
+from curation.core.columns import is_in, map_distinct, positions, strip_float_suffixes, text_series
 from curation.core.errors import (
     CurateError,
     RowErrors,
@@ -17,7 +17,7 @@ from curation.core.errors import (
 )
 from curation.core.messages import count, notice
 from curation.core.schema import TEXT_FIELDS
-from curation.core.text import SEPARATOR, WITH_POINT, clean, fold, strip_float_suffix
+from curation.core.text import SEPARATOR, clean, fold
 from curation.dataset.votes.counting import Integers, twin_groups
 from curation.tables import Table
 from curation.tables.headers import ITEM_NAMES, TEXT_NAMES, Fields
@@ -31,17 +31,25 @@ _NONE, _SEVERAL = -1, -2
 _ENOUGH_ROWS = 50
 
 
+def _keys(items: pd.DataFrame) -> pd.Series:
+    return items["id"].str.replace(r"^[^:]*:", "", regex=True)
+
+
+def _known_spelling(ids: pd.Series, items: pd.DataFrame) -> pd.Series:
+    """Read `12.0` as `12` in ids and keys, unless an item really has that id or key."""
+    if ids.equals(short := strip_float_suffixes(ids, "(?:.*:)?")):
+        return ids
+    return ids.where(is_in(ids, items["id"]) | is_in(ids, _keys(items)), short)
+
+
 def find_item(items: pd.DataFrame, name: str) -> int:
-    """The position of the one item with this id, key, or utterance."""
-    name = name.strip()
-    if len(found := np.flatnonzero(items["id"] == name)):
+    """Return the position of the one item with this id, key, or utterance."""
+    wanted = _known_spelling(text_series([name := name.strip()]), items).iloc[0]
+    if len(found := np.flatnonzero(items["id"] == wanted)):
         return int(found[0])
-    found = np.flatnonzero(items["id"] == items["source"] + f":{name}")
+    found = np.flatnonzero(_keys(items) == wanted)
     if not len(found):
         found = np.flatnonzero(items["utterance"] == clean(name))
-    source, colon, key = name.rpartition(":")
-    if not len(found) and strip_float_suffix(key) != key:
-        return find_item(items, source + colon + strip_float_suffix(key))
     if not len(found):
         raise CurateError(
             f"No item has the id or the utterance {quoted(name)}. An id looks like "
@@ -63,7 +71,7 @@ class _Lookup:
     """The source that each row must be in; "" for any."""
 
     def __call__(self, wanted: pd.Series, keys: pd.Series) -> Integers:
-        """The first item whose key each row has. Items that are not twins must not share it."""
+        """Find the first item with each row's key, which only twins may share."""
         found = np.full(len(wanted), _NONE)
         for source in self.sources.unique():
             rows = (self.sources == source).to_numpy()
@@ -94,7 +102,7 @@ def match_rows(
     source: str | None,
     errors: RowErrors,
 ) -> Integers:
-    """Each row's item as a position; negative, and added to `errors`, where it names none.
+    """Return the position of each row's item. A row that names none gets -1 or less, and a fault.
 
     A full id is taken at its word, and any text beside it must agree. Otherwise the text decides,
     since a bare number may be only a row's. A bare key is used where there is no text.
@@ -112,32 +120,26 @@ def match_rows(
     # A "source" column that names none of ours is about something else.
     sources = sources if sources.isin(names).any() else table.column(None)
     lookup = _Lookup(items, twin_groups(items), sources)
-    ids = table.column(found.get("item_id"))
+    ids = _known_spelling(table.column(found.get("item_id")), items)
     at = positions(ids, items["id"])
-    if (at < 0).any() and ids.str.endswith("0").any():
-        without_point = ids.str.replace(f":{WITH_POINT}$", r":\1", regex=True)
-        at = np.where(at < 0, positions(without_point, items["id"]), at)
     faults = dict.fromkeys(np.flatnonzero(_elsewhere(at, items, sources)).tolist(), "elsewhere")
     by_key = np.full(len(at), _NONE)
     if ((at < 0) & (ids != "")).any():
-        keys = items["id"].str.replace(r"^[^:]*:", "", regex=True)
-        by_key = np.where(ids != "", lookup(ids, keys), _NONE)
-        if ((by_key == _NONE) & (at < 0) & (ids != "")).any():
-            by_key = np.where(by_key == _NONE, lookup(strip_float_suffixes(ids), keys), by_key)
+        by_key = np.where(ids != "", lookup(ids, _keys(items)), _NONE)
     cells = [table.column(found[name]) for name in parts]
     has_text = np.any([(cell != "").to_numpy() for cell in [*cells, table.column(None)]], axis=0)
     if has_text.any():
         own = [items[name] for name in parts]
-        said, held = _joined(cells, _loosely), _joined(own, _loosely)
+        given, stored = _joined(cells, _loosely), _joined(own, _loosely)
 
         def agrees(candidates: Integers) -> np.ndarray:
-            texts = held.take(np.maximum(candidates, 0)).set_axis(said.index)
-            return (candidates >= 0) & (texts == said).to_numpy()
+            texts = stored.take(np.maximum(candidates, 0)).set_axis(given.index)
+            return (candidates >= 0) & (texts == given).to_numpy()
 
         faults |= dict.fromkeys(np.flatnonzero(has_text & (at >= 0) & ~agrees(at)).tolist(), "text")
         by_text = lookup(_joined(cells, clean), _joined(own, clean))
         if (by_text == _NONE).any():
-            by_text = np.where(by_text == _NONE, lookup(said, held), by_text)
+            by_text = np.where(by_text == _NONE, lookup(given, stored), by_text)
         by_key = np.where(has_text & ~agrees(by_key), by_text, by_key)
     at = np.where(at >= 0, at, by_key)
     settled = items["source"].take(at[at >= 0])

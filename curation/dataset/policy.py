@@ -83,7 +83,7 @@ def _few_votes(item: Evidence, policy: Policy) -> Outcome | None:
 
 
 def _top(votes: dict[str, int]) -> tuple[str, int, int]:
-    """The commonest label, its votes, and all votes."""
+    """Return the commonest label, its votes, and all votes."""
     label = max(votes, key=votes.__getitem__)
     return label, votes[label], sum(votes.values())
 
@@ -134,7 +134,7 @@ _RULES: tuple[Callable[[Evidence, Policy], Outcome | None], ...] = (
 
 
 def judge(item: Evidence, policy: Policy) -> Outcome:
-    """One item's outcome, before its twins are compared."""
+    """Return one item's outcome, before its twins are compared."""
     outcome = next(filter(None, (rule(item, policy) for rule in _RULES)))
     if outcome.label and outcome.label == item.scheme.unusable:
         reason = f"{outcome.reason} An item labelled {outcome.label} is not a usable answer."
@@ -145,7 +145,7 @@ def judge(item: Evidence, policy: Policy) -> Outcome:
 def distinct_evidence(
     items: pd.DataFrame, votes: Tally, verdicts: pd.Series, holds: pd.Series
 ) -> tuple[list[Evidence], Integers]:
-    """The different cases among the items, and which case each item is.
+    """Return the different cases among the items, and which case each item is.
 
     `verdicts` and `holds` are indexed by position, and name only the items that have one.
     """
@@ -191,7 +191,7 @@ def resolve(
     holds: pd.Series,
     policy: Policy,
 ) -> pd.DataFrame:
-    """Each item's `status`, `reason` and `released_label`."""
+    """Return each item's `status`, `reason` and `released_label`."""
     cases, case = distinct_evidence(items, votes, verdicts, holds)
     outcomes = [judge(evidence, policy) for evidence in cases]
     still_in = np.array([outcome.status in RELEASED for outcome in outcomes], dtype=bool)[case]
@@ -224,7 +224,7 @@ class _Twin(NamedTuple):
 
 
 def _compare_twins(group: list[_Twin]) -> Iterator[tuple[int, Outcome]]:
-    """The new outcomes of twins that would all be released."""
+    """Yield the new outcomes of twins that would all be released."""
     first, *rest = sorted(group, key=_Twin.precedence)
     if rival := next((twin for twin in rest if twin.label != first.label), None):
         for twin in group:

@@ -57,7 +57,7 @@ def read_answers(
     meanings: Mapping[str, str],
     named: Collection[str],
 ) -> pd.DataFrame:
-    """Each row as a prediction, with `item` as `at` has it. Faults go to `errors`."""
+    """Read each row as a prediction, with `item` as `at` has it. Faults go to `errors`."""
     if "model" not in found and not model:
         raise CurateError(f"{table.name} has no model column. Add one, or give --model NAME.")
     if "prediction" not in found:
@@ -99,7 +99,7 @@ def read_answers(
 def _probabilities(
     table: Table, found: Mapping[str, int], tasks: pd.Series, errors: RowErrors
 ) -> list[list[float] | None]:
-    """From a column for each label, or one that holds a JSON list or object."""
+    """Read probabilities from a column for each label, or one that holds a JSON list or object."""
     columns = {
         label: table.column(found[f"p_{label}"]).tolist()
         for label in ALL_LABELS

@@ -1,7 +1,7 @@
 """A workspace as it stands: its items, the votes that count, and each item's status."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -16,7 +16,7 @@ from curation.core.messages import notice, step
 from curation.core.text import annotator_key
 from curation.dataset import policy
 from curation.dataset.checks.check import CheckContext
-from curation.dataset.checks.registry import CHECKS, MODEL_FREE, joined
+from curation.dataset.checks.registry import CHECKS, MODEL_FREE, join_findings
 from curation.dataset.votes import counting
 from curation.dataset.votes.counting import Integers, Tally
 from curation.sources import store
@@ -26,10 +26,6 @@ from curation.workspace.record import Record, read_record
 from curation.workspace.settings import Settings, load_settings
 
 SIMULATED_VOTES = "Simulated votes count only with count_simulated = true in curation.toml."
-_OF_VOTES = (
-    "items", "spans", "twins", "all_votes", "admitted", "counted", "tally", "context", "findings",
-    "holds", "held",
-)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -44,30 +40,24 @@ class State:
     settings: Settings
     space: Workspace | None = None
     """Where the checks' findings are kept; with None, they are worked out anew."""
-    notices: list[str] = field(default_factory=list)
-    """What the user was told of the settings, for an answer that is kept to say again."""
-
-    def notice(self, message: str) -> None:
-        self.notices.append(message)
-        notice(message)
 
     def with_lines(self, **parts: Any) -> "State":
-        """With other decisions, splits, or retractions of decisions. The votes are as they were."""
-        later = replace(self, record=replace(self.record, **parts))
-        vars(later).update({name: part for name, part in vars(self).items() if name in _OF_VOTES})
-        return later
+        """Return the state with some parts of the record replaced."""
+        return replace(self, record=replace(self.record, **parts))
 
-    def _found_by(self, name: str) -> pd.DataFrame:
-        check = CHECKS[name]
-        if self.space is None or not check.items_only:
-            return check.find(self.context)
-        stamp = cache.stamp_of([(one.name, sorted(one.checksums.items())) for one in self.sources])
-        if (table := cache.recall(self.space, f"findings/{name}", stamp)) is not None:
-            return to_frame(table)
-        found = check.find(self.context)
-        table = pa.Table.from_pandas(found, preserve_index=False)
-        cache.keep(self.space, f"findings/{name}", stamp, table)
-        return found
+    @property
+    def raw_checksums(self) -> list[tuple[str, dict[str, str]]]:
+        return [(source.name, source.checksums) for source in self.sources]
+
+    def _run_check(self, name: str) -> pd.DataFrame:
+        def build() -> pa.Table:
+            return pa.Table.from_pandas(CHECKS[name].find(self.context), preserve_index=False)
+
+        if self.space is None or not CHECKS[name].items_only:
+            return CHECKS[name].find(self.context)
+        return to_frame(
+            cache.cached(self.space, f"findings/{name}", lambda: self.raw_checksums, build)
+        )
 
     @cached_property
     def items(self) -> pd.DataFrame:
@@ -75,12 +65,12 @@ class State:
 
     @cached_property
     def spans(self) -> dict[str, slice]:
-        """The positions of each source's items."""
+        """Return the positions of each source's items."""
         ends = np.cumsum([0, *(len(source.imported.items) for source in self.sources)]).tolist()
         return {s.name: slice(ends[at], ends[at + 1]) for at, s in enumerate(self.sources)}
 
     def names(self, sources: str | Sequence[str] | None) -> list[str]:
-        """The sources that the user asked for; all, by default."""
+        """Return the sources that the user asked for; all, by default."""
         wanted = [sources] if isinstance(sources, str) else list(sources or self.spans)
         return [require_one_of("source", name, self.spans) for name in dict.fromkeys(wanted)]
 
@@ -90,18 +80,20 @@ class State:
 
     @cached_property
     def all_votes(self) -> pd.DataFrame:
-        """Every vote that was not retracted, counted or not."""
+        """Return every vote that was not retracted, counted or not."""
         upstream = pa.concat_tables(
             table.set_column(0, "item", pc.add(table["item"], self.spans[source.name].start))
             for source in self.sources
             for table in [source.imported.votes]
         )
-        judgments = self.record.judgments.rows(self.record.live_lines, counting.READS, packed=True)
+        judgments = self.record.judgments.rows(
+            self.record.live_lines, counting.VOTE_FIELDS, packed=True
+        )
         return counting.gather_votes(self.items, upstream, judgments)
 
     @cached_property
     def admitted(self) -> pd.DataFrame:
-        """The votes that the policy lets in, with an annotator's earlier ones still there."""
+        """Return the votes that the policy lets in, including superseded ones."""
         settings, every = self.settings, self.all_votes
         for key, column, names in (
             (
@@ -113,9 +105,9 @@ class State:
         ):
             if absent := [name for name in names if not (every[column] == name).any()]:
                 unknown_names = join_names(map(quoted, absent))
-                self.notice(f"curation.toml: {key} names {unknown_names}, with no votes.")
+                notice(f"curation.toml: {key} names {unknown_names}, with no votes.")
         if not settings.count_simulated and every["simulated"].any():
-            self.notice(SIMULATED_VOTES)
+            notice(SIMULATED_VOTES)
         return counting.admit_votes(every, settings)
 
     @cached_property
@@ -128,7 +120,7 @@ class State:
 
     @cached_property
     def decisions(self) -> pd.DataFrame:
-        """The decision that stands, by item."""
+        """Return the decision that stands, by item."""
         live = self.record.live(self.record.decisions)
         return counting.standing_decisions(live, self.items, self.twins)
 
@@ -138,25 +130,25 @@ class State:
 
     @cached_property
     def findings(self) -> pd.DataFrame:
-        """The findings of every check that uses no model."""
+        """Return the findings of every check that uses no model."""
         step("Running the checks")
-        return joined({name: self._found_by(name) for name in MODEL_FREE})
+        return join_findings({name: self._run_check(name) for name in MODEL_FREE})
 
     @cached_property
     def holds(self) -> pd.DataFrame:
-        """The findings of the holding checks."""
+        """Return the findings of the holding checks."""
         holding = [n for n in MODEL_FREE if CHECKS[n].holds or n in self.settings.hold_checks]
-        return joined({name: self._found_by(name) for name in holding})
+        return join_findings({name: self._run_check(name) for name in holding})
 
     @cached_property
     def held(self) -> pd.Series:
-        """The first check that holds each held item."""
+        """Return the first check that holds each held item."""
         first = self.holds.drop_duplicates("item")
         return text_series(first["check"].tolist(), pd.Index(first["item"]))
 
     @cached_property
     def outcomes(self) -> pd.DataFrame:
-        """Each item's `status`, `reason` and `released_label`."""
+        """Return each item's `status`, `reason` and `released_label`."""
         step("Applying the policy")
         verdicts, held = self.decisions["verdict"], self.held
         return policy.resolve(self.items, self.twins, self.tally, verdicts, held, self.settings)
@@ -183,8 +175,7 @@ def load_state(workspace: WorkspaceLike) -> State:
             "`curate add items FILE --source NAME`, or name a workspace with `curate -C DIR`."
         )
     sources = [store.load_source(space, name) for name in names]
-    state = State(sources, read_record(space), settings, space)
     for name in [*settings.sources, *(settings.splits.sources if settings.splits else ())]:
         if name not in names and name not in CORPORA:
-            state.notice(f"curation.toml names the source {quoted(name)}, which is not here.")
-    return state
+            notice(f"curation.toml names the source {quoted(name)}, which is not here.")
+    return State(sources, read_record(space), settings, space)

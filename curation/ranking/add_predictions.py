@@ -16,6 +16,16 @@ from curation.workspace.predictions import KEY, append_predictions
 
 @dataclass(frozen=True)
 class AddedPredictions:
+    """What `add_predictions` did.
+
+    Attributes:
+        answers: How many the table holds.
+        added: How many of them were new or changed.
+        unreadable: How many have no label.
+        models: The models' names.
+        read_as: How the table was read, as a sentence.
+    """
+
     answers: int
     added: int
     unreadable: int
@@ -35,10 +45,30 @@ def add_predictions(
     encoding: str | None = None,
     workspace: WorkspaceLike = ".",
 ) -> AddedPredictions:
-    """Store models' answers for `flag` to weigh. They never count as votes.
+    """Store models' answers, for `flag` to weigh. They never count as votes.
 
-    `model` and `prompt` say whose they are where the table does not. An empty label is an answer
-    that could not be read.
+    Args:
+        file: A file, or a pandas table. An empty label is an answer that could not be read.
+        model: Whose answers they are, where the table does not say.
+        prompt: The prompt's name, where the table does not say.
+        source: The source that the rows are about, where ids or texts could be in several.
+        columns: The header of each field's column, where it is not recognised. `""` means none.
+        labels: What your own spellings of labels mean, as in `{"1": "yes"}`.
+        sheet: The sheet of a workbook.
+        encoding: The file's encoding, where the guess is wrong.
+        workspace: The workspace's folder.
+
+    Returns:
+        What was stored, as `AddedPredictions`.
+
+    Raises:
+        CurateError: If any row is at fault. Nothing is stored then.
+
+    Example:
+        >>> import pandas as pd
+        >>> answers = pd.DataFrame([{"id": "demo_answers:1", "prediction": "no"}])
+        >>> curation.add_predictions(answers, model="simulated").models
+        ['simulated']
     """
     space = open_workspace(workspace)
     table = read_table(file, known_names(FIELDS, columns), sheet=sheet, encoding=encoding)

@@ -41,7 +41,7 @@ _MOST_VOTES = 5
 _NO_LABEL = 0.25
 _WHY_NO_MODEL = {
     "small": "is too small to learn from (it takes 100 labelled items, 5 groups and 2 labels)",
-    "no gain": "has labels that its text does not predict better than guessing",
+    "no gain": "has labels that a trained model predicts no better than chance",
 }
 
 
@@ -62,9 +62,9 @@ class Ranking:
     """Whether to train a text model that is not in data/work/ yet."""
 
     def _text_model(self, source: Source) -> Floats | None:
-        name, stamp = source.name, cache.stamp_of(source.checksums)
+        name, stamp = source.name, source.checksums
         kinds = [] if self.pretrained else ["pretrained", "words"]
-        recalled = (cache.recall(self.space, f"{name}.{kind}", stamp) for kind in kinds)
+        recalled = (cache.get(self.space, f"{name}.{kind}", stamp) for kind in kinds)
         table = next((table for table in recalled if table is not None), None)
         if table is None and not self.learns:
             return None
@@ -85,7 +85,7 @@ class Ranking:
                 if shares is None
                 else {str(label): column for label, column in enumerate(shares.T)}
             )
-            cache.keep(self.space, f"{name}.{'pretrained' if vectors else 'words'}", stamp, table)
+            cache.put(self.space, f"{name}.{'pretrained' if vectors else 'words'}", stamp, table)
         if why := _WHY_NO_MODEL.get(table.column_names[0]):
             if self.learns:
                 notice(f"{name} {why}, so its ranking rests on the other checks.")
@@ -201,10 +201,26 @@ def flag(
     out: str | PathLike[str] | None = None,
     workspace: WorkspaceLike = ".",
 ) -> pd.DataFrame:
-    """Run the checks, and rank the items by a `score` from 0 to 1, with `checks` and a `reason`.
+    """Run the checks, and rank the items, most suspect first.
 
-    `model` names a Hugging Face NLI or embedding model to add. Exports, rounds and the report use
-    the ranking of the latest call.
+    Exports, rounds and the report use the ranking of the latest call.
+
+    Args:
+        source: The sources to rank. By default, all.
+        top: How many items to return. By default, all.
+        model: A Hugging Face NLI or embedding model to add.
+        out: A file to write the table to.
+        workspace: The workspace's folder.
+
+    Returns:
+        The items, each with a `score` from 0 to 1, the `checks` that found it and a `reason`.
+
+    Raises:
+        CurateError: If a source is unknown, or the model cannot be loaded.
+
+    Example:
+        >>> curation.flag(top=3)["score"].is_monotonic_decreasing
+        True
     """
     space = open_workspace(workspace)
     state = load_state(space)
@@ -212,7 +228,7 @@ def flag(
     if model is None:
         for name in names:
             with suppress(OSError):
-                cache.path_of(space, f"{name}.pretrained").unlink()
+                (space.work / f"{name}.pretrained.parquet").unlink()
     else:
         from curation.ranking.pretrained import Pretrained
 

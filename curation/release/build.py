@@ -24,22 +24,32 @@ from curation.release.stored import StoredRelease, item_frame
 from curation.workspace import Workspace, WorkspaceLike, cache, open_workspace
 from curation.workspace.record import read_lines_of
 
+_MARKER = pa.table({"unchanged": [True]})
+
 
 @dataclass(frozen=True)
 class Release:
+    """A version in data/curated/.
+
+    Attributes:
+        version: Its three numbers, as text.
+        path: Its folder.
+        created: False when nothing had changed, and this is the latest release.
+        manifest: The content of its manifest.json.
+        diff: What changed since the version before, if this one was just made.
+        report: Where `run` or `demo` wrote the report.
+    """
+
     version: str
     path: Path
     created: bool
-    """False when nothing had changed, and this is the latest release."""
     manifest: Manifest
     diff: Diff | None = None
-    """From the version before, if this one was just made."""
     report: Path | None = None
-    """Where `run` and `demo` wrote the report."""
 
     @property
     def counts(self) -> pd.DataFrame:
-        """A row for each source: `imported`, `released`, `excluded`, `votes` and `statuses`."""
+        """Return a row for each source: its numbers of items and votes, and its `statuses`."""
         columns = ("imported", "released", "excluded", "votes", "statuses")
         return pd.DataFrame(
             {"source": name} | {column: source[column] for column in columns}
@@ -53,10 +63,24 @@ def make_release(
     source: str | Sequence[str] | None = None,
     workspace: WorkspaceLike = ".",
 ) -> Release:
-    """Write data/curated/VERSION/, of every source or the named ones. None is ever overwritten.
+    """Build a cleaned data set in data/curated/. A release is never overwritten.
 
-    With no version, the first is 1.0.0. A later one raises the minor number if scores can move,
-    and the patch number if only metadata did. None is made if nothing has changed.
+    Args:
+        version: Three numbers. By default the first is 1.0.0, and a later one raises the minor
+            number if scores can move, or else the patch number. None is made if nothing changed.
+        source: The sources to release. By default, all.
+        workspace: The workspace's folder.
+
+    Returns:
+        The new `Release`, or the latest one if nothing changed.
+
+    Raises:
+        CurateError: If the version exists, or a source is unknown.
+
+    Example:
+        >>> _ = curation.decide("demo_answers:1", exclude="broken", by="simulated adjudicator")
+        >>> curation.make_release().version
+        '1.1.0'
     """
     space = open_workspace(workspace)
     if version is not None:
@@ -70,7 +94,7 @@ def make_release(
 def release_state(
     space: Workspace, state: State, version: str | None = None
 ) -> tuple[Release, State]:
-    """The release, and the state with any splits that it gave. The caller holds the lock."""
+    """Release a state, and return it too, with any new splits. The caller holds the lock."""
     if version is not None and (space.curated / version).exists():
         raise CurateError(
             f"Version {version} exists, and a release is never overwritten. "
@@ -94,7 +118,7 @@ def _write(space: Workspace, state: State, version: str | None) -> Release:
     if earlier:
         base = StoredRelease.at(earlier[-1])
         if version is None and _is_the_same(made, base.manifest):
-            cache.keep_value(space, "unchanged", _stamp(made.manifest, base.manifest), True)
+            cache.put(space, "unchanged", _inputs(made.manifest, base.manifest), _MARKER)
             return Release(earlier[-1].name, earlier[-1], False, base.manifest)
         found, following = _since(base, made)
         version = version or following
@@ -111,7 +135,7 @@ def _write(space: Workspace, state: State, version: str | None) -> Release:
 
 
 def _since(base: StoredRelease, made: Draft) -> tuple[Diff, str]:
-    """What has changed, and the version that this calls for."""
+    """Return what has changed, and the version that this calls for."""
     step(f"Comparing it with {base.manifest['version']}")
     pa.default_memory_pool().release_unused()
     old = Side(base.items(COLUMNS), base.manifest)
@@ -132,7 +156,7 @@ def _next_version(old: Side, new: Side, found: Diff) -> str:
 
 
 def _is_the_same(made: Draft, manifest: Manifest) -> bool:
-    """Whether the record only grew by what has no effect, such as a decision and its undo."""
+    """Return whether the record only gained lines with no effect, as a decision and its undo."""
     data = {data_path(one.config, one.split): sha256(one.data).hexdigest() for one in made.written}
     held = {
         path: file["sha256"] for path, file in manifest["files"].items() if path.startswith("data/")
@@ -147,15 +171,15 @@ def _is_the_same(made: Draft, manifest: Manifest) -> bool:
     )
 
 
-def _stamp(now: Manifest, latest: Manifest) -> str:
-    return cache.stamp_of([now[key] for key in MADE_FROM], latest["checksum"])
+def _inputs(now: Manifest, latest: Manifest) -> object:
+    return [now[key] for key in MADE_FROM], latest["checksum"]
 
 
 def current_release(space: Workspace, state: State) -> Release | None:
-    """The latest release, if it is known to be what the workspace would give."""
+    """Return the latest release, if it is known to be what the workspace would give."""
     for folder in releases(space)[-1:]:
         manifest, now = StoredRelease.at(folder).manifest, provenance(state, Pseudonyms(state))
         same = all(manifest.get(key) == now[key] for key in MADE_FROM)
-        if same or cache.recall_value(space, "unchanged", _stamp(now, manifest)):
+        if same or cache.get(space, "unchanged", _inputs(now, manifest)) is not None:
             return Release(folder.name, folder, False, manifest)
     return None

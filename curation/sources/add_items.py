@@ -9,12 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from curation.core import limits
-from curation.core.columns import is_in, text_series
+from curation.core.columns import has_float_suffix, is_in, text_series
 from curation.core.errors import CurateError, quoted, require_one_of
 from curation.core.files import read_bytes
 from curation.core.messages import count, notice
 from curation.core.tasks.registry import TASKS
-from curation.core.text import WITH_POINT
 from curation.sources import store
 from curation.sources.corpora.registry import CORPORA
 from curation.sources.corpus import RawFile
@@ -33,10 +32,21 @@ _RESERVED = ("excluded", "judgments", "default", "all")
 
 @dataclass(frozen=True)
 class AddedItems:
+    """What `add_items` did.
+
+    Attributes:
+        source: The source's name.
+        task: Its task.
+        items: How many items it has now.
+        added: How many rows were new.
+        removed: How many earlier rows changed or went.
+        changed: Whether anything was stored.
+        read_as: How the table was read, as a sentence.
+    """
+
     source: str
     task: str
     items: int
-    """In the source, afterwards."""
     added: int
     removed: int
     changed: bool
@@ -55,11 +65,33 @@ def add_items(
     replace: bool = False,
     workspace: WorkspaceLike = ".",
 ) -> AddedItems:
-    """Add a file or pandas table of items to a source of your own.
+    """Add a table of items to a source of your own.
 
-    `columns` maps a field to its header, and `labels` maps your spelling to a label. A table with
-    the name of an earlier one, and some of its items, is a new version of it. With `replace`
-    the table takes the place of all the source's tables.
+    A table with the name of an earlier one, and some of its items, is a new version of it.
+
+    Args:
+        file: A file, or a pandas table.
+        source: Your name for these items.
+        task: `polar`, `nli` or `choice`. By default, the columns decide.
+        columns: The header of each field's column, where it is not recognised. `""` means none.
+        labels: What your own spellings of labels mean, as in `{"1": "yes"}`.
+        sheet: The sheet of a workbook.
+        encoding: The file's encoding, where the guess is wrong.
+        replace: Whether the table takes the place of all the source's tables.
+        workspace: The workspace's folder.
+
+    Returns:
+        What was added, as `AddedItems`.
+
+    Raises:
+        CurateError: If the name is taken, or any row is at fault. Nothing is stored then.
+
+    Example:
+        >>> import pandas as pd
+        >>> rows = pd.DataFrame([{"question": "Cold?", "answer": "I am blue.", "label": "yes"}])
+        >>> added = curation.add_items(rows, "mine")
+        >>> added.task, added.items
+        ('polar', 1)
     """
     space = open_workspace(workspace)
     _require_source_name(source)
@@ -74,7 +106,7 @@ def add_items(
     )
     new = UserTable(source, raw, reading)
     with space.writing():
-        earlier = _held(space, source, raw.name)
+        earlier = _stored_tables(space, source, raw.name)
         if _has_whole_ids(new, [table for table, _ in earlier]):
             new.reading = reading = dataclasses.replace(reading, whole_ids=True)
         rows = new.rows
@@ -110,15 +142,15 @@ def add_items(
 
 
 def _has_whole_ids(new: UserTable, earlier: Sequence[UserTable]) -> bool:
-    """A source goes on reading `12.0` as it has done, since votes may name its ids."""
+    """Decide whether to read `12.0` as `12`. A source never changes, as votes name its ids."""
     if any(table.reading.whole_ids for table in earlier):
         return True
-    kept_point = any(table.rows["key"].str.fullmatch(WITH_POINT).any() for table in earlier)
-    return new.has_pointed_ids and not kept_point
+    kept_point = any(has_float_suffix(table.rows["key"]).any() for table in earlier)
+    return new.has_float_ids and not kept_point
 
 
-def _held(space: Workspace, source: str, coming: str) -> list[tuple[UserTable, RawFile]]:
-    """The source's tables. One that is missing may be the one that is `coming` back."""
+def _stored_tables(space: Workspace, source: str, coming: str) -> list[tuple[UserTable, RawFile]]:
+    """Read the source's tables. The one that is `coming` in may be missing."""
     with limits.lifted():
         return [
             (UserTable(source, held, how), held)
@@ -136,13 +168,13 @@ def _identities(tables: Sequence[tuple[UserTable, RawFile]]) -> pd.Series:
 
 
 def _overlap(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """Whether two tables share an item: by its id where both have ids, and else by its text."""
+    """Return whether two tables share an item: by id if both have ids, and else by text."""
     name = "key" if one["key"].iloc[0] and other["key"].iloc[0] else "text_hash"
     return bool(is_in(one[name], other[name]).any())
 
 
 def _require_free_ids(new: UserTable, others: Sequence[UserTable]) -> None:
-    """An id with other content in another table is a correction, or a clash. Do not guess."""
+    """Refuse an id that has other content in another table: a correction, or a clash."""
     rows = new.rows[new.rows["key"] != ""]
     for other in others:
         content = (side["identity"].str[:16] for side in (rows, other.rows))
@@ -158,7 +190,7 @@ def _require_free_ids(new: UserTable, others: Sequence[UserTable]) -> None:
 
 def _store(space: Workspace, name: str, tables: Sequence[tuple[UserTable, RawFile]]) -> None:
     # What was guessed is stored, so that the tables read the same under any later version.
-    index = store.index_file([table.settled_reading() for table, _ in tables])
+    index = store.index_file([table.settled_options() for table, _ in tables])
     files = [*(file for _, file in tables), index]
     with limits.lifted():  # The new table was checked as it was read.
         imported = combine(name, [table for table, _ in tables])

@@ -8,6 +8,7 @@ import orjson
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 
 from curation.core import limits
 from curation.core.columns import (
@@ -15,14 +16,13 @@ from curation.core.columns import (
     map_distinct,
     positions,
     replace_cells,
-    text_series,
     to_arrow,
 )
-from curation.core.digests import digests
+from curation.core.digests import digest_rows, number_repeats
 from curation.core.errors import CurateError, RowErrors, quoted
 from curation.core.json_rows import encode
 from curation.core.schema import TEXT_FIELDS, Item, arrow_schema
-from curation.core.text import SEPARATOR, clean, clean_turns, digest, numbered
+from curation.core.text import SEPARATOR, clean, cleaner_of, digest
 from curation.tables import Table
 
 UPSTREAM_VOTES = pa.schema(
@@ -44,7 +44,8 @@ class Imported(NamedTuple):
     """Upstream's own, with `item` as a row number of `items`."""
 
 
-def cleaned(cells: pd.Series, how: Callable[[str], str] = clean) -> pd.Series:
+def clean_cells(cells: pd.Series, how: Callable[[str], str] = clean) -> pd.Series:
+    """Clean a column. Plain ASCII with single spaces is clean already, and is passed over."""
     rough = np.asarray(pc.match_substring_regex(pa.array(cells), _MAY_NEED_CLEANING), dtype=bool)
     if not rough.any():
         return cells
@@ -52,11 +53,11 @@ def cleaned(cells: pd.Series, how: Callable[[str], str] = clean) -> pd.Series:
 
 
 def text_columns(parts: Mapping[str, pd.Series], options: pd.Series | None = None) -> pd.DataFrame:
-    """What `Text.of` gives for each row, with its `text_hash`. `options` are clean already."""
+    """Clean each row's text, and add its `text_hash`. The `options` must be clean already."""
     index = parts["utterance"].index
     texts = pd.DataFrame(
         {
-            name: cleaned(parts[name], clean_turns if name == "context" else clean)
+            name: clean_cells(parts[name], cleaner_of(name))
             if name in parts
             else pd.Series("", index, dtype="str")
             for name in TEXT_FIELDS
@@ -64,11 +65,13 @@ def text_columns(parts: Mapping[str, pd.Series], options: pd.Series | None = Non
     )
     options = list_series(pa.nulls(len(index)), index) if options is None else options
     listed = pd.Series(pc.binary_join(pa.array(options), SEPARATOR), index, dtype="str").fillna("")
-    return texts.assign(options=options, text_hash=digests([*map(texts.get, TEXT_FIELDS), listed]))
+    return texts.assign(
+        options=options, text_hash=digest_rows([*map(texts.get, TEXT_FIELDS), listed])
+    )
 
 
 def other_cells(table: Table, used: Collection[int]) -> dict[str, pd.Series]:
-    """The columns beyond the `used` ones, under their names in `meta`."""
+    """Return the columns beyond the `used` ones, under their names in `meta`."""
     return {
         f"{name} (column {at + 1})" if name in ("file", "row") else name: table.column(at)
         for name, at in table.other_columns(used).items()
@@ -76,7 +79,7 @@ def other_cells(table: Table, used: Collection[int]) -> dict[str, pd.Series]:
 
 
 def meta_column(table: Table, used: Collection[int]) -> pd.Series:
-    """Each row's file, row number and other filled cells, as JSON."""
+    """Return each row's file, row number and other filled cells, as JSON."""
     cells = {"file": pa.repeat(table.name, len(table.cells)), "row": table.cells.index.to_numpy()}
     for name, column in other_cells(table, used).items():
         cells[name] = pa.array(column.mask(column == "")).cast(pa.string())
@@ -84,8 +87,8 @@ def meta_column(table: Table, used: Collection[int]) -> pd.Series:
     return pd.Series(metas, table.cells.index, dtype="str")
 
 
-def vote_table(items: np.ndarray, ballot: np.ndarray, ballots: list[tuple[Vote, ...]]) -> pa.Table:
-    """Many items have the same votes, so each has a `ballot` among the distinct `ballots`."""
+def vote_table(items: ArrayLike, ballot: ArrayLike, ballots: list[tuple[Vote, ...]]) -> pa.Table:
+    """Make the table of upstream's votes. Each of the `items` has its `ballot` among `ballots`."""
     lists = pa.array(ballots, pa.list_(pa.struct(list(UPSTREAM_VOTES)[1:]))).take(ballot)
     item = pa.array(items, pa.int64()).take(lists.value_parent_indices())
     return pa.table([item, *lists.flatten().flatten()], schema=UPSTREAM_VOTES)
@@ -118,7 +121,7 @@ def assemble(source: str, task: str, rows: pd.DataFrame, votes: pa.Table | None 
 
 
 def _check_lengths(rows: pd.DataFrame) -> None:
-    """Not every corpus comes as a table, whose reader would have seen to this."""
+    """Apply the limit on a cell's length, also to a corpus that is not read as a table."""
     for name in TEXT_FIELDS:
         if (lengths := rows[name].str.len()).max() > limits.CELL.most:
             place = orjson.loads(rows["meta"].iloc[lengths.argmax()])
@@ -130,7 +133,7 @@ def _filled(cells: pd.Series) -> pd.Series:
 
 
 def _distinct_keys(rows: pd.DataFrame, keys: pd.Series) -> pd.Series:
-    """Twins that share a key are numbered by label, so that reordering moves no id."""
+    """Number twins that share a key. They go by label, so that reordering moves no id."""
     first = positions(keys, keys)
     shared = np.flatnonzero(np.bincount(first)[first] > 1)
     if not len(shared):
@@ -149,6 +152,4 @@ def _distinct_keys(rows: pd.DataFrame, keys: pd.Series) -> pd.Series:
             )
     errors.check()
     order = rows["label"].take(shared).fillna("").sort_values(kind="stable").index
-    others = keys.drop(index=order)
-    free = numbered(keys[order].tolist(), others[others.str.contains("-")].tolist())
-    return replace_cells(keys, order, text_series(free))
+    return replace_cells(keys, order, number_repeats(keys[order], keys.drop(index=order)))

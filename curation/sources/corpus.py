@@ -14,8 +14,15 @@ import pandas as pd
 from curation.core.columns import list_series, text_series
 from curation.core.errors import CurateError, RowErrors, join_names, quoted
 from curation.core.schema import TEXT_FIELDS
-from curation.core.text import SEPARATOR, clean, clean_turns, digest, fold, header_key
-from curation.sources.assemble import Imported, Vote, assemble, other_cells, vote_table
+from curation.core.text import clean, fold, header_key
+from curation.sources.assemble import (
+    Imported,
+    Vote,
+    assemble,
+    other_cells,
+    text_columns,
+    vote_table,
+)
 from curation.tables import Table, parse_table
 
 _REST = ("key", "label", "raw_label", "subset", "split", "group")
@@ -40,7 +47,7 @@ class Pin(NamedTuple):
 
 
 def github(repository: str, commit: str, files: Mapping[str, str]) -> tuple[Pin, ...]:
-    """Pins for files (path to SHA-256) in a GitHub repository."""
+    """Make pins for files (path to SHA-256) in a GitHub repository."""
     base = f"https://raw.githubusercontent.com/{repository}/{commit}"
     return tuple(
         Pin(path.rpartition("/")[2], checksum, f"{base}/{quote(path)}")
@@ -48,93 +55,48 @@ def github(repository: str, commit: str, files: Mapping[str, str]) -> tuple[Pin,
     )
 
 
-class Text(NamedTuple):
-    """An item's normalised text; "" or () for a part that it lacks."""
-
-    context: str
-    question: str
-    utterance: str
-    hypothesis: str
-    options: tuple[str, ...]
-
-    @classmethod
-    def of(
-        cls,
-        context: str = "",
-        question: str = "",
-        utterance: str = "",
-        hypothesis: str = "",
-        options: Sequence[str] = (),
-    ) -> "Text":
-        return cls(
-            clean_turns(context),
-            clean(question),
-            clean(utterance),
-            clean(hypothesis),
-            tuple(map(clean, options)) if options else (),
-        )
-
-    def hash(self) -> str:
-        return digest(SEPARATOR.join(self[:4] + (self.options or ("",))))
-
-
 class Items:
     """Collects the items and votes of one source, a row at a time."""
 
     def __init__(self, source: str, task: str) -> None:
         self.source, self.task = source, task
-        self.texts: list[Text] = []
-        self.metas: list[dict[str, Any]] = []
-        self._rest: list[tuple[str | None, ...]] = []
+        self.rows: list[dict[str, Any]] = []
         self._voted: list[int] = []
-        self._ballots: list[int] = []
-        self._distinct_ballots: dict[tuple[Vote, ...], int] = {}
+        self._ballots: list[tuple[Vote, ...]] = []
 
-    def add(
-        self,
-        text: Text,
-        *,
-        label: str | None,
-        raw_label: str | None,
-        meta: dict[str, Any],
-        key: str = "",
-        subset: str | None = None,
-        split: str = "test",
-        group: str | None = None,
-    ) -> int:
-        """Add an item, whose `meta` has its `file` and `row`, and return its position."""
-        self.texts.append(text)
-        self.metas.append(meta)
-        self._rest.append((key, label, raw_label, subset, split, group))
-        return len(self.texts) - 1
+    def add(self, *, label: str | None, meta: dict[str, Any], **columns: Any) -> int:
+        """Add an item, and return its position.
+
+        `meta` must have its `file` and `row`. The `columns` are its text fields as upstream has
+        them, its `raw_label`, and any `key`, `subset`, `split` or `group`.
+        """
+        if options := columns.get("options"):
+            columns["options"] = [*map(clean, options)]
+        self.rows.append({"split": "test", **columns, "label": label, "meta": meta})
+        return len(self.rows) - 1
 
     def add_votes(self, item: int, votes: tuple[Vote, ...]) -> None:
         self._voted.append(item)
-        self._ballots.append(self._distinct_ballots.setdefault(votes, len(self._distinct_ballots)))
+        self._ballots.append(votes)
 
     def build(self) -> Imported:
-        rows = pd.DataFrame(
-            {
-                **{
-                    name: text_series([getattr(text, name) for text in self.texts])
-                    for name in TEXT_FIELDS
-                },
-                "options": list_series([text.options or None for text in self.texts]),
-                "text_hash": text_series([text.hash() for text in self.texts]),
-                "meta": text_series([orjson.dumps(meta) for meta in self.metas]),
-                **{
-                    name: text_series([row[at] for row in self._rest])
-                    for at, name in enumerate(_REST)
-                },
-            }
-        )
-        voted, ballots = (np.array(part, np.int64) for part in (self._voted, self._ballots))
-        votes = vote_table(voted, ballots, [*self._distinct_ballots])
+        """Clean and hash the text, and give the items their ids."""
+
+        def column(name: str) -> pd.Series:
+            return text_series([row.get(name) for row in self.rows])
+
+        options = list_series([row.get("options") for row in self.rows])
+        rows = text_columns({name: column(name).fillna("") for name in TEXT_FIELDS}, options)
+        rows["meta"] = text_series([orjson.dumps(row["meta"]) for row in self.rows])
+        rows = rows.assign(**{name: column(name) for name in _REST})
+        votes = vote_table(self._voted, np.arange(len(self._voted)), self._ballots)
         return assemble(self.source, self.task, rows, votes)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Corpus:
+    """A built-in corpus: where its files are, whose it is, and how to read it."""
+
     name: str
     title: str
     description: str
@@ -174,13 +136,13 @@ class UpstreamTable:
         return [*map(self._position, names)]
 
     def _position(self, name: str) -> int:
-        """Of the columns with one header, the first that holds anything."""
+        """Find the first column with this header that holds anything."""
         found = [at for at, header in enumerate(self._names) if header == header_key(name)]
         filled = (at for at in found if len(found) == 1 or self.table.column(at).ne("").any())
         return next(filled, found[0])
 
     def rows(self, *names: str) -> list[tuple[Any, ...]]:
-        """Each row as its meta (file, row and every other filled cell), then the named cells."""
+        """Return each row as its meta (file, row and other filled cells) and the named cells."""
         table, used = self.table, self.positions(*names)
         metas: list[dict[str, Any]] = [{"file": table.name, "row": row} for row in table.rows]
         for name, cells in other_cells(table, used).items():

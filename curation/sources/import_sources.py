@@ -28,10 +28,28 @@ def import_sources(
     from_: str | PathLike[str] | None = None,
     workspace: WorkspaceLike = ".",
 ) -> pd.DataFrame:
-    """Import corpora (all five by default) from their pinned addresses, or a file or folder.
+    """Import built-in corpora, from their pinned addresses or from local files.
 
-    A file that the workspace already has is not downloaded again. Nothing is stored unless every
-    file can be read. Returns `source`, `items`, `votes`, `files` and `changed`.
+    A file that the workspace already has is not downloaded again.
+
+    Args:
+        sources: The corpora's names. By default, all five, or all that `from_` holds.
+        from_: A local file or folder, in place of a download.
+        workspace: The workspace's folder.
+
+    Returns:
+        A row for each `source`, with its numbers of `items`, `votes` and `files`, and whether it
+        `changed`.
+
+    Raises:
+        CurateError: If any file cannot be fetched or read. Nothing is stored then.
+
+    Example:
+        >>> with open("few.csv", "w") as file:
+        ...     print("Context utterance,Response utterance,Implicature", file=file)
+        ...     print("Is it far?,Pack a lunch.,Yes.", file=file)
+        >>> curation.import_sources("george_mamidi", from_="few.csv")["items"].tolist()
+        [1]
     """
     space = open_workspace(workspace)
     names = [sources] if isinstance(sources, str) else list(dict.fromkeys(sources))
@@ -48,7 +66,7 @@ def import_sources(
                 known = {file.sha256: file.name for file in files.values()}
                 files |= {f.name: f for f in local[name] if known.get(f.sha256, f.name) == f.name}
             sums = {title: files[title].sha256 for title in sorted(files)}
-            source = store.recall_source(space, name, sums)
+            source = store.get_source(space, name, sums)
             ready.append((source or store.read_source(name, [*files.values()]), [*files.values()]))
         with transaction(space.data) as changes, ThreadPoolExecutor() as pool:
             stored = list(pool.map(lambda each: store.store_source(space, changes, *each), ready))

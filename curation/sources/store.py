@@ -29,12 +29,12 @@ INDEX_FORMAT = 2
 class Source:
     name: str
     checksums: dict[str, str]
-    """Of every raw file, by name."""
+    """The SHA-256 of every raw file, by name."""
     imported: Imported
 
 
 def source_names(workspace: Workspace) -> list[str]:
-    """The built-in corpora that are there, then the user's own sources."""
+    """Return the built-in corpora that are there, and then the user's own sources."""
     own = sorted(path.parent.name for path in workspace.raw.glob(f"[!.]*/{INDEX}"))
     built_in = [name for name in CORPORA if raw_paths(workspace, name)]
     return built_in + [name for name in own if name not in CORPORA]
@@ -55,7 +55,7 @@ def raw_files(paths: Sequence[Path]) -> list[RawFile]:
 
 
 def load_read_options(workspace: Workspace, name: str) -> list[ReadOptions]:
-    """How each table of a user's source is read, oldest first."""
+    """Return how each table of a user's source is read, oldest first."""
     path = workspace.raw / name / INDEX
     return _parse_index(read_bytes(path), str(path)) if path.exists() else []
 
@@ -65,7 +65,7 @@ def _parse_index(data: bytes, where: str) -> list[ReadOptions]:
     try:
         require_format(index, INDEX_FORMAT, where)
         if (tables := [ReadOptions(**table) for table in index["tables"]]) and all(
-            map(_sound, tables)
+            map(_is_valid, tables)
         ):
             return tables
     except (KeyError, TypeError, AttributeError):
@@ -73,14 +73,14 @@ def _parse_index(data: bytes, where: str) -> list[ReadOptions]:
     raise CurateError(f"{where} is damaged. Delete it and add the tables again.")
 
 
-def _sound(how: ReadOptions) -> bool:
+def _is_valid(how: ReadOptions) -> bool:
     texts = [how.sheet or "", how.encoding or "", *how.columns.values(), *how.labels.values()]
     inside = Path(how.file).name == how.file
     return inside and how.task in (None, *TASKS) and all(isinstance(text, str) for text in texts)
 
 
 def index_file(tables: Sequence[ReadOptions]) -> RawFile:
-    """Format 2 adds `whole_ids`, and is written only where a table needs that."""
+    """Make source.json. Format 2 adds `whole_ids`, and is written only where that is set."""
     rows, newer = [asdict(table) for table in tables], any(table.whole_ids for table in tables)
     for row in () if newer else rows:
         del row["whole_ids"]
@@ -89,8 +89,8 @@ def index_file(tables: Sequence[ReadOptions]) -> RawFile:
 
 
 @contextmanager
-def without_collection() -> Iterator[None]:
-    """Reading makes many small objects and no cycles. Looking for cycles doubles its time."""
+def _without_gc() -> Iterator[None]:
+    """Pause the garbage collector, which doubles the time that reading a corpus takes."""
     was_on = gc.isenabled()
     gc.disable()
     try:
@@ -104,7 +104,7 @@ def read_source(name: str, files: Sequence[RawFile]) -> Source:
     """Turn a source's raw files into items and votes."""
     step(f"Reading {name}")
     by_name = {file.name: file for file in sorted(files, key=lambda file: file.name)}
-    with without_collection():
+    with _without_gc():
         if name in CORPORA:
             imported = CORPORA[name].read(list(by_name.values()))
         else:
@@ -120,27 +120,23 @@ def checksums(workspace: Workspace, name: str) -> dict[str, str]:
     return {path.name: checksum(path) for path in paths}
 
 
-def recall_source(workspace: Workspace, name: str, sums: dict[str, str]) -> Source | None:
-    stamp = cache.stamp_of(sorted(sums.items()))
-    tables = [cache.recall(workspace, f"{name}.{part}", stamp) for part in Imported._fields]
-    if any(table is None for table in tables):
-        return None
-    return Source(name, sums, Imported(*tables))
+def get_source(workspace: Workspace, name: str, sums: dict[str, str]) -> Source | None:
+    """Return a source from the cache, if it was read from files with these checksums."""
+    tables = [cache.get(workspace, f"{name}.{part}", sums) for part in Imported._fields]
+    return None if any(one is None for one in tables) else Source(name, sums, Imported(*tables))
 
 
-def keep_source(workspace: Workspace, source: Source) -> None:
-    stamp = cache.stamp_of(sorted(source.checksums.items()))
+def _put_source(workspace: Workspace, source: Source) -> None:
     for part, table in source.imported._asdict().items():
-        cache.keep(workspace, f"{source.name}.{part}", stamp, table)
+        cache.put(workspace, f"{source.name}.{part}", source.checksums, table)
 
 
 def load_source(workspace: Workspace, name: str) -> Source:
-    """A source's tables, rebuilt if they are missing or stale."""
-    source = recall_source(workspace, name, checksums(workspace, name))
-    if source is None:
+    """Return a source's tables, reading its raw files again if the cache lacks them."""
+    if (source := get_source(workspace, name, checksums(workspace, name))) is None:
         with limits.lifted():
             source = read_source(name, raw_files(raw_paths(workspace, name)))
-        keep_source(workspace, source)
+        _put_source(workspace, source)
     return source
 
 
@@ -155,6 +151,6 @@ def store_source(
         if (old := before.get(file.name)) and workspace.replaced / old not in changes.partials:
             changes.write(workspace.replaced / old, (folder / file.name).read_bytes())
         changes.write(folder / file.name, file.data)
-    if changed or not cache.path_of(workspace, f"{source.name}.items").exists():
-        keep_source(workspace, source)
+    if changed:
+        _put_source(workspace, source)
     return bool(changed)

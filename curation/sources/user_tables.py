@@ -7,8 +7,14 @@ from functools import cached_property
 
 import pandas as pd
 
-from curation.core.columns import list_series, map_distinct, strip_float_suffixes, text_series
-from curation.core.digests import digests, number_repeats
+from curation.core.columns import (
+    has_float_suffix,
+    list_series,
+    map_distinct,
+    strip_float_suffixes,
+    text_series,
+)
+from curation.core.digests import digest_rows, number_repeats
 from curation.core.errors import CurateError, RowErrors, quoted
 from curation.core.labels import (
     SAY_WHAT,
@@ -19,8 +25,8 @@ from curation.core.labels import (
 )
 from curation.core.schema import SPLITS, TEXT_COLUMNS, TEXT_FIELDS
 from curation.core.tasks.registry import DEFAULT_TASK, TASKS
-from curation.core.text import WITH_POINT, clean, fold
-from curation.sources.assemble import Imported, assemble, cleaned, meta_column, text_columns
+from curation.core.text import clean, fold
+from curation.sources.assemble import Imported, assemble, clean_cells, meta_column, text_columns
 from curation.sources.corpus import RawFile
 from curation.tables import Table, find_columns, known_names, parse_table, split_list
 from curation.tables.headers import ITEM_NAMES, TEXT_NAMES, Fields, require_columns
@@ -82,8 +88,8 @@ class UserTable:
     def used(self) -> list[int]:
         return [*self.found.values(), *self._option_columns]
 
-    def settled_reading(self) -> ReadOptions:
-        """The reading with nothing left to guess."""
+    def settled_options(self) -> ReadOptions:
+        """Return the options with every guess filled in."""
         header = self.table.header
         named = {name: header[self.found[name]] if name in self.found else "" for name in FIELDS}
         return replace(
@@ -100,9 +106,9 @@ class UserTable:
         return self.table.column(self.found.get(name))
 
     @property
-    def has_pointed_ids(self) -> bool:
+    def has_float_ids(self) -> bool:
         """Whether every id is a whole number with `.0` after it."""
-        return bool(self._cells("id").str.fullmatch(WITH_POINT).all())
+        return bool(has_float_suffix(self._cells("id")).all())
 
     def _options(self) -> list[list[str]]:
         if not self._option_columns:
@@ -115,7 +121,7 @@ class UserTable:
         return rows
 
     def _label(self, cell: str, options: Sequence[str] = ()) -> tuple[str | None, str | None]:
-        """The label, and any fault."""
+        """Read a label cell, and return the label and any fault."""
         meant = translate(cell, self.reading.labels)
         if (label := self.task.scheme.read(meant, options)) or is_missing(meant):
             return label, None
@@ -161,12 +167,12 @@ class UserTable:
         errors.add_each(map_distinct(splits[split.isna()], lambda cell: f"{quoted(cell)} {fault}"))
         errors.check()
         key, group = (
-            cleaned(self._cells(name)).str.removeprefix(f"{self.source}:")
+            clean_cells(self._cells(name)).str.removeprefix(f"{self.source}:")
             for name in ("id", "group")
         )
         key = strip_float_suffixes(key) if self.reading.whole_ids else key
-        subset = cleaned(self._cells("subset"))
-        same = digests([key, rows["text_hash"], rows["label"].fillna(""), subset, split, group])
+        subset = clean_cells(self._cells("subset"))
+        same = digest_rows([key, rows["text_hash"], rows["label"].fillna(""), subset, split, group])
         return rows.assign(
             key=key,
             subset=subset,
@@ -178,7 +184,7 @@ class UserTable:
 
 
 def combine(source: str, tables: Sequence[UserTable]) -> Imported:
-    """The items of a source's tables. A row that an earlier table already gave is the same item."""
+    """Join a source's tables. A row that an earlier table already gave is the same item."""
     task = tables[0].task
     for table in tables:
         if table.task is not task:

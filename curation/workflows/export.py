@@ -17,13 +17,13 @@ from curation.workspace.predictions import read_predictions
 
 
 def items_table(state: State) -> pd.DataFrame:
-    """The items as imported, with what the policy makes of them."""
+    """Return the items as imported, with what the policy makes of them."""
     outcomes = state.outcomes.assign(votes=state.tally.labels.sum(axis=1))
     return pd.concat([state.items.drop(columns="meta"), outcomes, state.items["meta"]], axis=1)
 
 
 def judgments_table(state: State, votes: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Every vote that was not retracted, and whether it is `counted`."""
+    """Return every vote that was not retracted, and whether it is `counted`."""
     votes, items = state.all_votes if votes is None else votes, state.items
     upstream = votes["line"] < 0
     recorded = ["id", "item_id", "text_hash", "note", "time"]
@@ -63,7 +63,7 @@ def findings_table(ranking: Ranking) -> pd.DataFrame:
 
 
 def decisions_table(state: State) -> pd.DataFrame:
-    """Every decision ever made, and whether it `stands`."""
+    """Return every decision ever made, and whether it `stands`."""
     lines = state.record.decisions.drop(columns=["format", "batch"])
     return _with_source(lines).assign(
         undone=lines["id"].isin(state.record.retractions["target"]),
@@ -88,9 +88,24 @@ def export(
     source: str | Sequence[str] | None = None,
     workspace: WorkspaceLike = ".",
 ) -> pd.DataFrame:
-    """The `items`, `judgments`, `decisions`, `findings`, `suspects` or `predictions`.
+    """Return one of the workspace's tables, and write it to a file if asked.
 
-    They are also written to `out`, if that is given.
+    Args:
+        table: `items`, `judgments`, `decisions`, `findings`, `suspects` or `predictions`.
+        out: A file to write. Its ending sets the format.
+        source: The sources to keep. By default, all.
+        workspace: The workspace's folder.
+
+    Returns:
+        The table.
+
+    Raises:
+        CurateError: If the table or a source is unknown, or the file cannot be written.
+
+    Example:
+        >>> items = curation.export("items", "items.csv", source="demo_readings")
+        >>> items["task"].unique().tolist()
+        ['choice']
     """
     make = TABLES[require_one_of("table", table, TABLES)]
     state = load_state(space := open_workspace(workspace))

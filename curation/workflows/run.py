@@ -2,25 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 
+import pyarrow as pa
+
 from curation.annotation.decisions import decide
 from curation.core.errors import CurateError
-from curation.core.files import checksum, write_file
-from curation.dataset.state import State, checked_settings, load_state
+from curation.core.files import write_file
+from curation.dataset.state import checked_settings, load_state
 from curation.dataset.votes.add_votes import add_votes
 from curation.ranking.add_predictions import add_predictions
 from curation.release.build import Release, release_state
 from curation.sources.add_items import add_items
 from curation.sources.import_sources import import_sources
 from curation.sources.store import source_names
-from curation.workflows.histories import Histories
-from curation.workflows.overview import overview
 from curation.workflows.report.page import REPORT, write_report
 from curation.workspace import Workspace, WorkspaceLike, cache, open_workspace
 
 _SAMPLE = Path(__file__).with_name("sample")
+_REPORT_INPUTS = (
+    *("curation.toml", "data/raw/[!.]*/*", "data/annotations/**/*.jsonl"),
+    *("data/predictions/*.parquet", "data/work/*.pretrained.*", "reports/results/*.json"),
+)
 _DEMO_SOURCES = ("demo_answers", "demo_inferences", "demo_readings")
 
 
@@ -32,8 +37,22 @@ def run(
 ) -> Release:
     """Import the corpora, rank the items, release them if anything changed, and write the report.
 
-    With no sources and no `from_`, a workspace that has items uses those, and an empty one
-    downloads all five corpora.
+    Args:
+        sources: The built-in corpora to import. With none and no `from_`, a workspace that has
+            items uses those, and an empty one downloads all five.
+        from_: A local file or folder to import from, in place of a download.
+        workspace: The workspace's folder.
+
+    Returns:
+        The new or the unchanged `Release`, with the path of its `report`.
+
+    Raises:
+        CurateError: If the settings are wrong, or a corpus cannot be fetched or read.
+
+    Example:
+        >>> release = curation.run()
+        >>> release.version, release.created, release.report.name
+        ('1.0.0', False, 'report.html')
     """
     space = open_workspace(workspace)
     checked_settings(space)  # A mistake in them must stop the run before anything is imported.
@@ -44,25 +63,19 @@ def run(
 
 
 def _release_and_report(space: Workspace) -> Release:
-    """It also readies what `status` and `show` read, while everything is at hand."""
-    inputs = (*cache.STATE_FILES, cache.PREDICTION_FILES, "reports/results/*.json")
-    read_from = cache.stamp_of_files(space, *inputs)
+    """Make a release, and write the report, which is kept until one of its inputs changes."""
+    inputs = partial(cache.checksums, space, *_REPORT_INPUTS)
+    before = inputs()  # An editor or git takes no lock, and may change them under the state.
     made, state = release_state(space, load_state(space))
-
-    def current() -> State | None:
-        """An editor or git takes no lock."""
-        return state if read_from == cache.stamp_of_files(space, *inputs) else None
-
-    def stamp() -> str:
-        return cache.stamp_of(read_from, cache.stamp_of_files(space, *cache.MODEL_FILES))
-
     path = space.report_path(REPORT)
-    if not (path.is_file() and cache.recall_value(space, "report", stamp()) == checksum(path)):
+
+    def build() -> pa.Table:
         write_report(space, state, path)
-        if current():
-            cache.keep_value(space, "report", stamp(), checksum(path))
-    overview(space, current())
-    Histories(space, current())
+        return pa.table({"page": [path.read_bytes()]})
+
+    page = cache.cached(space, "report", lambda: (before, inputs()), build)["page"][0].as_py()
+    if not path.is_file() or path.read_bytes() != page:
+        write_file(path, page)
     return replace(made, report=path)
 
 
@@ -70,6 +83,19 @@ def demo(folder: str | PathLike[str] = "curate-demo") -> Release:
     """Run everything on the bundled sample, offline, in a workspace of its own.
 
     The sample is model-labelled, and its votes, decisions and models are simulated.
+
+    Args:
+        folder: A new or empty folder, or that of an earlier demo.
+
+    Returns:
+        The sample's `Release`, with the path of its `report`.
+
+    Raises:
+        CurateError: If the folder holds other work.
+
+    Example:
+        >>> curation.demo("another-demo").counts["source"].tolist()
+        ['demo_answers', 'demo_inferences', 'demo_readings']
     """
     space, settings = open_workspace(folder), (_SAMPLE / "curation.toml").read_bytes()
     ours = space.settings.exists() and b"[sources.demo_answers]" in space.settings.read_bytes()

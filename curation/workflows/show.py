@@ -3,17 +3,31 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+import orjson
 import pandas as pd
 
-from curation.core.columns import to_frame, to_user_frame
-from curation.workflows.histories import Histories, with_meta
+from curation.core.columns import is_in, to_records, to_user_frame
+from curation.dataset.matching import find_item
+from curation.dataset.state import load_state
+from curation.ranking.queue import Ranking
+from curation.workflows.export import decisions_table, findings_table, items_table, judgments_table
 from curation.workspace import WorkspaceLike, open_workspace
 
 
 @dataclass(frozen=True)
 class History:
+    """Everything that is known of one item.
+
+    Attributes:
+        item: Its columns, with its `status`, `reason` and `released_label`.
+        twins: The other items of its source that have its text.
+        judgments: Upstream's votes on it, and the rounds' votes on it and its twins.
+        decisions: Every decision on it and its twins, and which one `stands`.
+        findings: What the checks say of it.
+    """
+
     item: dict[str, Any]
-    """Its columns, with `status`, `reason` and `released_label`."""
     twins: pd.DataFrame
     judgments: pd.DataFrame
     decisions: pd.DataFrame
@@ -21,7 +35,50 @@ class History:
 
 
 def show(item: str, *, workspace: WorkspaceLike = ".") -> History:
-    """Everything known of an item, named by its id or its utterance."""
-    tables = Histories(open_workspace(workspace)).tables(item)
-    row = with_meta(tables.pop("item").to_pylist()[0])
-    return History(row, **{name: to_user_frame(to_frame(table)) for name, table in tables.items()})
+    """Return an item's text, status, votes, decisions, findings and twins.
+
+    Args:
+        item: Its id, its key without the source, or its utterance.
+        workspace: The workspace's folder.
+
+    Returns:
+        The item's `History`.
+
+    Raises:
+        CurateError: If no item has that name, or several different ones do.
+
+    Example:
+        >>> history = curation.show("demo_answers:15")
+        >>> history.item["status"], len(history.judgments)
+        ('relabelled', 5)
+    """
+    return history_of(stored_ranking(workspace), item)
+
+
+def stored_ranking(workspace: WorkspaceLike) -> Ranking:
+    """Return the ranking as far as it has been worked out, without training a model."""
+    state = load_state(space := open_workspace(workspace))
+    return Ranking(space, state, state.names(None), learns=False)
+
+
+def history_of(ranking: Ranking, item: str) -> History:
+    """Return the history of an item, in a workspace that is loaded already."""
+    state = ranking.state
+    at = find_item(state.items, item)
+    alike = items_table(state).loc[state.twins == state.twins[at]]
+    (row,) = to_records(alike.loc[[at]])
+    # A round's vote is about the text, and upstream's about the item. A vote on text that has
+    # since changed has no item, but is still a part of the history.
+    votes, lines = (
+        state.all_votes,
+        np.flatnonzero(state.record.judgments.have("item_id", alike["id"])),
+    )
+    votes = votes[(votes["item"] == at) | votes["line"].isin(lines)]
+    decisions, findings = decisions_table(state), findings_table(ranking)
+    return History(
+        row | {"meta": orjson.loads(row["meta"])},
+        to_user_frame(alike.drop(index=at)[["id", "split", "label", "status"]]),
+        to_user_frame(judgments_table(state, votes)),
+        to_user_frame(decisions[is_in(decisions["item_id"], alike["id"])]),
+        to_user_frame(findings[findings["item_id"] == row["id"]]),
+    )

@@ -1,27 +1,71 @@
 """`curate status`."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import pandas as pd
 
+from curation.annotation.open_queue import open_queue
+from curation.annotation.round_view import RoundView
 from curation.core.messages import count, notice
 from curation.core.schema import RELEASED, STATUSES
-from curation.dataset.state import State, load_state
+from curation.dataset.state import State, checked_settings, load_state
 from curation.dataset.votes.counting import locate, source_of
+from curation.release.build import current_release
+from curation.release.layout import releases
 from curation.sources.store import source_names
 from curation.workspace import WorkspaceLike, open_workspace
-from curation.workspace.settings import load_settings
+
+
+class Overview(NamedTuple):
+    """What `curate status` prints."""
+
+    sources: pd.DataFrame
+    latest: str | None = None
+    up_to_date: bool = False
+    open_items: int = 0
+    unfinished_rounds: Sequence[str] = ()
 
 
 def status(*, workspace: WorkspaceLike = ".") -> pd.DataFrame:
-    """A row for each source: `items`, `votes` that count, `released`, and `statuses` to counts.
+    """Count each source's items, votes and statuses.
 
-    `stale_votes` and `stale_decisions` are kept but not counted, because their item is gone or has
-    other text. `left_out_votes` are those that the policy leaves out.
+    Args:
+        workspace: The workspace's folder.
+
+    Returns:
+        A row for each source, with its `task`, `items`, the `votes` that count, the items that
+        would be `released`, and the number with each of the `statuses`. `left_out_votes` are those
+        that the policy leaves out. `stale_votes` and `stale_decisions` are kept but not counted,
+        because their item is gone or has other text.
+
+    Raises:
+        CurateError: If the settings, a raw file or the human record cannot be read.
+
+    Example:
+        >>> curation.status().set_index("source").loc["demo_readings", "task"]
+        'choice'
     """
     space = open_workspace(workspace)
     if not source_names(space):
-        load_settings(space)
+        checked_settings(space)
         return pd.DataFrame(columns=["source", "items", "votes", "released", "statuses"])
     return summarise(load_state(space))
+
+
+def overview(workspace: WorkspaceLike) -> Overview:
+    """Return the status table, the latest release, and the work that is still open."""
+    if not source_names(space := open_workspace(workspace)):
+        return Overview(status(workspace=space))
+    state = load_state(space)
+    rounds = [RoundView(state, name) for name in state.record.rounds["name"].unique()]
+    return Overview(
+        summarise(state),
+        next((folder.name for folder in reversed(releases(space))), None),
+        current_release(space, state) is not None,
+        len(open_queue(state)),
+        [r.name for r in rounds if len(r.votes) < len(r.present) * r.about["votes_per_item"]],
+    )
 
 
 def _per_source(lines: pd.DataFrame) -> pd.Series:
@@ -29,6 +73,7 @@ def _per_source(lines: pd.DataFrame) -> pd.Series:
 
 
 def summarise(state: State) -> pd.DataFrame:
+    """Return the table that `status` describes."""
     stored, every, items = state.record, state.all_votes, state.items
     decisions = stored.live(stored.decisions)
     stale = {

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from curation.core.columns import to_categorical, to_frame
-from curation.core.digests import digest_of_sorted, sorted_order
+from curation.core.digests import digest_of_sorted
 from curation.core.files import checksum
 from curation.core.messages import step
 from curation.core.schema import Judgment, arrow_schema
@@ -27,7 +27,7 @@ _WORTH_KEEPING_BYTES = 1_000_000
 
 @dataclass(frozen=True)
 class Judgments:
-    """Retracted ones too, by time and then id. A judgment's `line` is its place in that order."""
+    """Every judgment, retracted or not, by time and id. Its `line` is its place in that order."""
 
     table: pa.Table
 
@@ -37,7 +37,7 @@ class Judgments:
     def rows(
         self, lines: Lines | None = None, columns: Sequence[str] | None = None, packed: bool = False
     ) -> pd.DataFrame:
-        """Some columns of some judgments, or of all, indexed by line. `packed` ones are `coded`."""
+        """Return some columns of some judgments, by line. `packed` keeps texts categorical."""
         table = self.table.select(columns or self.table.column_names)
         if lines is not None:
             together = len(lines) and (np.diff(lines) == 1).all()
@@ -52,16 +52,16 @@ class Judgments:
         return pd.DataFrame(frame, copy=False).set_axis(index)
 
     def have(self, column: str, wanted: Iterable[str]) -> NDArray[np.bool_]:
-        """Whether each judgment has one of some texts in a column."""
+        """Return whether each judgment has one of some texts in a column."""
         return np.asarray(pc.is_in(self.table[column], pa.array(wanted, pa.string())), dtype=bool)
 
     @cached_property
     def digest(self) -> str:
-        """Of their ids."""
+        """Return a digest of the judgments' ids."""
         return digest_of_sorted(self.table["id"], "\n")
 
     def distinct(self, column: str) -> list[str]:
-        """A column's texts, in order of first use."""
+        """Return a column's distinct texts, in order of first use."""
         found: list[str] = self.table[column].unique().to_pylist()
         return found
 
@@ -85,12 +85,12 @@ def _time_ranks(table: pa.Table) -> Lines:
 
 
 def in_order(table: pa.Table) -> pa.Table:
-    """Lines by time and then id, each id once: two people who add one table write the same ids."""
+    """Sort lines by time and id, and keep each id once, since merged copies can repeat one."""
     if len(table) < 2:
         return table
     ids, times = table["id"].combine_chunks(), _time_ranks(table)
     by_id = np.argsort(times, kind="stable")
-    by_id = by_id[sorted_order(ids.take(by_id))]
+    by_id = by_id[np.asarray(pc.array_sort_indices(ids.take(by_id)))]
     ids = ids.take(by_id)
     by_id = by_id[np.append(True, np.asarray(pc.not_equal(ids[1:], ids[:-1])))]
     return table.take(by_id[np.argsort(times[by_id], kind="stable")])
@@ -106,14 +106,12 @@ def _read_file(path: Path) -> pa.Table:
 
 
 def _load_file(space: Workspace, path: Path) -> pa.Table:
-    if path.stat().st_size < _WORTH_KEEPING_BYTES:
+    def build() -> pa.Table:
         return in_order(_read_file(path))
-    name, stamp = f"judgments/{path.stem}", cache.stamp_of(before := checksum(path))
-    if (table := cache.recall(space, name, stamp)) is None:
-        table = in_order(_read_file(path))
-        if checksum(path) == before:  # Readers take no lock.
-            cache.keep(space, name, stamp, table)
-    return table
+
+    if path.stat().st_size < _WORTH_KEEPING_BYTES:
+        return build()
+    return cache.cached(space, f"judgments/{path.stem}", lambda: checksum(path), build)
 
 
 def judgment_files(space: Workspace) -> list[Path]:
@@ -121,7 +119,7 @@ def judgment_files(space: Workspace) -> list[Path]:
 
 
 def read_judgments(space: Workspace, batches: Sequence[str] | None = None) -> Judgments:
-    """All of them, or those of some `batches`, which are then read from the record itself."""
+    """Read all the judgments, or those of some `batches`, which then bypass the cache."""
     if batches is not None:
         every = Judgments(_joined(map(_read_file, judgment_files(space))))
         return Judgments(in_order(every.table.filter(every.have("batch", batches))))
@@ -139,7 +137,7 @@ def read_judgments(space: Workspace, batches: Sequence[str] | None = None) -> Ju
 
 
 def _by_time(table: pa.Table, times: Lines) -> pa.Table:
-    """Runs of lines are sliced out, which copies nothing, unless there are very many."""
+    """Sort by time. Unless there are very many runs of lines, slicing them copies nothing."""
     order = np.argsort(times, kind="stable")
     starts = np.flatnonzero(np.diff(order, prepend=-2) != 1)
     if len(starts) > 1000:

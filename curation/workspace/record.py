@@ -67,34 +67,34 @@ class Record:
     splits: pd.DataFrame
 
     def live(self, lines: pd.DataFrame) -> pd.DataFrame:
-        """Those of `lines` that nobody took back."""
+        """Return the lines that nobody took back."""
         if self.retractions.empty:
             return lines
         return lines[~is_in(lines["id"], self.retractions["target"])]
 
     @cached_property
     def live_lines(self) -> Lines | None:
-        """The judgments that nobody took back; None for all of them."""
+        """Return the lines of the judgments that nobody took back, or None if that is all."""
         if self.retractions.empty:
             return None
         taken_back = self.judgments.have("id", self.retractions["target"].tolist())
         return np.flatnonzero(~taken_back) if taken_back.any() else None
 
     def judgments_of(self, round: str, packed: bool = False) -> pd.DataFrame:
-        """Those of one round, retracted ones too, indexed by line."""
+        """Return the judgments of one round, retracted ones too, indexed by line."""
         return self.judgments.rows(
             np.flatnonzero(self.judgments.have("round", [round])), packed=packed
         )
 
     @cached_property
     def round_names(self) -> list[str]:
-        """Those with votes, by first vote, and then those with none yet."""
+        """Return the rounds with votes, by first vote, and then those with none yet."""
         return list(dict.fromkeys([*self.judgments.distinct("round"), *self.rounds["name"]]))
 
     def items_of(self, round: str | None = None) -> pd.DataFrame:
-        """The items chosen for one round or for all, in the order shown, with their `round`.
+        """Return the items of one round or of all, in the order shown, with their `round`.
 
-        Where two merged copies of the record each made a round of one name, it has both's items.
+        If two merged copies of the record each made a round of one name, it has the items of both.
         """
         rounds = self.rounds if round is None else self.rounds[self.rounds["name"] == round]
         chosen = rounds[["items_digest", "name"]].set_axis(["selection", "round"], axis=1)
@@ -104,14 +104,14 @@ class Record:
 
 
 def record_files(workspace: Workspace) -> list[tuple[Path, type[Line]]]:
-    """Each file of the record, with the kind of line that it holds."""
+    """Return each file of the record, with the kind of line that it holds."""
     others = [(workspace.annotations / f"{name}.jsonl", kind) for kind, name in _FILES.items()]
     files = [*((path, Judgment) for path in judgment_files(workspace)), *others]
     return [(path, kind) for path, kind in files if path.exists()]
 
 
 def read_record(workspace: Workspace, batches: Mapping[str, list[str]] | None = None) -> Record:
-    """The whole record, or only some `batches` of the parts that are named there."""
+    """Read the whole record, or only some `batches` of the parts that are named there."""
     only = (batches or {}).get
     others = {name: read_lines_of(workspace, kind, only(name)) for kind, name in _FILES.items()}
     return Record(read_judgments(workspace, only("judgments")), **others)
@@ -120,7 +120,7 @@ def read_record(workspace: Workspace, batches: Mapping[str, list[str]] | None = 
 def read_lines_of(
     workspace: Workspace, kind: type[Line], batches: list[str] | None = None
 ) -> pd.DataFrame:
-    """One part of the record, other than the judgments."""
+    """Read one part of the record, other than the judgments."""
     path = workspace.annotations / f"{_FILES[kind]}.jsonl"
     parts = read_lines(path, kind) if path.exists() else ()
     lines = pa.concat_tables([arrow_schema(kind).empty_table(), *parts])
@@ -137,12 +137,12 @@ def _encoded(lines: pd.DataFrame, schema: pa.Schema, **shared: Any) -> Iterator[
 
 
 def content_ids(lines: pd.DataFrame, kind: type[Line]) -> pd.Series:
-    """A digest of what each line says, whenever it was written."""
+    """Return a digest of what each line says, whenever it was written."""
     shared = {column.name for column in fields(Line)}
-    said = pa.schema([column for column in arrow_schema(kind) if column.name not in shared])
+    content = pa.schema([column for column in arrow_schema(kind) if column.name not in shared])
     ids = [
         pa.array([sha256(line).hexdigest()[:20] for line in chunk], pa.large_string())
-        for chunk in _encoded(lines, said)
+        for chunk in _encoded(lines, content)
     ]
     return pd.Series(pa.chunked_array(ids, pa.large_string()), index=lines.index, dtype="str")
 
@@ -155,8 +155,8 @@ class Appender:
     stored: Record
     changes: Transaction
 
-    def _held(self, kind: type[Line], lines: pd.DataFrame) -> tuple[pd.Series, Iterable[str]]:
-        """The ids that new lines could clash with, and the times that they must come after."""
+    def _existing(self, kind: type[Line], lines: pd.DataFrame) -> tuple[pd.Series, Iterable[str]]:
+        """Return the ids that new lines could clash with, and the times they must follow."""
         if kind is not Judgment:
             held = getattr(self.stored, _FILES[kind])
             return held["id"], held["time"].unique()
@@ -167,14 +167,14 @@ class Appender:
     def add(
         self, kind: type[Line], lines: pd.DataFrame, ranks: Lines | None = None, time: str = ""
     ) -> None:
-        """Judgments must be of one round.
+        """Append lines of one kind. Judgments must all be of one round.
 
         Lines without their own get `time`, or else the present one, but after every earlier line's
         even if a clock was wrong. Each of `ranks` adds a microsecond, which orders them.
         """
         if lines.empty:
             return
-        taken, times = self._held(kind, lines)
+        taken, times = self._existing(kind, lines)
         ids = number_repeats(content_ids(lines, kind), taken)
         if "time" not in lines:
             ranks = np.zeros(len(lines), np.int64) if ranks is None else ranks

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import curation
 from curation.core.columns import text_series, to_categorical, to_list
-from curation.core.digests import number_repeats, sorted_order
+from curation.core.digests import digest_of_sorted, number_repeats
 from curation.core.json_rows import encode
 from curation.sources.assemble import text_columns
 
@@ -67,9 +67,15 @@ def test_coded_text_keeps_its_values_and_its_order(first, second):
 
 
 @given(st.lists(st.tuples(st.sampled_from(["", "abcdefg", "abcdefgh"]), TEXT).map("".join)))
-def test_texts_sort_as_their_bytes_do(texts):
-    expected = sorted(range(len(texts)), key=lambda at: texts[at].encode())
-    assert sorted_order(pa.array(texts, pa.string())).tolist() == expected
+def test_texts_are_digested_in_the_order_of_their_bytes(texts):
+    expected = hashlib.sha256(b"\n".join(sorted(text.encode() for text in texts))).hexdigest()
+    assert digest_of_sorted(text_series(texts), "\n") == expected
+
+
+def test_a_repeat_passes_over_a_number_that_another_key_has():
+    keys = text_series(["a", "a", "a-2", "a", "b", "a-2"])
+    numbered = number_repeats(keys, text_series(["a-4", "b"]))
+    assert numbered.tolist() == ["a", "a-3", "a-2", "a-5", "b-2", "a-2-2"]
 
 
 def test_a_large_workspace_is_read_in_pieces_to_the_same_result(demo, monkeypatch):
@@ -84,11 +90,7 @@ def test_a_large_workspace_is_read_in_pieces_to_the_same_result(demo, monkeypatc
     version = curation.make_release(workspace=demo).version
     for name in (
         *("core.json_rows._CHUNK_ROWS", "core.digests._CHUNK_ROWS", "release.contents._CHUNK_ROWS"),
-        *(
-            "workflows.history_tables._CHUNK_ROWS",
-            "workflows.histories._ROWS",
-            "workspace.lines._CHUNK_BYTES",
-        ),
+        "workspace.lines._CHUNK_BYTES",
         "workspace.judgments._WORTH_KEEPING_BYTES",
     ):
         monkeypatch.setattr(f"curation.{name}", 7)

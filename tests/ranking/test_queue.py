@@ -62,7 +62,7 @@ def test_a_wrong_choice_is_found(tmp_path):
 def test_random_labels_raise_no_alarm(tmp_path, caplog):
     curation.add_items(source(flips=0.5)[0], "mine", workspace=tmp_path)
     assert scores(tmp_path)["score"].max() < 0.1
-    assert "does not predict better than guessing" in caplog.text
+    assert "predicts no better than chance" in caplog.text
 
 
 def test_folds_keep_groups_and_twins_together():

@@ -1,8 +1,6 @@
 """`status`, `show` and `run` keep their answers, and never give one that is out of date."""
 
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
@@ -66,13 +64,8 @@ def test_a_kept_status_repeats_its_notices(stored):
         assert "1 vote kept but not counted" in curate(stored, "status").err
 
 
-@pytest.mark.parametrize("words", ["status", "show talk:2"])
-def test_after_a_run_they_need_no_pandas(stored, words):
+def test_a_run_with_nothing_changed_leaves_the_report_alone(stored):
     report = curation.run(workspace=stored).report
-    command = [sys.executable, "-X", "importtime", "-m", "curation", "-C", stored, *words.split()]
-    done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "relabelled" in done.stdout
-    assert " pandas" not in done.stderr
     written = report.stat().st_ino
     assert curation.run(workspace=stored).report.stat().st_ino == written
 

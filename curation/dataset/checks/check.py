@@ -28,7 +28,7 @@ _LOOSELY = (
 
 
 def _contains(texts: pd.Series, pattern: str) -> NDArray[np.bool_]:
-    """pandas would give some patterns to Python's own engine, which is 20 times slower."""
+    """Search with Arrow. pandas gives some patterns to Python, which is 20 times slower."""
     return np.asarray(pc.match_substring_regex(pa.array(texts), pattern), dtype=bool)
 
 
@@ -48,7 +48,7 @@ def _votes_text(task: str, counts: tuple[int, ...]) -> str:
 
 @dataclass(frozen=True)
 class CheckContext:
-    """What there is to check."""
+    """The items and votes that the checks look at."""
 
     items: pd.DataFrame
     twins: Integers
@@ -62,7 +62,7 @@ class CheckContext:
 
     @cached_property
     def near_duplicate_groups(self) -> Integers:
-        """For each item, the first with nearly its text, in any source.
+        """Return, for each item, the first item in any source that has nearly its text.
 
         Near means alike but for case, punctuation, articles, fillers and contractions. A word that
         could change the meaning is never passed over, because corpora hold minimal pairs.
@@ -84,20 +84,20 @@ class CheckContext:
         return np.asarray(np.unique(keys, return_index=True)[1][keys])
 
     def votes_text(self, items: Integers) -> list[str]:
-        """`3 no, 2 yes` for each of some items."""
+        """Describe the votes on some items, as in `3 no, 2 yes`."""
         tasks, counts = self.items["task"].take(items).tolist(), self.tally.labels[items].tolist()
         return [_votes_text(task, tuple(votes)) for task, votes in zip(tasks, counts, strict=True)]
 
     @cached_property
     def texts(self) -> dict[str, pd.Series]:
-        """Each part of the items' text, "" where there is none. Options are one to a line."""
+        """Return each text field, with "" where there is none and the options one to a line."""
         options = pc.binary_join(pa.array(self.items["options"]), "\n")
         parts = {name: self.items[name] for name in TEXT_FIELDS}
         parts["options"] = pd.Series(options, index=self.items.index, dtype="str")
         return {name: part.fillna("") for name, part in parts.items()}
 
-    def first_marks(self, marks: Mapping[str, str]) -> dict[int, tuple[str, str]]:
-        """For each item that one of some named patterns is found in, the name and the part."""
+    def find_patterns(self, marks: Mapping[str, str]) -> dict[int, tuple[str, str]]:
+        """Search for some named patterns, and return the first name and field for each item."""
         found: dict[int, tuple[str, str]] = {}
         for part, texts in self.texts.items():
             marked = texts[_contains(texts, "|".join(marks.values()))]
@@ -109,6 +109,8 @@ class CheckContext:
 
 @dataclass(frozen=True)
 class Check:
+    """A rule that points at suspect items. `find` returns `make_findings`."""
+
     name: str
     description: str
     find: Callable[[CheckContext], pd.DataFrame]
@@ -122,7 +124,7 @@ class Check:
 
 
 def make_findings(items: ArrayLike, reasons: Iterable[str], scores: ArrayLike) -> pd.DataFrame:
-    """A check's result: each item's position, why it is suspect, and how much from 0 to 1."""
+    """Make a check's result: each item's position, its reason, and a score from 0 to 1."""
     found = pd.DataFrame(
         {"item": np.asarray(items, np.int64), "reason": text_series(list(reasons))}
     )
@@ -130,7 +132,7 @@ def make_findings(items: ArrayLike, reasons: Iterable[str], scores: ArrayLike) -
 
 
 def find_rivals(groups: Integers, kinds: Integers) -> tuple[Integers, Integers]:
-    """The items whose group has one of another kind, and the first such for each. -1 is no kind."""
+    """Find the items whose group has one of another kind, and the first such. -1 is no kind."""
     size, known = len(groups), np.flatnonzero(kinds >= 0)
     first, second = np.full(size, size), np.full(size, size)
     np.minimum.at(first, groups[known], known)
@@ -141,7 +143,7 @@ def find_rivals(groups: Integers, kinds: Integers) -> tuple[Integers, Integers]:
 
 
 def right_options(context: CheckContext) -> pd.Series:
-    """The text of the right option of each labelled `choice` item, by position."""
+    """Return the text of the right option of each labelled item that has options."""
     at = np.flatnonzero(
         where_task(context.items, lambda task: task.has_options) & (context.labels >= 0)
     )
@@ -151,7 +153,7 @@ def right_options(context: CheckContext) -> pd.Series:
 
 
 def rival_table(shares: Floats, label: Integers) -> pd.DataFrame:
-    """The probability of each item's `own` label (NaN for none), and the likeliest other one."""
+    """Return the probability of each item's `own` label, or NaN, and of its likeliest `rival`."""
     own = np.arange(shares.shape[1]) == label[:, None]
     others = np.where(own, -1, shares)
     return pd.DataFrame(
@@ -164,7 +166,7 @@ def rival_table(shares: Floats, label: Integers) -> pd.DataFrame:
 
 
 def possible_labels(items: pd.DataFrame) -> Floats:
-    """0 for each label that an item of one source can have, and -inf for the rest."""
+    """Return log priors for one source: 0 for each label that an item can have, else -inf."""
     labels = len((task := task_of(items)).scheme.labels)
     sizes = (
         items["options"].list.len().to_numpy(int)

@@ -19,7 +19,7 @@ _DEBRIS = {
 def find(context: CheckContext) -> pd.DataFrame:
     reasons = {
         at: f"There is {debris} in the {part}: correct the text or exclude it."
-        for at, (debris, part) in context.first_marks(_DEBRIS).items()
+        for at, (debris, part) in context.find_patterns(_DEBRIS).items()
     }
     for part in ("utterance", "question", "hypothesis"):
         needed = where_task(context.items, lambda task: part in task.required_fields)  # noqa: B023

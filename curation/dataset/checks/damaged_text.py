@@ -15,7 +15,7 @@ _MARKS = {
 def find(context: CheckContext) -> pd.DataFrame:
     reasons = {
         at: f"There is {mark} in the {part}: correct the text."
-        for at, (mark, part) in context.first_marks(_MARKS).items()
+        for at, (mark, part) in context.find_patterns(_MARKS).items()
     }
     return make_findings(list(reasons), reasons.values(), 0.2)
 

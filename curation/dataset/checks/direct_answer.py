@@ -20,8 +20,8 @@ def _plain(texts: pd.Series) -> pd.Series:
 
 
 def find(context: CheckContext) -> pd.DataFrame:
-    items, said = context.items, context.texts["utterance"]
-    direct = said[where_task(items, lambda task: task.scheme.polarity)]
+    items, utterances = context.items, context.texts["utterance"]
+    direct = utterances[where_task(items, lambda task: task.scheme.polarity)]
     direct = direct[direct.str.contains(_DIRECT)]
     direct = direct[~direct.str.contains(_HEDGED)]
     reasons = {
@@ -32,7 +32,7 @@ def find(context: CheckContext) -> pd.DataFrame:
         where_task(items, lambda task: "hypothesis" in task.fields)
     ]
     for meant, what in ((right_options(context), "right option"), (hypotheses, "hypothesis")):
-        same = meant.index[_plain(meant) == _plain(said[meant.index])]
+        same = meant.index[_plain(meant) == _plain(utterances[meant.index])]
         reasons |= dict.fromkeys(
             same, f"What is said is the {what} word for word: nothing is implied."
         )

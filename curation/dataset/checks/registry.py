@@ -42,18 +42,18 @@ MODEL_FREE = [name for name, check in CHECKS.items() if not check.uses_model]
 
 
 def run_checks(context: CheckContext, names: Iterable[str]) -> pd.DataFrame:
-    """The findings of the named checks: `item` (a position), `check`, `reason` and `score`."""
-    return joined({name: CHECKS[name].find(context) for name in names})
+    """Run the named checks, and return `item` (a position), `check`, `reason` and `score`."""
+    return join_findings({name: CHECKS[name].find(context) for name in names})
 
 
-def joined(by_check: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+def join_findings(by_check: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     found = pd.concat([own.assign(check=name) for name, own in by_check.items()])
     found = found.astype({"check": "str"}).sort_values("item", kind="stable", ignore_index=True)
     return found[["item", "check", "reason", "score"]]
 
 
 def per_item(found: pd.DataFrame, column: str, size: int) -> pd.Series:
-    """For each of `size` items, a list of a column of findings that are in order of item."""
+    """Gather a column of findings, sorted by item, into a list for each of `size` items."""
     offsets = np.searchsorted(found["item"], np.arange(size + 1)).astype(np.int32)
     return list_series(
         pa.ListArray.from_arrays(offsets, pa.array(found[column].tolist(), pa.string()))

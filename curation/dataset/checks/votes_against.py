@@ -8,7 +8,7 @@ from curation.dataset.votes.counting import Integers
 
 
 def support(context: CheckContext) -> tuple[Integers, Integers]:
-    """Each item's votes for its own label, and for the strongest rival."""
+    """Return each item's votes for its own label, and for the strongest rival."""
     counts = context.tally.labels
     own = np.arange(counts.shape[1]) == context.labels[:, None]
     return (counts * own).sum(axis=1), (counts * ~own).max(axis=1)

@@ -30,9 +30,18 @@ from curation.workspace.paths import require_name
 
 @dataclass(frozen=True)
 class AddedVotes:
+    """What `add_votes` did.
+
+    Attributes:
+        round: The round that the votes went into.
+        votes: How many the table holds.
+        added: How many of them were new.
+        retracted: How many earlier votes `replace` took back.
+        read_as: How the table was read, as a sentence.
+    """
+
     round: str
     votes: int
-    """In the table."""
     added: int
     retracted: int
     read_as: str
@@ -53,11 +62,34 @@ def add_votes(
     replace: bool = False,
     workspace: WorkspaceLike = ".",
 ) -> AddedVotes:
-    """Record the labels, flags and notes in a file or pandas table.
+    """Record the labels, flags and notes in a table. Adding it again changes nothing.
 
-    The round is named after the file by default. `annotator` says whose votes they are, and
-    `annotators` names a column for each person. With `replace`, these annotators' votes in the
-    round that are not in the table are retracted.
+    Args:
+        file: A file, or a pandas table.
+        round: The round to put them in. By default, it is named after the file.
+        source: The source that the rows are about, where ids or texts could be in several.
+        annotator: Whose votes they are, where the table does not say.
+        annotators: The columns that each hold one person's votes.
+        columns: The header of each field's column, where it is not recognised. `""` means none.
+        labels: What your own spellings of labels mean, as in `{"1": "yes"}`.
+        sheet: The sheet of a workbook.
+        encoding: The file's encoding, where the guess is wrong.
+        simulated: Whether the votes are scripted, and not people's work.
+        replace: Whether to retract these annotators' votes in the round that the table lacks.
+        workspace: The workspace's folder.
+
+    Returns:
+        What was recorded, as `AddedVotes`.
+
+    Raises:
+        CurateError: If any row is at fault, or unnamed votes could be either corrections or new.
+            Nothing is recorded then.
+
+    Example:
+        >>> import pandas as pd
+        >>> votes = pd.DataFrame([{"id": "demo_answers:1", "label": "yes"}])
+        >>> curation.add_votes(votes, round="late", annotator="simulated-9", simulated=True).added
+        1
     """
     space = open_workspace(workspace)
     known = known_names(FIELDS, columns) | {fold(name) for name in annotators or ()}
@@ -126,14 +158,16 @@ def _restore(space: Workspace, stored: record.Record, votes: pd.DataFrame, time:
 
     They get the `time` at which the table was added, so that later votes stay the later ones.
     """
-    held = stored.judgments_of(votes["round"].iloc[0], packed=True)
-    said = record.content_ids(votes, Judgment)
-    missing = ~is_in(number_repeats(said), held["id"])
-    held = stored.live(held)
-    keys, keys_before = map(pd.Index, voter_and_text(votes, held))
+    recorded = stored.judgments_of(votes["round"].iloc[0], packed=True)
+    contents = record.content_ids(votes, Judgment)
+    missing = ~is_in(number_repeats(contents), recorded["id"])
+    recorded = stored.live(recorded)
+    keys, keys_before = map(pd.Index, voter_and_text(votes, recorded))
     latest = ~keys_before.duplicated(keep="last")
-    earlier = latest & map_distinct(held["time"], lambda own: own if own < time else None).notna()
-    others = earlier & ~is_in(strip_repeat_numbers(held["id"]), said)
+    earlier = (
+        latest & map_distinct(recorded["time"], lambda own: own if own < time else None).notna()
+    )
+    others = earlier & ~is_in(strip_repeat_numbers(recorded["id"]), contents)
     # A person's last vote goes in again if one before it does, or if an older one now stands.
     again = keys.isin(keys[missing]) | keys.isin(keys_before[others])
     lost = votes[missing | (again & (keys >= 0) & ~keys.duplicated(keep="last"))]
@@ -148,13 +182,13 @@ def _default_round(file: str) -> str:
 
 
 def round_name(name: str, stored: record.Record) -> str:
-    """A round is a file, and some file systems ignore letter case."""
+    """Match a name to an existing round whatever its case, as some file systems do."""
     spelled = {known.casefold(): known for known in stored.round_names}
     return str(spelled.get(name.casefold(), require_name("round", name)))
 
 
 def voter_and_text(*tables: pd.DataFrame) -> list[Integers]:
-    """For each table's votes, a number that is shared by one annotator's on one text; else -1."""
+    """Number each table's votes by annotator and text. An unnamed vote gets -1."""
 
     def joined(name: str) -> pd.Series:
         return pd.concat([table[name] for table in tables], ignore_index=True)
@@ -170,32 +204,32 @@ def voter_and_text(*tables: pd.DataFrame) -> list[Integers]:
 
 
 def repeats(votes: pd.DataFrame) -> Integers:
-    """How many earlier rows have each row's annotator and text."""
+    """Count, for each vote, the earlier ones by its annotator on its text."""
     (keys,) = voter_and_text(votes)
     return np.where(keys >= 0, count_earlier(keys), 0)
 
 
 def reconcile(votes: pd.DataFrame, lines: record.Record) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The votes to append to those that the round holds, and the held ones that the table lacks."""
-    held = lines.live(lines.judgments_of(votes["round"].iloc[0], packed=True))
-    if held.empty:
-        return votes, from_categorical(held)
-    ids = pd.concat(record.content_ids(rows, Judgment) for rows in (votes, held))
-    said, stored = np.split(pd.factorize(ids)[0], [len(votes)])
+    """Return the votes that the round lacks, and the round's votes that the table lacks."""
+    recorded = lines.live(lines.judgments_of(votes["round"].iloc[0], packed=True))
+    if recorded.empty:
+        return votes, from_categorical(recorded)
+    ids = pd.concat(record.content_ids(rows, Judgment) for rows in (votes, recorded))
+    contents, stored = np.split(pd.factorize(ids)[0], [len(votes)])
     # Votes with no annotator can be alike, and then each line stands for one row.
-    new = count_earlier(said) >= np.bincount(stored, minlength=len(ids))[said]
-    absent = count_earlier(stored) >= np.bincount(said, minlength=len(ids))[stored]
-    keys, keys_before = map(pd.Index, voter_and_text(votes, held))
+    new = count_earlier(contents) >= np.bincount(stored, minlength=len(ids))[contents]
+    absent = count_earlier(stored) >= np.bincount(contents, minlength=len(ids))[stored]
+    keys, keys_before = map(pd.Index, voter_and_text(votes, recorded))
     last = (keys >= 0) & ~keys.duplicated(keep="last")
-    stands = np.isin(said, stored[~keys_before.duplicated(keep="last")]) & ~keys.isin(keys[new])
+    stands = np.isin(contents, stored[~keys_before.duplicated(keep="last")]) & ~keys.isin(keys[new])
     # A person who went back to an earlier vote needs a new line, for it to be the latest.
-    return votes[new | (last & ~stands)], from_categorical(held[absent])
+    return votes[new | (last & ~stands)], from_categorical(recorded[absent])
 
 
 def _require_no_doubling(
     new: pd.DataFrame, absent: pd.DataFrame, file: str, round: str, replace: bool
 ) -> None:
-    """Without names, a corrected vote looks just like a further one."""
+    """Refuse unnamed votes that could be either corrections or further votes."""
     unnamed = new["annotator"].isna()
     clash = is_in(absent["item_id"], new["item_id"][unnamed]) | (
         absent["annotator"].isna() & is_in(absent["item_id"], new["item_id"])

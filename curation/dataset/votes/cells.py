@@ -49,7 +49,7 @@ def read_labels(
     *,
     flags: Sequence[str] = FLAGS,
 ) -> pd.DataFrame:
-    """Each cell as a `label` (with the `raw_label` of a finer scale), a `flag`, or `blank`.
+    """Read each cell as a `label` (with the `raw_label` of a finer scale), a `flag`, or `blank`.
 
     `meanings` is None where the command has no --label to give them.
     """
@@ -110,7 +110,7 @@ def read_truths(cells: pd.Series, errors: RowErrors) -> pd.Series:
 def read_flag_bits(
     cells: Mapping[str, pd.Series], as_label: pd.Series, errors: RowErrors
 ) -> pd.Series:
-    """A bit for each flag, however the table gives it."""
+    """Read the flags as a bit for each, however the table gives it."""
     listed = cells["flags"]
     named: dict[str, list[str]] = {flag: [] for flag in FLAGS}
     for cell in listed.unique():
@@ -139,7 +139,7 @@ def read_seconds(cells: pd.Series, errors: RowErrors) -> pd.Series:
 
 
 def answer_as(table: Table, found: dict[str, int], field: str) -> None:
-    """Beside an id and no question, as in `item, worker, answer`, the answer is the `field`."""
+    """Read `answer` as the `field` beside an id and no question, as in `item, worker, answer`."""
     alone = {"item_id", "utterance"} <= found.keys() and "question" not in found
     if alone and fold(table.header[found["utterance"]]) in ("answer", "response"):
         found[field] = found.pop("utterance")
@@ -148,7 +148,7 @@ def answer_as(table: Table, found: dict[str, int], field: str) -> None:
 def require_no_rival(
     table: Table, found: Mapping[str, int], field: str, named: Collection[str]
 ) -> None:
-    """A plain `label` may be the item's own. If another column has labels too, ask."""
+    """Ask which column to read, if a plain `label` may be the item's and another has labels."""
     if field not in found or field in named or fold(table.header[found[field]]) != "label":
         return
     own = table.column(found[field])
@@ -164,7 +164,7 @@ def require_no_rival(
 
 
 def in_time_order(votes: pd.DataFrame, cells: pd.Series, name: str) -> pd.DataFrame:
-    """Times matter only to which of a person's votes on an item is the last."""
+    """Sort votes by their times, which decide which of a person's votes on an item is last."""
     if (cells == "").all() or votes["annotator"].isna().all():
         return votes
     times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")

@@ -9,22 +9,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
-from curation.core.columns import list_series, map_distinct, positions, to_categorical, to_chunked
+from curation.core.columns import (
+    list_series,
+    map_distinct,
+    positions,
+    strip_float_suffixes,
+    to_categorical,
+    to_chunked,
+)
 from curation.core.labels import FLAG_SETS, class_indexes
 from curation.core.schema import FLAGS, Policy
 from curation.core.tasks.registry import ALL_LABELS, MOST_LABELS
 from curation.core.text import annotator_key
 
 Integers = NDArray[np.int64]
-_POINTED = r"^((?:circa|de_marneffe|grice):.*[0-9])[.,]0(-[0-9]+)?$"
-_SAID = ["annotator", "label", "raw_label", "round", "flags_offered", "simulated"]
-_COUNTED = [*_SAID, *FLAGS, "person", "line"]
-READS = [*_SAID, "seconds", "item_id", "text_hash", "flags"]
-"""The fields of a judgment that `gather` needs."""
+_CONTENT = ["annotator", "label", "raw_label", "round", "flags_offered", "simulated"]
+_COUNTED = [*_CONTENT, *FLAGS, "person", "line"]
+VOTE_FIELDS = [*_CONTENT, "seconds", "item_id", "text_hash", "flags"]
+"""The fields of a judgment that `gather_votes` needs."""
 
 
 def twin_groups(items: pd.DataFrame) -> Integers:
-    """For each item, the position of the first item with its source and text."""
+    """Return, for each item, the position of the first item with its source and text."""
     keys = items["source"] + items["text_hash"]
     return positions(keys, keys)
 
@@ -34,12 +40,13 @@ def source_of(item_ids: pd.Series) -> pd.Series:
 
 
 def locate(lines: pd.DataFrame, items: pd.DataFrame, label: str) -> Integers:
-    """The item that each line of the record is about; -1 where it is gone or has other text."""
+    """Find the item of each line of the record, or -1 where it is gone or has other text."""
     at = positions(lines["item_id"], items["id"])
     if items.empty or lines.empty:
         return at
     if (gone := at < 0).any():  # Version 0.1.0 kept a corpus's id as it was saved, even as 12.0.
-        ids = lines["item_id"][gone].astype("str").str.replace(_POINTED, r"\1\2", regex=True)
+        ids = lines["item_id"][gone].astype("str")
+        ids = strip_float_suffixes(ids, "(?:circa|de_marneffe|grice):.*", "(?:-[0-9]+)?")
         at = at.copy()
         at[gone] = positions(ids, items["id"])
     hashes = items["text_hash"].take(at).set_axis(lines.index)
@@ -48,7 +55,7 @@ def locate(lines: pd.DataFrame, items: pd.DataFrame, label: str) -> Integers:
 
 
 def gather_votes(items: pd.DataFrame, upstream: pa.Table, judgments: pd.DataFrame) -> pd.DataFrame:
-    """Upstream's votes and then the judgments, oldest first, as one table whose texts are `coded`.
+    """Join upstream's votes and then the judgments, oldest first, with categorical texts.
 
     `item` is a position in `items`, `line` a row of the record (-1 for upstream's), and `person`
     the annotator's identity.
@@ -80,7 +87,7 @@ def gather_votes(items: pd.DataFrame, upstream: pa.Table, judgments: pd.DataFram
 
 
 def admit_votes(votes: pd.DataFrame, policy: Policy) -> pd.DataFrame:
-    """The votes that are on a present item, and that the policy does not leave out."""
+    """Keep the votes that are on a present item, and that the policy does not leave out."""
     out = (
         (votes["item"] < 0)
         | votes["person"].isin([annotator_key(name) for name in policy.exclude_annotators])
@@ -91,7 +98,7 @@ def admit_votes(votes: pd.DataFrame, policy: Policy) -> pd.DataFrame:
 
 
 def _superseded(people: NDArray[np.integer[Any]], units: Integers) -> NDArray[np.bool_]:
-    """Whether a named annotator has a later vote on the same unit."""
+    """Return whether a named annotator has a later vote on the same unit."""
     named, superseded = people >= 0, np.zeros(len(people), bool)
     pairs = units[named] * (int(people.max(initial=0)) + 1) + people[named]
     # Sorting finds the few that repeat, in less time and memory than hashing them all.
@@ -102,13 +109,13 @@ def _superseded(people: NDArray[np.integer[Any]], units: Integers) -> NDArray[np
 
 
 def latest_votes(votes: pd.DataFrame, units: Integers) -> pd.DataFrame:
-    """Only the last vote of each named annotator on each unit."""
+    """Keep only the last vote of each named annotator on each unit."""
     superseded = _superseded(votes["person"].cat.codes.to_numpy(), units)
     return votes[~superseded] if superseded.any() else votes
 
 
 def count_for_items(votes: pd.DataFrame, twins: Integers) -> pd.DataFrame:
-    """The votes that count for each item. A round's vote also counts, as a `copy`, for twins.
+    """Return the votes that count for each item. A round's vote is also a `copy` for twins.
 
     `vote` is the row of `votes` that each came from.
     """
@@ -138,7 +145,7 @@ def flag_lists(votes: pd.DataFrame) -> pd.Series:
 def standing_decisions(
     decisions: pd.DataFrame, items: pd.DataFrame, twins: Integers
 ) -> pd.DataFrame:
-    """The latest decision on each item's text, indexed by the item's position."""
+    """Return the latest decision on each item's text, indexed by the item's position."""
     at = locate(decisions, items, "verdict")
     current = np.full(len(items), -1)
     np.maximum.at(current, twins[at[at >= 0]], np.flatnonzero(at >= 0))

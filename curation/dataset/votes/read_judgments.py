@@ -52,7 +52,7 @@ def read_votes(
     columns: Mapping[str, str] | None,
     labels: Mapping[str, str] | None,
 ) -> VoteTable:
-    """The judgments in a table. Any bad row rejects it."""
+    """Read the judgments in a table. Any bad row rejects it."""
     found = find_columns(table, FIELDS, columns)
     flag_columns = found.keys() & {"flags", *FLAGS}
     if "label" not in found:

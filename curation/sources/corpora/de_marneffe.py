@@ -8,7 +8,7 @@ from curation.core.errors import quoted
 from curation.core.labels import not_a_label
 from curation.core.text import fold, strip_float_suffix
 from curation.sources.assemble import Imported
-from curation.sources.corpus import Corpus, Items, RawFile, Text, UpstreamTable, github
+from curation.sources.corpus import Corpus, Items, RawFile, UpstreamTable, github
 
 # "Answer" heads two columns, and the second is empty.
 _DIALOGUE = ("Classification", "Question", "Answer")
@@ -48,7 +48,8 @@ def _add(
     dominant: str = "",
 ) -> int:
     return items.add(
-        Text.of(question=_SPEAKER.sub("", question), utterance=_SPEAKER.sub("", answer)),
+        question=_SPEAKER.sub("", question),
+        utterance=_SPEAKER.sub("", answer),
         key=strip_float_suffix(key),
         label=_LABELS.get(fold(dominant)),
         raw_label=dominant,

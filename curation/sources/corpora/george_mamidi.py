@@ -7,17 +7,19 @@ from collections.abc import Sequence
 from curation.core.labels import is_missing, not_a_label, read_split
 from curation.core.messages import count, notice
 from curation.core.tasks.registry import TASKS
-from curation.core.text import fold
+from curation.core.text import clean, fold
 from curation.sources.assemble import Imported
-from curation.sources.corpus import Corpus, Items, RawFile, Text, UpstreamTable, github
+from curation.sources.corpus import Corpus, Items, RawFile, UpstreamTable, github
 
 _ITEMS = ("Context utterance", "Response utterance", "Implicature")
 _JOINED = ("Utterance", "Response")
 _TEMPLATES = "prompt_templates.txt"
+Text = tuple[str, str]
+"""A question and its answer."""
 
 
 def _label(implicature: str) -> str | None:
-    """The published benchmark reads the first letters, and scores should stay comparable."""
+    """Read the first letters, as the published benchmark does, so that scores compare."""
     return next((label for label in ("yes", "no") if fold(implicature).startswith(label)), None)
 
 
@@ -27,7 +29,7 @@ def _split(file: RawFile) -> str:
 
 def read(files: Sequence[RawFile]) -> Imported:
     items = Items("george_mamidi", "polar")
-    sheets = []
+    sheets, by_text = [], defaultdict(list)
     for file in files:
         if file.name == _TEMPLATES:
             continue
@@ -36,12 +38,9 @@ def read(files: Sequence[RawFile]) -> Imported:
             sheets.append(table)
             continue
         for meta, question, answer, implicature in table.rows(*_ITEMS):
-            text = Text.of(question=question, utterance=answer)
-            label = _label(implicature)
-            items.add(text, label=label, raw_label=implicature, split=_split(file), meta=meta)
-    by_text = defaultdict(list)
-    for position, text in enumerate(items.texts):
-        by_text[text].append(position)
+            text = {"question": question, "utterance": answer, "raw_label": implicature}
+            at = items.add(**text, label=_label(implicature), split=_split(file), meta=meta)
+            by_text[clean(question), clean(answer)].append(at)
     for table in sheets if by_text else ():
         (_add_types if table.has("Type") else _add_votes)(items, by_text, table)
     return items.build()
@@ -49,14 +48,14 @@ def read(files: Sequence[RawFile]) -> Imported:
 
 def _add_types(items: Items, by_text: dict[Text, list[int]], table: UpstreamTable) -> None:
     for meta, question, answer, kind in table.rows(*_JOINED, "Type"):
-        for position in by_text.get(Text.of(question=question, utterance=answer), ()):
-            items.metas[position].setdefault("type", kind)
-            items.metas[position].setdefault("type_labels", meta)
+        for position in by_text.get((clean(question), clean(answer)), ()):
+            items.rows[position]["meta"].setdefault("type", kind)
+            items.rows[position]["meta"].setdefault("type_labels", meta)
 
 
 def _loosely(text: Text) -> tuple[str, str]:
-    """Without case and punctuation, which a word processor changes."""
-    return fold(text.question), fold(text.utterance)
+    """Drop case and punctuation, which a word processor changes."""
+    return fold(text[0]), fold(text[1])
 
 
 def _add_votes(items: Items, by_text: dict[Text, list[int]], table: UpstreamTable) -> None:
@@ -67,14 +66,16 @@ def _add_votes(items: Items, by_text: dict[Text, list[int]], table: UpstreamTabl
     for text, same in by_text.items():
         loose[_loosely(text)].append(same)
     for meta, question, answer, *votes in table.rows(*_JOINED, *(columns or ["Annotator 1"])):
-        text = Text.of(question=question, utterance=answer)
+        text = (clean(question), clean(answer))
         alike = loose[_loosely(text)]
         twins = by_text.get(text) or (alike[0] if len(alike) == 1 else None)
         if not twins:
             unmatched += 1
             continue
-        position = next((at for at in twins if "human_eval" not in items.metas[at]), twins[0])
-        items.metas[position]["human_eval"] = meta
+        position = next(
+            (at for at in twins if "human_eval" not in items.rows[at]["meta"]), twins[0]
+        )
+        items.rows[position]["meta"]["human_eval"] = meta
         for column, vote in zip(columns, votes, strict=True):
             if (label := TASKS["polar"].scheme.read(vote)) in ("no", "yes"):
                 items.add_votes(position, ((f"{sheet}/{column}", str(label), vote),))

@@ -6,9 +6,9 @@ from typing import Any
 from curation.core.errors import CurateError, RowErrors, quoted
 from curation.core.labels import read_split
 from curation.core.tasks.registry import TASKS
-from curation.core.text import fold, strip_float_suffix
+from curation.core.text import clean, fold, strip_float_suffix
 from curation.sources.assemble import Imported
-from curation.sources.corpus import Corpus, Items, RawFile, Text, github
+from curation.sources.corpus import Corpus, Items, RawFile, github
 from curation.tables.structured import json_document
 
 _LETTERS = TASKS["choice"].scheme.labels
@@ -67,9 +67,12 @@ def _add_dialogue(
         meta = about | {"turn": number} | _without(turn, *_TURN)
         if number == len(turns) - 1 and "question" in dialogue:
             meta["reasoning"] = dialogue["question"]
-        text = Text.of("", turn["question"], turn["answer"], options=options)
+        question, answer = clean(turn["question"]), clean(turn["answer"])
         items.add(
-            Text(context, *text[1:]),
+            context=context,
+            question=question,
+            utterance=answer,
+            options=options,
             key=f"{group}-{number}",
             label=None if index is None else _LETTERS[int(index)],
             raw_label=index,
@@ -78,8 +81,7 @@ def _add_dialogue(
             group=group,
             meta=meta,
         )
-        turn_lines = f"Q: {text.question}".rstrip() + f"\nA: {text.utterance}".rstrip()
-        context = f"{context}\n{turn_lines}".lstrip()
+        context += f"Q: {question}\nA: {answer}\n"
 
 
 CORPUS = Corpus(

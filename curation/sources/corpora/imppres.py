@@ -8,7 +8,7 @@ from curation.core.labels import not_a_label
 from curation.core.tasks.registry import TASKS
 from curation.core.text import strip_float_suffix
 from curation.sources.assemble import Imported
-from curation.sources.corpus import Corpus, Items, RawFile, Text, github
+from curation.sources.corpus import Corpus, Items, RawFile, github
 from curation.tables.archives import opened_zip
 from curation.tables.structured import json_lines
 
@@ -18,7 +18,7 @@ _SHAPE = "Give an ImpPres file as upstream has it."
 
 
 def _members(file: RawFile) -> Iterator[RawFile]:
-    """The JSON Lines files in the zip, without macOS's litter; or the file, if it is one."""
+    """Yield the JSON Lines files in the zip, without macOS's litter; or the file, if it is one."""
     if file.name.lower().endswith(".jsonl"):
         yield file
         return
@@ -54,7 +54,9 @@ def _add_subset(items: Items, subset: str, file: RawFile) -> None:
         raise CurateError(f"{file.name} is empty. {_SHAPE}")
     for position, (line, row) in enumerate(rows):
         try:
-            text = Text.of(utterance=row.pop("sentence1"), hypothesis=row.pop("sentence2"))
+            text = {"utterance": row.pop("sentence1"), "hypothesis": row.pop("sentence2")}
+            if not all(isinstance(part, str) for part in text.values()):
+                raise TypeError
             # The pragmatic label is the item's. The logical one stays in meta.
             gold = str(row.pop("gold_label_prag" if "gold_label_log" in row else "gold_label"))
         except KeyError as error:
@@ -68,7 +70,7 @@ def _add_subset(items: Items, subset: str, file: RawFile) -> None:
             errors.add(line, not_a_label(gold, _SCHEME.labels))
         group = f"{subset}-{strip_float_suffix(row.get('paradigmID', position // _PARADIGM_ROWS))}"
         meta = row | {"file": file.name, "row": line}
-        items.add(text, label=label, raw_label=gold, subset=subset, group=group, meta=meta)
+        items.add(**text, label=label, raw_label=gold, subset=subset, group=group, meta=meta)
     errors.check()
 
 
