@@ -16,6 +16,7 @@ PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md
 BLOCK = re.compile(r"(?ms)^```(\w+)\n(.*?)^```$")
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_as_printed(tmp_path):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     page, out = (ROOT / "docs/tutorial.md").read_text("utf-8"), ""

@@ -7,8 +7,17 @@ from typing import Annotated
 
 import typer
 
-from curation.cli import agreement, annotation, evaluation, inputs, inspect, probes, release
-from curation.cli.options import target
+from curation.cli import (
+    agreement,
+    annotation,
+    evaluation,
+    inputs,
+    inspect,
+    probes,
+    release,
+    terminal,
+)
+from curation.cli.options import option, target
 from curation.core.errors import CurateError
 from curation.version import __version__
 
@@ -38,14 +47,11 @@ def _start(
         Path, typer.Option("-C", "--workspace", metavar="DIR", help="The workspace's folder.")
     ] = Path(),
     version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
+        bool, option("--version", "Show the version.", callback=_print_version, is_eager=True)
     ] = False,
 ) -> None:
-    from curation.cli.terminal import reporting
-
     target.folder = folder
-    context.with_resource(reporting())
+    context.with_resource(terminal.reporting())
 
 
 def main() -> None:
@@ -55,9 +61,7 @@ def main() -> None:
     try:
         app(prog_name="curate")
     except (CurateError, OSError, MemoryError, UnicodeEncodeError) as error:
-        from curation.cli.terminal import complain
-
-        complain(error)
+        terminal.print_error(error)
         sys.exit(1)
     except (KeyboardInterrupt, Exception) as error:
         if not _was_interrupted(error):
@@ -68,7 +72,7 @@ def main() -> None:
 
 
 def _was_interrupted(error: BaseException | None) -> bool:
-    """Some libraries turn a Ctrl-C into an error of their own, as while they are imported."""
+    """Return whether Ctrl-C caused an error. Some libraries turn it into one of their own."""
     while error is not None and not isinstance(error, KeyboardInterrupt):
         error = error.__cause__ or error.__context__
     return error is not None

@@ -2,45 +2,33 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import curation
 from curation.cli import options as opt
-from curation.cli.options import parse_commas, parse_pairs, target
-from curation.cli.printing import terminal
+from curation.cli import terminal
+from curation.cli.call import call
+from curation.cli.options import argument, option, parse_commas, parse_pairs
 from curation.core.messages import count
 
-if TYPE_CHECKING:
-    from curation.dataset.votes.read_ratings import FileOptions
-
 app = typer.Typer()
-Votes = Annotated[
-    Path | None, typer.Argument(metavar="[FILE]", help="Any table of votes; else the workspace.")
-]
-Level = Annotated[str, typer.Option(help="nominal, ordinal, interval or ratio.")]
-Labels = Annotated[str | None, typer.Option(metavar="A,B,...", help="Every label, lowest first.")]
-Missing = Annotated[
-    str | None, typer.Option(metavar="A,B,...", help="What else marks a missing vote, such as -99.")
-]
+Votes = Annotated[Path | None, argument("[FILE]", "Any table of votes. By default, the workspace.")]
+Level = Annotated[str, option("--level", "nominal, ordinal, interval or ratio.")]
+Labels = Annotated[str | None, option("--labels A,B,...", "Every label, lowest first.")]
+Missing = Annotated[str | None, option("--missing A,B,...", "Marks of a missing vote, as in -99.")]
 Layout = Annotated[
-    str | None, typer.Option(help="long, wide, joined, counts or transposed. By default, detected.")
+    str | None,
+    option("--layout", "long, wide, joined, counts or transposed. By default, detected."),
 ]
 _SHOWN = 5
 
 
-def _reading(context: typer.Context) -> "FileOptions":
-    given = context.params
-    return {
-        "layout": given["layout"],
-        "annotators": parse_commas(given["annotators"]),
-        "columns": parse_pairs(given["columns"]),
-        "labels": parse_commas(given["labels"]),
-        "missing": parse_commas(given["missing"]),
-        "sheet": given["sheet"],
-        "encoding": given["encoding"],
-    }
+def _parsed(options: dict[str, Any]) -> dict[str, Any]:
+    """Return a command's options, with those that say how to read a table of votes parsed."""
+    lists = {name: parse_commas(options[name]) for name in ("annotators", "labels", "missing")}
+    return options | lists | {"columns": parse_pairs(options["columns"])}
 
 
 def _with_file(command: str, file: Path | None) -> str:
@@ -49,15 +37,14 @@ def _with_file(command: str, file: Path | None) -> str:
 
 @app.command()
 def agree(
-    context: typer.Context,
     file: Votes = None,
     source: opt.Source = None,
-    subset: Annotated[str | None, typer.Option(metavar="NAME", help="Only this subset.")] = None,
-    round_: opt.Round = None,
-    scale: Annotated[str, typer.Option(help="task, or raw for upstream's finer scale.")] = "task",
+    subset: Annotated[str | None, option("--subset NAME", "Only this subset.")] = None,
+    round: opt.Round = None,
+    scale: Annotated[str, option("--scale", "task, or raw for upstream's finer scale.")] = "task",
     level: Level = "nominal",
     weights: Annotated[
-        str | None, typer.Option(help="linear, quadratic or ratio, for weighted kappa and AC2.")
+        str | None, option("--weights", "linear, quadratic or ratio, for weighted kappa and AC2.")
     ] = None,
     labels: Labels = None,
     layout: Layout = None,
@@ -66,38 +53,19 @@ def agree(
     missing: Missing = None,
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
-    resamples: Annotated[int, typer.Option(metavar="N", help="Behind each interval.")] = 1000,
+    resamples: Annotated[int, option("--resamples N", "Resamples for each interval.")] = 1000,
     seed: opt.Seed = 0,
-    most_pairs: Annotated[
-        int, typer.Option("--pairs", metavar="N", help="The most pairs to give Cohen's kappa for.")
-    ] = 50,
+    pairs: Annotated[int, option("--pairs N", "The most pairs to give Cohen's kappa for.")] = 50,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
-    """How well the annotators agree, with 95% intervals."""
-    result = curation.agree(
-        file,
-        source=source,
-        subset=subset,
-        round=round_,
-        scale=scale,
-        level=level,
-        weights=weights,
-        resamples=resamples,
-        seed=seed,
-        pairs=most_pairs,
-        out=out,
-        workspace=target.folder,
-        **_reading(context),
-    )
-    if json:
-        return terminal.print_json(result)
-    rows = terminal.jsonable(result)
+    """Measure how well the annotators agree, with 95% intervals."""
+    rows = terminal.jsonable(call(curation.agree, _parsed(locals())))
     if len(rows) > 1:
         terminal.show_rows(
             rows, ["name", "items", "votes", "annotators", "alpha", "percent_agreement"]
         )
-    if len(rows) == 1 or source or round_:
+    if len(rows) == 1 or source or round:
         _print_details(rows[0])
         return terminal.next_step(_with_file("annotators", file), "who needs a look")
     for row in rows:
@@ -138,10 +106,9 @@ def _print_details(row: dict[str, Any]) -> None:
 
 @app.command()
 def annotators(
-    context: typer.Context,
     file: Votes = None,
     source: opt.Source = None,
-    round_: opt.Round = None,
+    round: opt.Round = None,
     level: Level = "nominal",
     labels: Labels = None,
     layout: Layout = None,
@@ -153,36 +120,19 @@ def annotators(
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
-    """Who agrees with the others, and who needs a look."""
+    """Compare each annotator with the others, and list those who need a look."""
+    result = call(curation.annotators, _parsed(locals()))
     from curation.agreement.annotators import ENOUGH_VOTES
 
-    result = curation.annotators(
-        file,
-        source=source,
-        round=round_,
-        level=level,
-        out=out,
-        workspace=target.folder,
-        **_reading(context),
-    )
-    if json:
-        return terminal.print_json(result)
     if "read_as" in result:
         terminal.say(f"Read as: {result['read_as'].iloc[0]}.")
-    wanted = [
-        "annotator",
-        "votes",
-        "agreement",
-        "alpha_without",
-        "bias_label",
-        "bias",
-        "median_seconds",
-    ]
+    shown = ["votes", "agreement", "alpha_without", "bias_label", "bias", "median_seconds"]
     for name, rows in result.groupby("name", sort=False):
         alpha = terminal.cell(float(rows["alpha"].iloc[0])) or "undefined"
         title = f"{name}: alpha {alpha} with everyone"
         title += f"; 40 of {len(rows):,} annotators (--out has all)" * (len(rows) > 40)
-        terminal.show_rows(rows.head(40), [c for c in wanted if rows[c].notna().any()], title)
+        filled = [column for column in shown if rows[column].notna().any()]
+        terminal.show_rows(rows.head(40), ["annotator", *filled], title)
     doubted = result[result["needs_look"]]
     terminal.show_rows(doubted, ["annotator", "evidence"], "Needs a look")
     if doubted.empty:
@@ -194,10 +144,9 @@ def annotators(
 
 @app.command()
 def consensus(
-    context: typer.Context,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Any table of votes.")],
+    file: Annotated[Path, argument("FILE", "Any table of votes.")],
     method: Annotated[
-        str | None, typer.Option(help="dawid-skene (the default), mace or majority.")
+        str | None, option("--method", "dawid-skene (the default), mace or majority.")
     ] = None,
     labels: Labels = None,
     layout: Layout = None,
@@ -209,10 +158,8 @@ def consensus(
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
-    """One label for each item, with a confidence."""
-    result = curation.consensus(file, method=method, out=out, **_reading(context))
-    if json:
-        return terminal.print_json(result)
+    """Give each item one label from its votes, with a confidence."""
+    result = call(curation.consensus, _parsed(locals()))
     terminal.say(f"Read as: {result.attrs['read_as']}.")
     terminal.show_rows(result.nsmallest(10, "confidence"), [*result.columns], "Least sure")
     written = f", in {out}" if out else "; --out FILE writes them"

@@ -1,4 +1,4 @@
-"""What the shell offers for a name. It reads a few small files, and nothing here may fail."""
+"""Shell completion of names. It reads only a few small files, and must never fail."""
 
 import re
 from collections.abc import Callable
@@ -7,6 +7,9 @@ from pathlib import Path
 
 import typer
 
+from curation.core.tasks.registry import ALL_LABELS
+
+Completer = Callable[..., list[str]]
 _ROUND = re.compile(r'"name":"([\w.-]+)"')
 _SAFE = re.compile(r"\w[\w.-]*")
 
@@ -20,24 +23,21 @@ def _names(context: typer.Context, pattern: str) -> list[str]:
 
 
 def sources(context: typer.Context) -> list[str]:
+    """Offer the workspace's sources."""
     return _names(context, "raw/*")
 
 
 def versions(context: typer.Context) -> list[str]:
+    """Offer the workspace's releases."""
     return [*_names(context, "curated/*"), "latest"]
 
 
 def rounds(context: typer.Context) -> list[str]:
-    found = [name.removesuffix(".jsonl") for name in _names(context, "annotations/judgments/*")]
+    """Offer the rounds that were planned or that have votes."""
+    names = [name.removesuffix(".jsonl") for name in _names(context, "annotations/judgments/*")]
     with suppress(OSError, ValueError):
-        found += _ROUND.findall((_data(context) / "annotations/rounds.jsonl").read_text("utf-8"))
-    return sorted(set(found))
-
-
-def labels() -> list[str]:
-    from curation.core.tasks.registry import ALL_LABELS
-
-    return list(ALL_LABELS)
+        names += _ROUND.findall((_data(context) / "annotations/rounds.jsonl").read_text("utf-8"))
+    return sorted(set(names))
 
 
 def flags() -> list[str]:
@@ -46,5 +46,9 @@ def flags() -> list[str]:
     return list(FLAGS)
 
 
-def one_of(*choices: str) -> Callable[[], list[str]]:
+def one_of(*choices: str) -> Completer:
+    """Return a completer that offers fixed choices."""
     return lambda: list(choices)
+
+
+labels = one_of(*ALL_LABELS)

@@ -8,29 +8,23 @@ from typing import Annotated, Any
 import typer
 
 import curation
-from curation.cli import completion
+from curation.cli import completion, terminal
 from curation.cli import options as opt
-from curation.cli.options import parse_commas, parse_pairs, target
-from curation.cli.printing import terminal
+from curation.cli.call import call
+from curation.cli.options import argument, listed, option, parse_pairs
 
 app = typer.Typer()
 Version = Annotated[
     str,
-    typer.Argument(
-        metavar="VERSION",
-        help="A version, latest, a folder, or ORG/NAME@VERSION.",
-        autocompletion=completion.versions,
-    ),
+    argument("VERSION", "A version, latest, a folder, or ORG/NAME@VERSION.", completion.versions),
 ]
 Source = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME", help="By default, the release's first.", autocompletion=completion.sources
-    ),
+    str | None, option("--source NAME", "By default, the release's first.", completion.sources)
 ]
-Limit = Annotated[int | None, typer.Option(metavar="N", help="A seeded sample of the items.")]
-BaseUrl = Annotated[str | None, typer.Option(metavar="URL", help="A hosted model's address.")]
-Yes = Annotated[bool, typer.Option("--yes", help="Make hosted calls without asking.")]
+Limit = Annotated[int | None, option("--limit N", "A seeded sample of the items.")]
+BaseUrl = Annotated[str | None, option("--base-url URL", "A hosted model's address.")]
+Yes = Annotated[bool, option("--yes", "Make hosted calls without asking.")]
+_MODES = "likelihood, completion, structured, reasoning, classifier, cancel or continue."
 _DETAILS = {
     "original": "all answered items, imported labels",
     "kept": "released items, imported labels",
@@ -44,8 +38,8 @@ _DETAILS = {
 }
 
 
-def asking(yes: bool) -> Callable[[str], bool] | None:
-    """How a hosted run is agreed to. With nobody at the terminal, it is not."""
+def confirmation(yes: bool) -> Callable[[str], bool] | None:
+    """Return the function that asks before a hosted run. Without a terminal, it answers no."""
     return None if yes else lambda _: sys.stdin.isatty() and terminal.confirm("Go ahead?")
 
 
@@ -58,29 +52,25 @@ def _print_scores(rows: list[dict[str, Any]]) -> None:
         for row in rows:
             lines = [(name, meaning, row[name]) for name, meaning in _DETAILS.items()]
             lines.append(("prompts", "cleaned: mean and deviation", row["prompts"]))
-            terminal.table(
-                ["", "", ""], lines, f"{row['model']} on {row['source']}: {row['setting']}"
-            )
+            title = f"{row['model']} on {row['source']}: {row['setting']}"
+            terminal.table(["", "", ""], lines, title)
         for part in ("prompt", "group", "class", "subset", "type"):
-            if len(rows[0][f"by_{part}"]) > 1:
+            if len(breakdown := rows[0][f"by_{part}"]) > 1:
                 title = f"By {part}" + f" ({rows[0].get('variant')})" * (len(rows) > 1)
-                terminal.show_rows(
-                    rows[0][f"by_{part}"], ["name", "items", "original", "cleaned"], title
-                )
+                terminal.show_rows(breakdown, ["name", "items", "original", "cleaned"], title)
     else:
         columns = ["model", "source", "original", "kept", "cleaned", "prompts", "rank"]
         terminal.show_rows(rows, columns)
         moved = any(row["ranking_changed"] for row in rows)
         terminal.say(f"Cleaning {'changes' if moved else 'does not change'} the models' ranking.")
-    terminal.say(
-        f"Release {rows[0]['version']} ({rows[0]['release_checksum'][:12]}), 95% intervals."
-    )
+    checksum = rows[0]["release_checksum"][:12]
+    terminal.say(f"Release {rows[0]['version']} ({checksum}), 95% intervals.")
 
 
 @app.command()
 def score(
     version: Version,
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="Answers, or a harness sample log.")],
+    file: Annotated[Path, argument("FILE", "Answers, or a harness sample log.")],
     model: opt.Model = None,
     prompt: opt.Prompt = None,
     source: opt.Source = None,
@@ -93,22 +83,9 @@ def score(
     json: opt.Json = False,
 ) -> None:
     """Score answers made anywhere, on the original and the cleaned labels."""
-    result = curation.score(
-        version,
-        file,
-        model=model,
-        prompt=prompt,
-        source=source,
-        columns=parse_pairs(columns),
-        labels=parse_pairs(labels),
-        sheet=sheet,
-        encoding=encoding,
-        seed=seed,
-        out=out,
-        workspace=target.folder,
+    result = call(
+        curation.score, locals(), columns=parse_pairs(columns), labels=parse_pairs(labels)
     )
-    if json:
-        return terminal.print_json(result)
     _print_scores(terminal.jsonable(result))
     terminal.next_step("report", "plots and breakdowns; --json has every figure")
 
@@ -117,82 +94,46 @@ def score(
 def eval_(
     version: Version,
     model: Annotated[
-        str, typer.Option(metavar="NAME", help="A Hugging Face name or folder, or PROVIDER:NAME.")
+        str, option("--model NAME", "A Hugging Face name or folder, or PROVIDER:NAME.")
     ],
     source: Source = None,
-    split: Annotated[str | None, typer.Option(metavar="NAME", help="By default, test.")] = None,
-    mode: Annotated[
-        str | None,
-        typer.Option(
-            help="likelihood, completion, structured, reasoning, classifier, cancel or continue."
-        ),
-    ] = None,
+    split: Annotated[str | None, option("--split NAME", "By default, test.")] = None,
+    mode: Annotated[str | None, option("--mode", _MODES)] = None,
     templates: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--template",
-            metavar="NAME",
-            help="0 to 5, structured, natural, or a file. May be repeated.",
-        ),
+        list[str] | None, listed("--template NAME", "0 to 5, structured, natural, or a file.")
     ] = None,
-    wording: Annotated[str, typer.Option(help="original or modified.")] = "original",
-    shots: Annotated[int, typer.Option(metavar="N", help="Examples in each prompt.")] = 0,
-    keys: Annotated[
-        list[str] | None,
-        typer.Option("--key", metavar="NAME", help="A JSON key for structured output."),
-    ] = None,
-    yes_no: Annotated[
-        bool, typer.Option("--yes-no", help="Only items labelled yes or no.")
-    ] = False,
+    wording: Annotated[str, option("--wording", "original or modified.")] = "original",
+    shots: Annotated[int, option("--shots N", "Examples in each prompt.")] = 0,
+    keys: Annotated[list[str] | None, listed("--key NAME", "A key of structured output.")] = None,
+    yes_no: Annotated[bool, option("--yes-no", "Only items labelled yes or no.")] = False,
     limit: Limit = None,
     seed: opt.Seed = 0,
-    max_tokens: Annotated[int | None, typer.Option(metavar="N", help="The longest reply.")] = None,
+    max_tokens: Annotated[int | None, option("--max-tokens N", "The longest reply.")] = None,
     base_url: BaseUrl = None,
-    concurrency: Annotated[int, typer.Option(metavar="N", help="Hosted calls at once.")] = 4,
+    concurrency: Annotated[int, option("--concurrency N", "Hosted calls at once.")] = 4,
     per_minute: Annotated[
-        float | None, typer.Option(metavar="N", help="The most hosted calls a minute.")
+        float | None, option("--per-minute N", "The most calls a minute.")
     ] = None,
     no_temperature: Annotated[
-        bool, typer.Option("--no-temperature", help="For a model that refuses temperature 0.")
+        bool, option("--no-temperature", "For a model that refuses temperature 0.")
     ] = False,
     yes: Yes = False,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
     """Run a local or hosted model on a release, and score it."""
-    result = curation.run_eval(
-        version,
-        model,
-        source=source,
-        split=split,
-        mode=mode,
-        templates=parse_commas(templates),
-        wording=wording,
-        shots=shots,
-        keys=parse_commas(keys),
-        yes_no=yes_no,
-        limit=limit,
-        seed=seed,
-        max_tokens=max_tokens,
-        base_url=base_url,
-        concurrency=concurrency,
-        per_minute=per_minute,
+    result = call(
+        curation.run_eval,
+        locals(),
+        without=["no_temperature", "yes"],
         temperature=None if no_temperature else 0.0,
-        confirm=asking(yes),
-        out=out,
-        workspace=target.folder,
+        confirm=confirmation(yes),
     )
-    if json:
-        return terminal.print_json(result)
     rows = terminal.jsonable(result)
     if "cleaned" in rows[0]:
         _print_scores(rows)
     else:
-        figures = [
-            (name, part)
-            for name, part in rows[0].items()
-            if name == "items" or isinstance(part, dict)
-        ]
+        figures = [(key, v) for key, v in rows[0].items() if key == "items" or isinstance(v, dict)]
         terminal.table(["", ""], figures, f"{model} on {rows[0]['source']}: {rows[0]['setting']}")
     terminal.say(f"Each item's result is in {rows[0]['answers_file']}.")
     terminal.next_step("report", "plots and breakdowns; `flag` weighs the answers too")

@@ -1,10 +1,11 @@
-"""Options that several commands share."""
+"""How an option is declared and parsed, and the options that several commands share."""
 
+import csv
 import os
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -13,95 +14,81 @@ from curation.core.errors import CurateError, quoted
 
 
 @dataclass
-class _Place:
+class _TargetWorkspace:
     """The workspace that `-C` named."""
 
     folder: Path = Path()
 
     def command(self, words: str) -> str:
-        """A command that the user can paste. dev.py says how it was called."""
+        """Return a command for this workspace that the user can paste.
+
+        A wrapper such as dev.py sets `CURATE_COMMAND` to the words that run it.
+        """
         folder = "" if self.folder == Path() else f" -C {shlex.quote(str(self.folder))}"
         return f"{os.environ.get('CURATE_COMMAND', 'curate')}{folder} {words}"
 
 
-target = _Place()
-CORPORA = ("george_mamidi", "circa", "grice", "de_marneffe", "imppres")
-"""The registry's names, which would take too long to import."""
-
-Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
-Corpora = Annotated[
-    list[str] | None,
-    typer.Argument(
-        metavar="[SOURCE]...",
-        help=f"{', '.join(CORPORA)}.",
-        autocompletion=completion.one_of(*CORPORA),
-    ),
-]
-From = Annotated[
-    Path | None,
-    typer.Option("--from", metavar="PATH", help="A local file or folder, in place of a download."),
-]
-Source = Annotated[
-    str | None,
-    typer.Option(
-        "--source", metavar="NAME", help="Only this source.", autocompletion=completion.sources
-    ),
-]
-Sources = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--source",
-        metavar="NAME",
-        help="Only this source. May be repeated.",
-        autocompletion=completion.sources,
-    ),
-]
-Round = Annotated[
-    str | None,
-    typer.Option(
-        "--round", metavar="NAME", help="Only this round.", autocompletion=completion.rounds
-    ),
-]
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="Write a table: .csv, .xlsx, .jsonl, .parquet, .md, .tex."),
-]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option("--column", metavar="FIELD=HEADER", help="Name a column. May be repeated."),
-]
-Meanings = Annotated[
-    list[str] | None,
-    typer.Option("--label", metavar="FROM=TO", help="Say what a label means, as in 1=yes."),
-]
-Annotators = Annotated[
-    str | None, typer.Option(metavar="COL,...", help="The columns that each hold a person's votes.")
-]
-Sheet = Annotated[str | None, typer.Option(metavar="NAME", help="The sheet of a workbook.")]
-Encoding = Annotated[
-    str | None, typer.Option(metavar="NAME", help="The file's encoding, if the guess is wrong.")
-]
-Model = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Whose answers, where the table does not say.")
-]
-Prompt = Annotated[
-    str | None, typer.Option(metavar="NAME", help="To which prompt, where the table does not say.")
-]
-Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The seed of anything random.")]
+target = _TargetWorkspace()
 
 
-def parse_pairs(given: list[str] | None) -> dict[str, str]:
-    """`A=B` options as a mapping."""
-    for pair in given or ():
+def parse_pairs(pairs: list[str] | None) -> dict[str, str]:
+    """Turn options written as `A=B` into a mapping."""
+    for pair in pairs or ():
         if "=" not in pair:
             raise CurateError(f"{quoted(pair)} has no equals sign. Write it as NAME=VALUE.")
-    return {name.strip(): value.strip() for name, value in (p.split("=", 1) for p in given or ())}
+    return {name.strip(): value.strip() for name, value in (p.split("=", 1) for p in pairs or ())}
 
 
 def parse_commas(given: str | list[str] | None) -> list[str] | None:
-    """`A,B,C`, given once or several times, as a list. A part with a comma goes in quotes."""
-    import csv
-
-    lines = [given] if isinstance(given, str) else given or []
-    rows = csv.reader(lines, skipinitialspace=True)
+    """Turn `A,B,C`, given once or several times, into a list. A part with a comma is quoted."""
+    rows = csv.reader([given] if isinstance(given, str) else given or [], skipinitialspace=True)
     return [part.strip() for row in rows for part in row if part.strip()] or None
+
+
+def argument(metavar: str, text: str, complete: completion.Completer | None = None) -> Any:
+    """Declare a positional argument, with its help text and its shell completion."""
+    return typer.Argument(metavar=metavar, help=text, autocompletion=complete)
+
+
+def option(usage: str, text: str, complete: completion.Completer | None = None, **more: Any) -> Any:
+    """Declare an option as the help shows it: `--dry-run`, or `--out FILE`."""
+    flag, _, metavar = usage.partition(" ")
+    return typer.Option(flag, metavar=metavar or None, help=text, autocompletion=complete, **more)
+
+
+def listed(usage: str, text: str, complete: completion.Completer | None = None) -> Any:
+    """Declare an option that gives a list: it may be repeated, or have commas between values."""
+    return option(usage, f"{text} May be repeated.", complete, callback=parse_commas)
+
+
+CORPORA = ("george_mamidi", "circa", "grice", "de_marneffe", "imppres")
+"""The names in the registry of corpora, which would take too long to import."""
+
+Json = Annotated[bool, option("--json", "Print JSON, and nothing else.")]
+Corpora = Annotated[
+    list[str] | None, argument("[SOURCE]...", f"{', '.join(CORPORA)}.", completion.one_of(*CORPORA))
+]
+From = Annotated[Path | None, option("--from PATH", "A local file or folder, not a download.")]
+Source = Annotated[str | None, option("--source NAME", "Only this source.", completion.sources)]
+Sources = Annotated[
+    list[str] | None, listed("--source NAME", "Only this source.", completion.sources)
+]
+Round = Annotated[str | None, option("--round NAME", "Only this round.", completion.rounds)]
+Out = Annotated[
+    Path | None, option("--out FILE", "Write a table: .csv, .xlsx, .jsonl, .parquet, .md, .tex.")
+]
+Columns = Annotated[
+    list[str] | None, option("--column FIELD=HEADER", "Name a column. May be repeated.")
+]
+Meanings = Annotated[
+    list[str] | None, option("--label FROM=TO", "Say what a label means, as in 1=yes.")
+]
+Annotators = Annotated[
+    str | None, option("--annotators COL,...", "The columns that each hold a person's votes.")
+]
+Sheet = Annotated[str | None, option("--sheet NAME", "The sheet of a workbook.")]
+Encoding = Annotated[str | None, option("--encoding NAME", "The file's encoding, if misread.")]
+Model = Annotated[str | None, option("--model NAME", "The model, where the table names none.")]
+Prompt = Annotated[str | None, option("--prompt NAME", "The prompt, where the table names none.")]
+Seed = Annotated[int, option("--seed N", "The seed of anything random.", min=0)]
+Simulated = Annotated[bool, option("--simulated", "The votes are scripted, not people's.")]

@@ -7,110 +7,71 @@ import typer
 
 import curation
 from curation.cli import options as opt
-from curation.cli.evaluation import BaseUrl, Limit, Source, Version, Yes, asking
-from curation.cli.options import parse_commas, target
-from curation.cli.printing import terminal
+from curation.cli import terminal
+from curation.cli.call import call
+from curation.cli.evaluation import BaseUrl, Limit, Source, Version, Yes, confirmation
+from curation.cli.options import argument, listed, option
 from curation.core.messages import count
 
 app = typer.Typer()
 
 
+def _contrast_json(result: "curation.Contrast") -> dict[str, object]:
+    """Give the number of derived rows in place of the rows, which `--out` writes."""
+    parts = {name: part for name, part in vars(result).items() if name != "derived"}
+    return parts | {"derived_rows": len(result.derived)}
+
+
 @app.command()
 def contrast(
     version: Version,
-    model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="An NLI classifier to score.")
-    ] = None,
+    model: Annotated[str | None, option("--model NAME", "An NLI classifier to score.")] = None,
     source: Annotated[
-        str | None, typer.Option(metavar="NAME", help="By default, the first of sentence pairs.")
+        str | None, option("--source NAME", "By default, the first source of sentence pairs.")
     ] = None,
-    subsets: Annotated[
-        list[str] | None, typer.Option("--subset", metavar="NAME", help="Only this subset.")
-    ] = None,
+    subsets: Annotated[list[str] | None, listed("--subset NAME", "Only this subset.")] = None,
     transforms: Annotated[
-        list[str] | None,
-        typer.Option("--transform", metavar="NAME", help="POSS, NAMES, 1ST-HALF or RNDMZ."),
+        list[str] | None, listed("--transform NAME", "POSS, NAMES, 1ST-HALF or RNDMZ.")
     ] = None,
-    rule: Annotated[str, typer.Option(help="How NAMES sets labels: strict or paper.")] = "strict",
-    as_published: Annotated[
-        bool, typer.Option("--as-published", help="Every imported row, not only released ones.")
-    ] = False,
-    sample: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Write only a sample of the derived rows."),
-    ] = None,
+    rule: Annotated[str, option("--rule", "How NAMES sets labels: strict or paper.")] = "strict",
+    as_published: Annotated[bool, option("--as-published", "Use every imported row.")] = False,
+    sample: Annotated[int | None, option("--sample N", "Write only N derived rows.", min=1)] = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
     """Derive contrast sets, and find the cues that give labels away."""
-    found = curation.contrast(
-        version,
-        model,
-        source=source,
-        subsets=parse_commas(subsets),
-        transforms=parse_commas(transforms),
-        rule=rule,
-        as_published=as_published,
-        sample=sample,
-        seed=seed,
-        out=out,
-        workspace=target.folder,
+    result = call(curation.contrast, locals(), to_json=_contrast_json)
+    columns = ["transform", "subset", "changed", "unchanged", "doubtful"]
+    terminal.show_rows(result.transforms, columns + ["before", "after", "change"] * bool(model))
+    columns = ["subset", "items", "logical", "pragmatic", "neither"]
+    terminal.show_rows(result.implicatures, columns, "Implicatures")
+    overall = [row for row in terminal.jsonable(result.cues) if row["subset"] == "all"]
+    columns = ["cue", "support", "labels_with"] + ["accuracy_with", "accuracy_without"] * bool(
+        model
     )
-    if json:
-        parts = {name: part for name, part in vars(found).items() if name != "derived"}
-        return terminal.print_json(parts | {"derived_rows": len(found.derived)})
-    scores, cues = (
-        (["before", "after", "change"], ["accuracy_with", "accuracy_without"])
-        if model
-        else ([], [])
-    )
-    terminal.show_rows(
-        found.transforms, ["transform", "subset", "changed", "unchanged", "doubtful", *scores]
-    )
-    terminal.show_rows(
-        found.implicatures, ["subset", "items", "logical", "pragmatic", "neither"], "Implicatures"
-    )
-    overall = [row for row in terminal.jsonable(found.cues) if row["subset"] == "all"]
-    terminal.show_rows(
-        overall, ["cue", "support", "labels_with", *cues], "Cues (--json has each subset)"
-    )
-    terminal.show_rows(
-        found.words.head(10),
-        ["word", "part", "label", "items", "share", "usual"],
-        "Words that give a label away",
-    )
-    if baseline := found.baseline:
+    terminal.show_rows(overall, columns, "Cues (--json has each subset)")
+    columns = ["word", "part", "label", "items", "share", "usual"]
+    terminal.show_rows(result.words.head(10), columns, "Words that give a label away")
+    if baseline := result.baseline:
         seen, usual = (terminal.cell(baseline[name]) for name in ("accuracy", "majority"))
         terminal.say(f"Seeing only the {baseline['sees']}, a linear model scores {seen}.")
         terminal.say(f"Always giving the commonest label scores {usual}.")
     if out:
-        terminal.say(f"Wrote {count(len(found.derived), 'rule-labelled row')} to {out}.")
-        return terminal.next_step(
-            f"add items {out} --source NAME", "to have people check them in a round"
-        )
+        terminal.say(f"Wrote {count(len(result.derived), 'rule-labelled row')} to {out}.")
+        return terminal.next_step(f"add items {out} --source NAME", "for people to check them")
     terminal.next_step("report" if model else f"contrast {version} --model NAME")
 
 
 @app.command()
 def pragmatics(
-    metric: Annotated[
-        str, typer.Argument(metavar="METRIC", help="naturalness, ssm, prc, irr or psi.")
-    ],
-    model: Annotated[
-        str, typer.Option(metavar="NAME", help="As for eval; an embedding model for ssm.")
-    ],
-    table: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Your own probes, in place of the bundled ones."),
-    ] = None,
-    version: Annotated[
-        str | None,
-        typer.Option("--release", metavar="VERSION", help="A release's items, in their place."),
-    ] = None,
+    metric: Annotated[str, argument("METRIC", "naturalness, ssm, prc, irr or psi.")],
+    model: Annotated[str, option("--model NAME", "As for eval; an embedding model for ssm.")],
+    table: Annotated[Path | None, option("--table FILE", "Use your own probes.")] = None,
+    version: Annotated[str | None, option("--release VERSION", "Use a release's items.")] = None,
     source: Source = None,
     change: Annotated[
-        str | None, typer.Option(help="noise or ambiguity for irr; scramble or nonsense for psi.")
+        str | None, option("--change", "noise or ambiguity for irr; scramble or nonsense for psi.")
     ] = None,
     limit: Limit = None,
     seed: opt.Seed = 0,
@@ -120,29 +81,10 @@ def pragmatics(
     json: opt.Json = False,
 ) -> None:
     """Measure one of five pragmatic metrics, by language."""
-    found = curation.pragmatics(
-        metric,
-        model,
-        table=table,
-        version=version,
-        source=source,
-        change=change,
-        limit=limit,
-        seed=seed,
-        base_url=base_url,
-        confirm=asking(yes),
-        out=out,
-        workspace=target.folder,
-    )
-    if json:
-        return terminal.print_json(found)
-    rows = terminal.jsonable(found.summary)
-    figures = [
-        name
-        for name, part in rows[0].items()
-        if isinstance(part, dict) or name in ("total_errors", "unchanged")
-    ]
-    terminal.show_rows(
-        rows, ["language", "items", *figures], f"{metric} of {model}, on {rows[0]['source']}"
-    )
+    result = call(curation.pragmatics, locals(), without=["yes"], confirm=confirmation(yes))
+    rows = terminal.jsonable(result.summary)
+    counts = ("total_errors", "unchanged")
+    figures = [name for name, part in rows[0].items() if isinstance(part, dict) or name in counts]
+    title = f"{metric} of {model}, on {rows[0]['source']}"
+    terminal.show_rows(rows, ["language", "items", *figures], title)
     terminal.next_step("report", "" if out else "--out FILE writes each probe's result")

@@ -2,57 +2,45 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import curation
-from curation.cli import completion
+from curation.cli import completion, terminal
 from curation.cli import options as opt
-from curation.cli.options import parse_commas, target
-from curation.cli.printing import terminal
-from curation.core.messages import count
-
-if TYPE_CHECKING:
-    from curation.release.build import Release
-    from curation.release.diff import Diff
+from curation.cli.call import call
+from curation.cli.options import argument, listed, option, target
+from curation.core.messages import count, notice
 
 app = typer.Typer()
 Version = Annotated[
-    str,
-    typer.Argument(
-        metavar="VERSION",
-        help="A version, latest, or a release's folder.",
-        autocompletion=completion.versions,
-    ),
+    str, argument("VERSION", "A version, latest, or a folder.", completion.versions)
 ]
 
 
-def _print_diff(found: "Diff") -> None:
+def _print_diff(diff: "curation.Diff") -> None:
     from curation.release.changes import KINDS
 
-    terminal.table(
-        ["source", *KINDS], [(name, *counts.values()) for name, counts in found.counts.items()]
-    )
-    shown = found.changes.groupby("change", sort=False).head(4)
+    counts = [(source, *numbers.values()) for source, numbers in diff.counts.items()]
+    terminal.table(["source", *KINDS], counts)
+    shown = diff.changes.groupby("change", sort=False).head(4)
     terminal.show_rows(shown, ["id", "change", "before", "after", "reason"])
-    if found.changes.empty:
+    if diff.changes.empty:
         terminal.say("No released item differs.")
-    terminal.table(
-        ["setting", "before", "after"],
-        [(key, *sides.values()) for key, sides in found.policy.items()],
-    )
-    terminal.show_rows(
-        found.agreement, ["source", "before", "after"], "Alpha of the released items"
-    )
+    settings = [(key, *sides.values()) for key, sides in diff.policy.items()]
+    terminal.table(["setting", "before", "after"], settings)
+    terminal.show_rows(diff.agreement, ["source", "before", "after"], "Alpha of the released items")
 
 
-def _print_release(made: "Release", json: bool, then: tuple[str, str]) -> None:
-    if json:
-        about = {"version": made.version, "path": made.path, "created": made.created}
-        about |= {"changes": made.diff.counts} if made.diff else {}
-        about |= {"report": made.report} if made.report else {}
-        return terminal.print_json(about | {"sources": made.counts})
+def _release_json(made: "curation.Release") -> dict[str, object]:
+    about = {"version": made.version, "path": made.path, "created": made.created}
+    about |= {"changes": made.diff.counts} if made.diff else {}
+    about |= {"report": made.report} if made.report else {}
+    return about | {"sources": made.counts}
+
+
+def _print_release(made: "curation.Release") -> None:
     if made.diff:
         terminal.say(f"Since {made.manifest['history'][-1]['since']}:", "bold")
         _print_diff(made.diff)
@@ -61,133 +49,100 @@ def _print_release(made: "Release", json: bool, then: tuple[str, str]) -> None:
         terminal.say(f"Released {made.version}: {made.path}", "bold")
     else:
         terminal.say(f"Nothing has changed since {made.version}, so no release was made.")
-    terminal.say(
-        f'In Python: load_dataset("{made.path}", "{next(iter(made.manifest["configs"]))}")'
-    )
+    config = next(iter(made.manifest["configs"]))
+    terminal.say(f'In Python: load_dataset("{made.path}", "{config}")')
     if made.report:
         terminal.say(f"Report: {made.report}")
-    terminal.next_step(*then)
 
 
 @app.command()
 def demo(
-    folder: Annotated[
-        Path, typer.Argument(metavar="[DIR]", help="A new folder for the demo's workspace.")
-    ] = Path("curate-demo"),
+    folder: Annotated[Path, argument("[DIR]", "A new folder for the demo.")] = Path("curate-demo"),
     json: opt.Json = False,
 ) -> None:
-    """The whole pipeline on a bundled sample, offline."""
-    from curation.core.messages import notice
-
+    """Run the whole pipeline on a bundled sample, offline."""
     target.folder = target.folder / folder
     made = curation.demo(target.folder)
     about = "The sample is model-labelled, and its votes and decisions are simulated."
-    (notice if json else terminal.say)(about)
-    _print_release(made, json, ("show demo_answers:15", "see why a label changed"))
+    if json:
+        notice(about)
+        return terminal.print_json(_release_json(made))
+    terminal.say(about)
+    _print_release(made)
+    terminal.next_step("show demo_answers:15", "see why a label changed")
 
 
 @app.command()
 def run(sources: opt.Corpora = None, from_: opt.From = None, json: opt.Json = False) -> None:
     """Import the corpora, rank their items, release them and write the report."""
-    made = curation.run(sources or (), from_=from_, workspace=target.folder)
-    _print_release(made, json, ("flag", "see the most suspect items"))
+    _print_release(call(curation.run, locals(), to_json=_release_json, sources=sources or ()))
+    terminal.next_step("flag", "see the most suspect items")
 
 
 @app.command()
 def release(
-    version: Annotated[
-        str | None, typer.Argument(metavar="[VERSION]", help="By default, the next one.")
-    ] = None,
-    sources: opt.Sources = None,
+    version: Annotated[str | None, argument("[VERSION]", "By default, the next one.")] = None,
+    source: opt.Sources = None,
     json: opt.Json = False,
 ) -> None:
     """Build a versioned, cleaned data set in data/curated/."""
-    made = curation.make_release(version, source=parse_commas(sources), workspace=target.folder)
-    _print_release(made, json, (f"publish {made.version} --repo ORG/NAME --dry-run", ""))
+    made = call(curation.make_release, locals(), to_json=_release_json)
+    _print_release(made)
+    terminal.next_step(f"publish {made.version} --repo ORG/NAME --dry-run")
 
 
 @app.command()
 def diff(
     before: Annotated[
-        str,
-        typer.Argument(
-            metavar="A",
-            help="A version, original or unreleased.",
-            autocompletion=completion.versions,
-        ),
+        str, argument("A", "A version, original or unreleased.", completion.versions)
     ],
-    after: Annotated[
-        str, typer.Argument(metavar="[B]", help="The same.", autocompletion=completion.versions)
-    ] = "unreleased",
+    after: Annotated[str, argument("[B]", "The same.", completion.versions)] = "unreleased",
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
-    """What changed between two versions, and why."""
-    found = curation.diff(before, after, out=out, workspace=target.folder)
-    if json:
-        return terminal.print_json(found)
-    _print_diff(found)
-    terminal.say(
-        count(len(found.changes), "change") + (f", in {out}." if out else "; --out FILE lists all.")
-    )
+    """List what changed between two versions, and why."""
+    result = call(curation.diff, locals())
+    _print_diff(result)
+    where = f", in {out}" if out else "; --out FILE lists all"
+    terminal.say(f"{count(len(result.changes), 'change')}{where}.")
     terminal.next_step("show ID", "one item's whole history")
 
 
 @app.command()
 def verify(
     version: Version,
-    rebuild: Annotated[
-        bool, typer.Option("--rebuild", help="Also make it again from its recorded inputs.")
-    ] = False,
+    rebuild: Annotated[bool, option("--rebuild", "Also rebuild it from its inputs.")] = False,
     json: opt.Json = False,
 ) -> None:
     """Check a release's checksums, schema, counts and card."""
-    found = curation.verify(version, rebuild=rebuild, workspace=target.folder)
-    if json:
-        return terminal.print_json(found)
+    result = call(curation.verify, locals())
     again = " Its recorded inputs give the same again." * rebuild
-    terminal.say(f"{found.version} is whole: {count(found.files, 'file')}.{again}")
-    terminal.say(f"Its checksum is {found.checksum}.")
-    terminal.next_step(f"publish {found.version} --repo ORG/NAME --dry-run")
+    terminal.say(f"{result.version} is intact: {count(result.files, 'file')}.{again}")
+    terminal.say(f"Its checksum is {result.checksum}.")
+    terminal.next_step(f"publish {result.version} --repo ORG/NAME --dry-run")
 
 
 @app.command()
 def publish(
     version: Version,
-    repo: Annotated[str, typer.Option(metavar="ORG/NAME", help="The dataset repository.")],
-    public: Annotated[bool, typer.Option("--public", help="Otherwise it is private.")] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check and list it, with no network.")
-    ] = False,
-    sources: opt.Sources = None,
-    splits: Annotated[
-        list[str] | None,
-        typer.Option("--split", metavar="NAME", help="Only this split. May be repeated."),
-    ] = None,
+    repo: Annotated[str, option("--repo ORG/NAME", "The dataset repository.")],
+    public: Annotated[bool, option("--public", "Otherwise it is private.")] = False,
+    dry_run: Annotated[bool, option("--dry-run", "Check and list it, with no network.")] = False,
+    source: opt.Sources = None,
+    split: Annotated[list[str] | None, listed("--split NAME", "Only this split.")] = None,
     ids_only: Annotated[
-        list[str] | None, typer.Option(metavar="SOURCE", help="Send this source without its text.")
+        list[str] | None, listed("--ids-only SOURCE", "Send this source without its text.")
     ] = None,
     json: opt.Json = False,
 ) -> None:
     """Push a release to the Hugging Face Hub, and tag it."""
-    sent = curation.publish(
-        version,
-        repo,
-        public=public,
-        dry_run=dry_run,
-        source=parse_commas(sources),
-        split=parse_commas(splits),
-        ids_only=parse_commas(ids_only),
-        workspace=target.folder,
-    )
-    if json:
-        return terminal.print_json(sent)
+    sent = call(curation.publish, locals())
     terminal.table(["file", "bytes"], sent.files.items())
     where = f"{repo}, {'private' if sent.private else 'public'}, with the tag {sent.version}"
     if dry_run:
         terminal.say(f"This would go to {where}. Nothing was sent.")
         words = ["publish", version, "--repo", repo, *["--public"] * public]
-        for flag, names in (("--source", sources), ("--split", splits), ("--ids-only", ids_only)):
+        for flag, names in (("--source", source), ("--split", split), ("--ids-only", ids_only)):
             words += [word for name in names or () for word in (flag, name)]
         return terminal.next_step(shlex.join(words))
     terminal.say(f"Published to {where}, and read back.", "bold")
@@ -196,27 +151,17 @@ def publish(
 
 @app.command()
 def load(
-    version: Annotated[
-        str,
-        typer.Argument(
-            metavar="RELEASE",
-            help="A version, a folder, or ORG/NAME@VERSION.",
-            autocompletion=completion.versions,
-        ),
+    version_or_repo: Annotated[
+        str, argument("RELEASE", "A version, a folder, or ORG/NAME@VERSION.", completion.versions)
     ],
-    source: Annotated[
-        str,
-        typer.Argument(
-            metavar="SOURCE", help="Or excluded, or judgments.", autocompletion=completion.sources
-        ),
-    ],
-    out: Annotated[Path, typer.Option(metavar="FILE", help="The table to write.")],
-    split: Annotated[str | None, typer.Option(metavar="NAME", help="Only this split.")] = None,
+    source: Annotated[str, argument("SOURCE", "Or excluded, or judgments.", completion.sources)],
+    out: Annotated[Path, option("--out FILE", "The table to write.")],
+    split: Annotated[str | None, option("--split NAME", "Only this split.")] = None,
     json: opt.Json = False,
 ) -> None:
     """Write a release's rows out, with your own copy's text where it has only ids."""
-    rows = curation.load(version, source, split, out=out, workspace=target.folder)
-    if json:
-        return terminal.print_json({"rows": len(rows), "out": out, **rows.attrs})
+    rows = call(
+        curation.load, locals(), to_json=lambda rows: {"rows": len(rows), "out": out, **rows.attrs}
+    )
     terminal.say(f"Wrote {count(len(rows), 'row')} of version {rows.attrs['version']} to {out}.")
     terminal.next_step(f"diff original {rows.attrs['version']}", "what the cleaning changed")

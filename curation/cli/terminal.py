@@ -1,4 +1,7 @@
-"""Printing. Everything goes out as plain text, so that no one's data is taken for markup."""
+"""Printing. Everything goes out as plain text, so that no one's data is taken for markup.
+
+Rich is imported where it is used, since it would double the time that `--help` takes.
+"""
 
 import logging
 import re
@@ -7,25 +10,27 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, is_dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+import typer
 
 from curation.cli.options import target
 from curation.core.errors import quoted
 from curation.core.messages import logger
 from curation.core.text import escape_controls
 
+if TYPE_CHECKING:
+    from rich.console import Console
+
 _QUIET_SECONDS = 1.0
 _PIPED_WIDTH = 160
 _FIGURE = re.compile(r"-?[\d,.]+%?( \[.*\])?|undefined|")
 
 
-def _console(*, stderr: bool = False) -> Console:
-    console = Console(stderr=stderr, highlight=False)
+def _console(*, stderr: bool = False) -> "Console":
+    from rich.console import Console
+
+    console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
     if not console.is_terminal:
         console.width = _PIPED_WIDTH
     if hasattr(console.file, "reconfigure"):
@@ -33,46 +38,56 @@ def _console(*, stderr: bool = False) -> Console:
     return console
 
 
+def _print_line(console: "Console", *parts: str | tuple[str, str]) -> None:
+    """Print one unwrapped line. A part is a text, or a text and its style."""
+    from rich.text import Text
+
+    console.print(Text.assemble(*parts), soft_wrap=True)
+
+
 class _Reporter(logging.Handler):
-    """Prints notices at once, and progress when work has taken a second."""
+    """A log handler that prints notices at once, and progress once work has taken a second."""
 
     def __init__(self) -> None:
         super().__init__()
         self.console = _console(stderr=True)
         self.spinner = self.console.status("")
-        self.doing = self.told = ""
-        self.seen: set[str] = set()
-        self.over = threading.Event()
+        self.step = self.shown_step = ""
+        self.shown_notices: set[str] = set()
+        self.finished = threading.Event()
         self.ticker = threading.Thread(target=self._tick, daemon=True)
 
     def emit(self, record: logging.LogRecord) -> None:
         message = escape_controls(record.getMessage())
         if record.levelno < logging.WARNING:
-            self.doing = message
-        elif message not in self.seen:
-            self.seen.add(message)
-            self.console.print(Text.assemble(("Note: ", "yellow"), message), soft_wrap=True)
+            self.step = message
+        elif message not in self.shown_notices:
+            self.shown_notices.add(message)
+            _print_line(self.console, ("Note: ", "yellow"), message)
 
     def _tick(self) -> None:
+        from rich.text import Text
+
         wait = _QUIET_SECONDS
-        while not self.over.wait(wait):
-            if self.doing != self.told:
-                self.told = self.doing
+        while not self.finished.wait(wait):
+            if self.step != self.shown_step:
+                self.shown_step = self.step
                 if self.console.is_terminal:
-                    self.spinner.update(Text(self.doing))
+                    self.spinner.update(Text(self.step))
                     self.spinner.start()
                     wait = 0.1
                 else:
-                    self.console.print(Text(f"{self.doing}…"), soft_wrap=True)
+                    _print_line(self.console, f"{self.step}…")
 
     def finish(self) -> None:
-        self.over.set()
+        self.finished.set()
         self.ticker.join()
         self.spinner.stop()
 
 
 @contextmanager
 def reporting() -> Iterator[None]:
+    """Print the library's notices and progress on standard error while the block runs."""
     reporter = _Reporter()
     logger.addHandler(reporter)
     logger.setLevel(logging.INFO)
@@ -84,15 +99,16 @@ def reporting() -> Iterator[None]:
         logger.removeHandler(reporter)
 
 
-def _output() -> Console:
-    """Standard output, once the progress line is out of the way."""
+def _output() -> "Console":
+    """Stop the progress line, and return the console of standard output."""
     for handler in logger.handlers:
         if isinstance(handler, _Reporter):
             handler.finish()
     return _console()
 
 
-def complain(error: Exception) -> None:
+def print_error(error: Exception) -> None:
+    """Print an error on standard error, as a message that says what to do next."""
     message = str(error)
     if isinstance(error, OSError):
         message = f"{error.filename or 'A file'}: {error.strerror}. Mend that and try again."
@@ -100,28 +116,26 @@ def complain(error: Exception) -> None:
         message = f"{quoted(error.object)} is not valid text. Type it again, in UTF-8."
     elif isinstance(error, MemoryError):
         message = "There is not enough memory. Close other programs, or work on fewer rows at once."
-    _console(stderr=True).print(
-        Text.assemble(("Error: ", "bold red"), escape_controls(message)), soft_wrap=True
-    )
+    _print_line(_console(stderr=True), ("Error: ", "bold red"), escape_controls(message))
 
 
 def confirm(question: str) -> bool:
-    """Ask on standard error, with the progress line out of the way for a moment."""
-    import typer
-
+    """Ask a yes/no question on standard error, pausing the progress line."""
     for handler in logger.handlers:
         if isinstance(handler, _Reporter):
-            handler.doing = handler.told
+            handler.step = handler.shown_step
             handler.spinner.stop()
     return typer.confirm(question, err=True)
 
 
 def say(text: str = "", style: str = "") -> None:
+    """Print a line of text, with its control characters escaped."""
     console = _output()
-    console.print(Text(escape_controls(text), style), soft_wrap=not console.is_terminal)
+    console.print(escape_controls(text), style=style or None, soft_wrap=not console.is_terminal)
 
 
 def cell(value: object) -> str:
+    """Format a value for a table or a sentence. What is missing becomes an empty string."""
     if value is None or value != value:
         return ""
     if isinstance(value, bool):
@@ -138,21 +152,25 @@ def cell(value: object) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]], title: str = "") -> None:
+    """Print a table with its numbers aligned right, or nothing if it has no rows."""
+    from rich import box
+    from rich.table import Table
+
     cells = [[escape_controls(cell(value)) for value in row] for row in rows]
     if not cells:
         return
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(header))
-    drawn.padding = (0, 1, 0, 0)
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, show_header=any(header))
+    grid.padding = (0, 1, 0, 0)
     for at, name in enumerate(header):
-        figures = all(_FIGURE.fullmatch(row[at]) for row in cells)
-        drawn.add_column(
-            Text(escape_controls(name)), justify="right" if figures else "left", overflow="fold"
+        numeric = all(_FIGURE.fullmatch(row[at]) for row in cells)
+        grid.add_column(
+            escape_controls(name), justify="right" if numeric else "left", overflow="fold"
         )
     for row in cells:
-        drawn.add_row(*map(Text, row))
+        grid.add_row(*row)
     if title:
         say(title, "bold")
-    _output().print(drawn)
+    _output().print(grid)
     say()
 
 
@@ -163,12 +181,13 @@ def show_rows(rows: Any, columns: Sequence[str], title: str = "") -> None:
 
 
 def next_step(words: str, why: str = "") -> None:
-    line = Text.assemble(("Next: ", "bold"), (escape_controls(target.command(words)), "cyan"))
-    _output().print(line + Text(f"  ({why})" if why else ""), soft_wrap=True)
+    """Print the command to run next, and why."""
+    command = escape_controls(target.command(words))
+    _print_line(_output(), ("Next: ", "bold"), (command, "cyan"), f"  ({why})" if why else "")
 
 
 def jsonable(value: Any) -> Any:
-    """A library result as lists, dictionaries and plain values."""
+    """Convert a library result to lists, dictionaries and plain values."""
     if value is None or isinstance(value, str | int | float):
         return value
     if hasattr(value, "as_json"):
@@ -187,6 +206,7 @@ def jsonable(value: Any) -> Any:
 
 
 def print_json(value: Any) -> None:
+    """Print a library result as JSON."""
     import json
 
     _output()

@@ -7,8 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curation.core.columns import positions, text_series, to_list
-from curation.core.schema import LABELS, TEXT_COLUMNS, TEXT_FIELDS
+from curation.core.columns import positions, text_series, to_records
+from curation.core.schema import TEXT_COLUMNS, TEXT_FIELDS
+from curation.core.tasks.registry import TASKS
 
 COLUMNS = [
     "id", "source", "split", "task", "label", "original_label", "status", "reason", "votes",
@@ -20,6 +21,7 @@ KINDS = ("added", "removed", "relabelled", "corrected", "moved")
 
 
 def _text(rows: pd.DataFrame) -> pd.Series:
+    """Join the parts of each item's text into one line."""
     options = pc.binary_join(pa.array(rows["options"]), " | ")
     parts = [*(pa.array(rows[name]).cast(pa.string()) for name in TEXT_FIELDS), options, ""]
     joined = pc.binary_join_element_wise(*parts, " / ", null_handling="skip")
@@ -27,23 +29,19 @@ def _text(rows: pd.DataFrame) -> pd.Series:
 
 
 def _votes(rows: pd.DataFrame) -> list[str]:
-    return [
-        ", ".join(
-            f"{round(share * total)} {label}"
-            for label, share in zip(LABELS[task], shares or (), strict=False)
-            if share
-        )
-        for task, total, shares in zip(
-            *(to_list(rows[c]) for c in ("task", "votes", "vote_shares")), strict=True
-        )
-    ]
+    """Describe each item's votes, as in "1 no, 4 yes"."""
+    texts = []
+    for row in to_records(rows[["task", "votes", "vote_shares"]]):
+        shares = zip(TASKS[row["task"]].scheme.labels, row["vote_shares"] or (), strict=False)
+        texts.append(", ".join(f"{round(s * row['votes'])} {label}" for label, s in shares if s))
+    return texts
 
 
 def compare(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """A row for each change to what is released, with the reason and the votes behind it."""
+    """Return a row for each change to what is released, with the reason and votes behind it."""
     at = positions(new["id"], old["id"])
-    was_in = np.append(old["released"], False)[at]
-    both = np.flatnonzero(was_in & new["released"])
+    was_released = np.append(old["released"], False)[at]
+    both = np.flatnonzero(was_released & new["released"])
     # Few items change, so only those have their text copied.
     left, right = old[_COMPARED].take(at[both]).set_axis(both), new[_COMPARED].take(both)
 
@@ -54,27 +52,22 @@ def compare(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     before, after = old.take(at[both[touched]]).set_axis(both[touched]), new.take(both[touched])
     texts = _text(before), _text(after)
     fixed = texts[0] != texts[1]
-    added = new[new["released"] & ~was_in]
-    dropped = np.flatnonzero(was_in & ~new["released"])
+    added = new[new["released"] & ~was_released]
+    dropped = np.flatnonzero(was_released & ~new["released"])
     gone = old[old["released"] & (positions(old["id"], new["id"]) < 0)]
-    relabelled, moved = differs("label"), differs("split")
+    gone = gone.assign(status=None, reason="It is not among the items.")
+
+    def changes_in(name: str) -> tuple[pd.DataFrame, pd.Series, pd.Series]:
+        changed = differs(name)
+        return new.take(both[changed]), left[name][changed], right[name][changed]
+
     parts: list[tuple[str, pd.DataFrame, Any, Any]] = [
         ("added", added, None, added["label"]),
         ("removed", new.take(dropped), old["label"].take(at[dropped]).array, None),
-        (
-            "removed",
-            gone.assign(status=None, reason="It is not among the items."),
-            gone["label"],
-            None,
-        ),
-        (
-            "relabelled",
-            new.take(both[relabelled]),
-            left["label"][relabelled],
-            right["label"][relabelled],
-        ),
+        ("removed", gone, gone["label"], None),
+        ("relabelled", *changes_in("label")),
         ("corrected", after[fixed], texts[0][fixed], texts[1][fixed]),
-        ("moved", new.take(both[moved]), left["split"][moved], right["split"][moved]),
+        ("moved", *changes_in("split")),
     ]
     table = pd.concat(
         rows[["id", "source"]]
@@ -86,8 +79,8 @@ def compare(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     return table.reset_index(drop=True)
 
 
-def tally(changes: pd.DataFrame) -> dict[str, dict[str, int]]:
-    """The number of each kind of change, for each source that has any."""
+def count_changes(changes: pd.DataFrame) -> dict[str, dict[str, int]]:
+    """Count each kind of change, for each source that has any."""
     return {
         str(source): {kind: int((rows["change"] == kind).sum()) for kind in KINDS}
         for source, rows in changes.groupby("source", sort=False)

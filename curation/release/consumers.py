@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
 
-from curation.core.schema import LABELS
+from curation.core.tasks.registry import TASKS
 from curation.release.layout import LICENSE, data_path
 from curation.release.manifest import Manifest
 
@@ -38,11 +38,7 @@ _TYPES = {
     pa.bool_(): "sc:Boolean",
 }
 _CONTEXT_LINE = "{% if context %}{{ context }}\n{% endif %}"
-_PROMPTS = {
-    "polar": _CONTEXT_LINE + "Question: {{ question }}\nAnswer: {{ utterance }}\nThe answer means:",
-    "nli": _CONTEXT_LINE + "Premise: {{ utterance }}\nHypothesis: {{ hypothesis }}\nRelation:",
-    "choice": _CONTEXT_LINE + "Q: {{ question or '' }}\nA: {{ utterance }}\nThe answer means:",
-}
+_CLASSES = " label and original_label are indexes into: {}."
 _LOADER = '''"""Lets the tasks beside this file find their data, wherever the release is."""
 
 from pathlib import Path
@@ -66,8 +62,8 @@ def _field(records: str, path: str, column: pa.Field) -> dict[str, Any]:
     }
 
 
-def croissant(manifest: Manifest, tables: Mapping[str, pa.Table]) -> bytes:
-    """A record set for each split of each config."""
+def render_croissant(manifest: Manifest, tables: Mapping[str, pa.Table]) -> bytes:
+    """Return croissant.json, with a record set for each split of each config."""
     parts = {
         f"{config}_{split}": (config, data_path(config, split))
         for config, splits in manifest["configs"].items()
@@ -75,7 +71,7 @@ def croissant(manifest: Manifest, tables: Mapping[str, pa.Table]) -> bytes:
     }
     credits = manifest["credits"].values()
     classes = {
-        name: f" label and original_label are indexes into: {', '.join(LABELS[source['task']])}."
+        name: _CLASSES.format(", ".join(TASKS[source["task"]].scheme.labels))
         for name, source in manifest["sources"].items()
     }
     document = {
@@ -111,28 +107,28 @@ def croissant(manifest: Manifest, tables: Mapping[str, pa.Table]) -> bytes:
     return orjson.dumps(document, option=orjson.OPT_INDENT_2) + b"\n"
 
 
-def harness_tasks(manifest: Manifest, tables: Mapping[str, pa.Table]) -> dict[str, str]:
-    """A multiple-choice task for each source that has released rows with text."""
+def render_harness_tasks(manifest: Manifest, tables: Mapping[str, pa.Table]) -> dict[str, str]:
+    """Return the files of lm_eval/: a task for each source that has released rows with text."""
     files = {}
     for name, source in manifest["sources"].items():
         if not (splits := list(manifest["configs"].get(name, ()))) or source.get("ids_only"):
             continue
-        labels = LABELS[source["task"]]
-        if source["task"] == "polar":  # A yes/no source is not asked about further labels.
-            labels = labels[: max(2, pc.max(tables[name]["label"]).as_py() + 1)]
-        task = {
+        task = TASKS[source["task"]]
+        # The target is a class index, so no label below the highest one in use can be left out.
+        used = task.scheme.labels[: pc.max(tables[name]["label"]).as_py() + 1]
+        config = {
             "task": f"curate_{name}",
             "tag": "curate",
             "dataset_kwargs": {"source": name},
             "test_split": splits[-1],
             **({"fewshot_split": splits[0]} if len(splits) > 1 else {}),
             "output_type": "multiple_choice",
-            "doc_to_text": _PROMPTS[source["task"]],
-            "doc_to_choice": "options" if source["task"] == "choice" else list(labels),
+            "doc_to_text": _CONTEXT_LINE + task.harness_prompt,
+            "doc_to_choice": "options" if task.has_options else [*task.scheme.labels_to_ask(used)],
             "doc_to_target": "label",
             "metric_list": [{"metric": "acc", "aggregation": "mean", "higher_is_better": True}],
             "metadata": {"version": manifest["version"]},
         }
-        text = yaml.safe_dump(task, sort_keys=False) + "custom_dataset: !function release.load\n"
+        text = yaml.safe_dump(config, sort_keys=False) + "custom_dataset: !function release.load\n"
         files[f"lm_eval/curate_{name}.yaml"] = text
     return files | ({"lm_eval/release.py": _LOADER} if files else {})

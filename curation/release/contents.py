@@ -18,7 +18,8 @@ from curation.core.columns import (
     to_records,
 )
 from curation.core.labels import class_indexes
-from curation.core.schema import LABELS, RELEASED, TEXT_COLUMNS
+from curation.core.schema import RELEASED, TEXT_COLUMNS
+from curation.core.tasks.registry import TASKS
 from curation.core.text import annotator_key
 from curation.dataset.checks.registry import per_item
 from curation.dataset.state import State
@@ -37,7 +38,10 @@ _PRIVATE = re.compile(f"(?<![a-z])(?:{_PRIVATE_WORDS})", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class Pseudonyms:
-    """Numbers for annotators and rounds, by first vote. A round is often named after a person."""
+    """Numbers for annotators and for rounds, which are often named after a person.
+
+    Both are numbered in the order of their first votes.
+    """
 
     state: State
 
@@ -56,13 +60,14 @@ class Pseudonyms:
 
 
 def license_of(state: State, source: str) -> str | None:
+    """Return the licence that curation.toml states for a source, or else its corpus's."""
     notes = state.settings.sources.get(source)
     stated = notes.license if notes else None
     return stated or (CORPORA[source].license if source in CORPORA else None)
 
 
 def _with_corrections(state: State) -> pd.DataFrame:
-    """The items with any corrected text, and what it replaced as JSON in `original_text`."""
+    """Return the items with corrected text, and what it replaced as JSON in `original_text`."""
     items, columns = state.items, list(TEXT_COLUMNS)
     fixes = state.decisions[columns].dropna(how="all")
     originals = [
@@ -79,15 +84,12 @@ def _with_corrections(state: State) -> pd.DataFrame:
 
 
 def _public_meta(state: State) -> pd.Series:
-    """`meta` without the columns of users' tables that look like people's names or notes."""
+    """Return `meta` without the columns of users' tables that look like names or notes."""
 
     def public(meta: str) -> str:
-        kept = {
-            key: cell
-            for key, cell in orjson.loads(meta).items()
-            if not (_PRIVATE.search(key) or _ADDRESS.search(str(cell)))
-        }
-        return orjson.dumps(kept).decode()
+        cells = orjson.loads(meta)
+        private = {k for k in cells if _PRIVATE.search(k) or _ADDRESS.search(str(cells[k]))}
+        return orjson.dumps({key: cells[key] for key in cells if key not in private}).decode()
 
     meta = state.items["meta"]
     own = meta[~state.items["source"].isin(list(CORPORA))]
@@ -96,11 +98,11 @@ def _public_meta(state: State) -> pd.Series:
 
 
 def _shares(counts: np.ndarray, widths: np.ndarray) -> pd.Series:
-    """Each item's share of votes for each label of its task; missing without votes."""
+    """Return each item's share of votes for each label of its task; missing without votes."""
     totals = counts.sum(axis=1)
-    kept = (np.arange(counts.shape[1]) < widths[:, None]) & (totals > 0)[:, None]
-    shares = (counts / np.maximum(totals, 1)[:, None])[kept]
-    offsets = np.concatenate([[0], kept.sum(axis=1).cumsum()]).astype(np.int32)
+    filled = (np.arange(counts.shape[1]) < widths[:, None]) & (totals > 0)[:, None]
+    shares = (counts / np.maximum(totals, 1)[:, None])[filled]
+    offsets = np.concatenate([[0], filled.sum(axis=1).cumsum()]).astype(np.int32)
     lists = pa.ListArray.from_arrays(offsets, shares, mask=pa.array(totals == 0))
     return pd.Series(pd.arrays.ArrowExtensionArray(lists))
 
@@ -111,9 +113,13 @@ def _classes(rows: pd.DataFrame, column: str) -> pd.Series:
 
 
 def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
-    """Each config's rows."""
+    """Return the rows of each config: every source, `excluded` and `judgments`."""
     items = _with_corrections(state).assign(split=splits.assign(state), meta=_public_meta(state))
-    widths = items["task"].map({task: len(scheme) for task, scheme in LABELS.items()}).to_numpy()
+    widths = (
+        items["task"]
+        .map({name: len(task.scheme.labels) for name, task in TASKS.items()})
+        .to_numpy()
+    )
     rows = pd.concat([items, state.outcomes], axis=1).assign(
         original_label=items["label"],
         votes=state.tally.labels.sum(axis=1),
@@ -124,17 +130,17 @@ def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
     released = rows["status"].isin(RELEASED)
     tables = {}
     for source, span in state.spans.items():
-        kept = rows[span][released[span]]
-        kept = kept.assign(
-            label=_classes(kept, "released_label"), original_label=_classes(kept, "label")
-        )
-        tables[source] = to_arrow(kept, config_schema(source, items["task"][span.start]))
+        part = rows[span][released[span]]
+        label, original = _classes(part, "released_label"), _classes(part, "label")
+        schema = config_schema(source, items["task"][span.start])
+        tables[source] = to_arrow(part.assign(label=label, original_label=original), schema)
     tables[EXCLUDED] = to_arrow(rows[~released], config_schema(EXCLUDED))
     tables[JUDGMENTS] = _judgments(state, items, names)
     return tables
 
 
 def _judgments(state: State, items: pd.DataFrame, names: Pseudonyms) -> pa.Table:
+    """Return the votes that count, with numbers in place of annotators and rounds."""
     votes = state.counted
     numbers = positions(votes["person"], list(names.annotators)) + 1
     # Not by time, so that the same votes give the same bytes whenever they were added.
@@ -143,13 +149,15 @@ def _judgments(state: State, items: pd.DataFrame, names: Pseudonyms) -> pa.Table
     about = items[["id", "source", "split", "text_hash"]]
     parts = []
     for at in np.array_split(order, len(order) // _CHUNK_ROWS + 1):
-        some = votes.take(at).reset_index(drop=True)
-        rows = pd.concat([about.take(some["item"].to_numpy()).reset_index(drop=True), some], axis=1)
+        chunk = votes.take(at).reset_index(drop=True)
+        rows = pd.concat(
+            [about.take(chunk["item"].to_numpy()).reset_index(drop=True), chunk], axis=1
+        )
         rows = rows.assign(
             item_id=rows["id"],
             annotator=pd.arrays.IntegerArray(numbers[at], mask=numbers[at] == 0),
-            flags=flag_lists(some),
-            round=map_distinct(some["round"], names.rounds.get),
+            flags=flag_lists(chunk),
+            round=map_distinct(chunk["round"], names.rounds.get),
         )
         parts.append(to_arrow(rows, config_schema(JUDGMENTS)))
     return pa.concat_tables(parts)

@@ -1,4 +1,4 @@
-"""`curate diff`."""
+"""`curate diff`: what changed between two versions."""
 
 from dataclasses import dataclass
 from os import PathLike
@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from curation.release.changes import COLUMNS, compare, tally
+from curation.dataset.state import load_state
+from curation.release.changes import COLUMNS, compare, count_changes
+from curation.release.draft import draft
 from curation.release.manifest import Manifest
 from curation.release.stored import Version, as_imported, item_frame, open_local
 from curation.tables import write_table
@@ -18,16 +20,26 @@ _UNRELEASED = ("unreleased", "current")
 
 @dataclass(frozen=True)
 class Diff:
+    """What changed between two versions.
+
+    Attributes:
+        changes: A row for each change to a released item, with the columns `id`, `source`,
+            `change`, `before`, `after`, `status`, `reason`, `votes` and `text`.
+        counts: For each source with changes, how many items were `added`, `removed`,
+            `relabelled`, `corrected` and `moved` to another split.
+        policy: Each setting that differs, with its value `before` and `after`.
+        agreement: Each `source` whose alpha over its released items differs, `before` and `after`.
+    """
+
     changes: pd.DataFrame
-    """`id`, `source`, `change`, `before`, `after`, `status`, `reason`, `votes` and `text`."""
     counts: dict[str, dict[str, int]]
     policy: dict[str, dict[str, Any]]
-    """Each setting that differs, `before` and `after`."""
     agreement: list[dict[str, Any]]
-    """Each source whose alpha over its released items differs."""
 
 
 class Side(NamedTuple):
+    """One of two versions to compare. It is not `cleaned` if it has the items as imported."""
+
     items: pd.DataFrame
     manifest: Manifest
     cleaned: bool = True
@@ -44,19 +56,39 @@ def diff(
     out: str | PathLike[str] | None = None,
     workspace: WorkspaceLike = ".",
 ) -> Diff:
-    """What changed from one version to another. Either may be `original` or `unreleased`."""
+    """List what changed from one version to another, and why.
+
+    Args:
+        before: A version, `latest` or a release's folder; `original` for the items as imported;
+            or `unreleased` for what the workspace would release now.
+        after: The version to compare it with, named in the same way.
+        out: A file to write the table of changes to.
+        workspace: The workspace's folder.
+
+    Returns:
+        A `Diff`, with the changed items, settings and agreement.
+
+    Raises:
+        CurateError: A version does not exist, or its files do not match their checksums.
+
+    Example:
+        >>> changes = curation.diff("original", "1.0.0").changes.set_index("id")
+        >>> changes.loc["demo_answers:15", ["change", "before", "after"]].tolist()
+        ['relabelled', 'yes', 'no']
+    """
     space = open_workspace(workspace)
     sides = {name: _side(space, name) for name in {before, after} - {ORIGINAL}}
     if ORIGINAL in (before, after):
         side = next(iter(sides.values()), None) or _side(space, "unreleased")
         sides[ORIGINAL] = side._replace(items=as_imported(side.items), cleaned=False)
-    found = between(sides[before], sides[after])
+    result = between(sides[before], sides[after])
     if out is not None:
-        write_table(found.changes, out)
-    return found
+        write_table(result.changes, out)
+    return result
 
 
 def between(old: Side, new: Side) -> Diff:
+    """Compare the items, settings and agreement of two versions."""
     changes = compare(old.items, new.items)
     policies = [side.manifest["policy"] for side in (old, new)]
     policy = {
@@ -69,15 +101,12 @@ def between(old: Side, new: Side) -> Diff:
         for source in old.manifest["sources"] | new.manifest["sources"]
         if (old.alpha(source) or {}).get("value") != (new.alpha(source) or {}).get("value")
     ]
-    return Diff(changes, tally(changes), policy, agreement)
+    return Diff(changes, count_changes(changes), policy, agreement)
 
 
 def _side(space: Workspace, name: Version) -> Side:
     if name not in _UNRELEASED:
         stored = open_local(space, name)
         return Side(stored.items(COLUMNS), stored.manifest)
-    from curation.dataset.state import load_state
-    from curation.release.draft import draft
-
     made = draft(load_state(space))
     return Side(item_frame(made.tables, made.manifest, COLUMNS), made.manifest)

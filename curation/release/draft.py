@@ -16,17 +16,19 @@ from curation.core.schema import SPLITS
 from curation.dataset.state import State
 from curation.release import figures
 from curation.release.card import render_card, render_license
-from curation.release.consumers import croissant, harness_tasks
+from curation.release.consumers import render_croissant, render_harness_tasks
 from curation.release.contents import Pseudonyms, release_tables
 from curation.release.layout import CARD, CROISSANT, JUDGMENTS, LICENSE, MANIFEST, data_path
 from curation.release.manifest import FORMAT, Manifest, manifest_bytes, provenance
 
 _GROUP_ROWS = 100_000
 _SIDE_BY_SIDE_ITEMS = 300_000
-"""With more, memory counts for more than time."""
+"""With more items, the agreement is measured before the tables are built, to save memory."""
 
 
 class SplitFile(NamedTuple):
+    """One split of one config as Parquet, with its `rows` and its `bytes` in memory."""
+
     config: str
     split: str
     data: bytes
@@ -34,7 +36,7 @@ class SplitFile(NamedTuple):
 
 
 def _size(cells: pa.ChunkedArray) -> int:
-    """In memory. Arrow's own figure depends on how the column was put together."""
+    """Return a column's bytes in memory. Arrow's own figure depends on how it is chunked."""
     if pa.types.is_list(cells.type):
         return 4 * len(cells) + _size(pc.list_flatten(cells))
     if pa.types.is_string(cells.type):
@@ -56,12 +58,14 @@ def _split_file(config: str, split: str, table: pa.Table) -> SplitFile:
 
 @dataclass(frozen=True)
 class Draft:
+    """A release's manifest and tables, before it has a version."""
+
     manifest: Manifest
     tables: dict[str, pa.Table]
     written: Sequence[SplitFile] = ()
 
     def packed(self) -> "Draft":
-        """With each split `written` as Parquet, and without the votes' rows, which are then spare.
+        """Return the draft with each split `written` as Parquet, and the votes' rows freed.
 
         An empty split is left out, since `datasets` cannot load it.
         """
@@ -74,7 +78,7 @@ class Draft:
         return Draft(self.manifest, tables, [file for file in files if file.size["rows"]])
 
     def files(self, version: str, history: list[Manifest]) -> dict[str, bytes]:
-        """Every file of the release, by its path."""
+        """Return every file of the release, by its path."""
         manifest: Manifest = {"format": FORMAT, "version": version, **self.manifest}
         manifest |= {"history": history, "configs": {}, "files": {}}
         files: dict[str, bytes] = {}
@@ -86,31 +90,31 @@ class Draft:
         for config, split, data, size in self.written or self.packed().written:
             add(data_path(config, split), data)
             manifest["configs"].setdefault(config, {})[split] = size
-        for path, text in harness_tasks(manifest, self.tables).items():
+        for path, text in render_harness_tasks(manifest, self.tables).items():
             add(path, text.encode())
-        add(CROISSANT, croissant(manifest, self.tables))
+        add(CROISSANT, render_croissant(manifest, self.tables))
         add(LICENSE, render_license(manifest).encode())
         add(CARD, render_card(manifest, self.tables).encode())
         return files | {MANIFEST: manifest_bytes(manifest)}
 
 
 def draft(state: State) -> Draft:
+    """Build the tables and figures that a workspace would release now."""
     names = Pseudonyms(state)
     made_from, _ = provenance(state, names), state.outcomes  # Both threads need what these find.
     step("Building the release")
     with ThreadPoolExecutor(1) as pool:
         agreement = {
-            name: pool.submit(figures.agreement, state, names, name) for name in state.spans
+            name: pool.submit(figures.measure_agreement, state, names, name) for name in state.spans
         }
         if len(state.items) > _SIDE_BY_SIDE_ITEMS:
             wait(agreement.values())
         tables = release_tables(state, names)
+    tasks = state.items["task"]
     sources = {
-        name: figures.counts(tables, name, span.stop - span.start, state.items["task"][span.start])
+        name: figures.count_source(tables, name, span.stop - span.start, tasks[span.start])
         | {"agreement": agreement[name].result()}
         for name, span in state.spans.items()
     }
-    return Draft(
-        made_from | {"sources": sources, "audits": figures.audits(state, names)},
-        tables,
-    )
+    audits = figures.summarise_audits(state, names)
+    return Draft(made_from | {"sources": sources, "audits": audits}, tables)

@@ -24,44 +24,47 @@ def _of_source(table: pa.Table, source: str, columns: list[str]) -> pa.Table:
     return table.select(columns).filter(pc.equal(table["source"], source))
 
 
-def counts(tables: Mapping[str, pa.Table], source: str, imported: int, task: str) -> dict[str, Any]:
-    """A source's numbers, from a release's own tables."""
+def count_source(
+    tables: Mapping[str, pa.Table], source: str, imported: int, task: str
+) -> dict[str, Any]:
+    """Count a source's items, statuses and votes in a release's own tables."""
     parts = {
         name: _of_source(tables[config], source, ["status"])
         for name, config in (("released", source), ("excluded", EXCLUDED))
     }
     rows = pa.concat_tables(parts.values())
-    found = {row["values"]: row["counts"] for row in rows["status"].value_counts().to_pylist()}
+    statuses = {row["values"]: row["counts"] for row in rows["status"].value_counts().to_pylist()}
     votes = _of_source(tables[JUDGMENTS], source, ["simulated"])
     return {
         "task": task,
         "imported": imported,
         **{name: len(part) for name, part in parts.items()},
-        "unreviewed_share": found.get("unreviewed", 0) / max(len(parts["released"]), 1),
+        "unreviewed_share": statuses.get("unreviewed", 0) / max(len(parts["released"]), 1),
         "votes": len(votes),
         "simulated_votes": pc.sum(votes["simulated"]).as_py() or 0,
-        "statuses": {status: found[status] for status in STATUSES if status in found},
+        "statuses": {status: statuses[status] for status in STATUSES if status in statuses},
     }
 
 
 def alpha_figures(ratings: Ratings) -> dict[str, Any]:
+    """Return nominal alpha, with the numbers of items, votes and annotators behind it."""
     size = sizes(ratings)
     figures = {key: size[key] for key in ("items", "votes", "annotators")}
     return figures | {"alpha": estimate_alpha(ratings.patterns).as_json()}
 
 
-def audits(state: State, names: Pseudonyms) -> list[dict[str, Any]]:
-    """What each round's audit sample says of the items that nobody has reviewed."""
-    found = ((names.rounds.get(name), audit(state, name)) for name in state.record.round_names)
+def summarise_audits(state: State, names: Pseudonyms) -> list[dict[str, Any]]:
+    """Return what each round's audit sample says of the items that nobody has reviewed."""
+    audits = ((names.rounds.get(name), audit(state, name)) for name in state.record.round_names)
     return [
         {"round": name} | as_json(figures)
-        for name, figures in found
+        for name, figures in audits
         if name and figures and figures["judged"] and set(figures["sources"]) <= state.spans.keys()
     ]
 
 
-def agreement(state: State, names: Pseudonyms, source: str) -> dict[str, Any]:
-    """Nominal alpha before and after cleaning, on upstream's own scale, and for each round."""
+def measure_agreement(state: State, names: Pseudonyms, source: str) -> dict[str, Any]:
+    """Measure alpha before and after cleaning, on upstream's own scale, and for each round."""
 
     def alpha(votes: pd.DataFrame, scale: str = "task") -> dict[str, Any]:
         return alpha_figures(make_ratings(state, source, votes, scale, source=source))

@@ -16,16 +16,14 @@ _ON_HUB = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:@(.+))?")
 
 
 def open_release(space: Workspace, name: Version, revision: str | None = None) -> StoredRelease:
-    if (
-        find_local(space, name)
-        or not isinstance(name, str)
-        or not (found := _ON_HUB.fullmatch(name))
-    ):
+    """Open a local release, or else one on the Hub that is named as `ORG/NAME[@VERSION]`."""
+    address = _ON_HUB.fullmatch(name) if isinstance(name, str) else None
+    if find_local(space, name) or not address:
         return open_local(space, name)
-    from curation.release.hub import on_hub
+    from curation.release.hub import open_on_hub
 
-    revision = revision or found[2]
-    stored = on_hub(found[1], revision)
+    revision = revision or address[2]
+    stored = open_on_hub(address[1], revision)
     if re.fullmatch(r"\d+\.\d+\.\d+", revision or "") and stored.manifest["version"] != revision:
         raise CurateError(
             f"{stored.where} holds version {stored.manifest['version']}: its tag was moved, or the "
@@ -60,21 +58,39 @@ def load(
     out: str | PathLike[str] | None = None,
     workspace: WorkspaceLike = ".",
 ) -> pd.DataFrame:
-    """A source's released rows, or those of `excluded` or `judgments`, with labels as text.
+    """Read a release's rows, with labels as text. Each file is checked against the manifest.
 
-    The release is a version, `latest`, a folder, or `ORG/NAME[@VERSION]` on the Hub. Each file is
-    checked against the manifest. By default it is the first source, and every split.
+    A source that was published without its text gets it from the workspace's own copy.
+
+    Args:
+        version_or_repo: A version, `latest`, a release's folder, or `ORG/NAME[@VERSION]` on the
+            Hugging Face Hub.
+        source: A source, `excluded` or `judgments`. By default, the release's first source.
+        split: Only this split. By default, every split.
+        revision: A tag, branch or commit on the Hub, in place of `@VERSION`.
+        out: A file to write the rows to.
+        workspace: The workspace's folder.
+
+    Returns:
+        A table of the rows. Its `attrs` have the release's `version` and `checksum`.
+
+    Raises:
+        CurateError: The release, source or split does not exist; a file does not match its
+            checksum; the Hub fails; or the workspace lacks the text of an ids-only source.
+
+    Example:
+        >>> rows = curation.load("1.0.0", "demo_answers").set_index("id")
+        >>> rows.loc["demo_answers:15", ["original_label", "label", "status"]].tolist()
+        ['yes', 'no', 'relabelled']
     """
     space = open_workspace(workspace)
     stored = open_release(space, version_or_repo, revision)
     sources, configs = stored.manifest["sources"], stored.manifest["configs"]
-    config = require_one_of(
-        "source", source or next(iter(configs)), [*sources, EXCLUDED, JUDGMENTS]
-    )
-    table = stored.table(config)
-    rows = to_frame(
-        with_label_names(table, sources[config]["task"]) if config in sources else table
-    )
+    config = source or next(iter(configs))
+    table = stored.table(require_one_of("source", config, [*sources, EXCLUDED, JUDGMENTS]))
+    if config in sources:
+        table = with_label_names(table, sources[config]["task"])
+    rows = to_frame(table)
     if split is not None:
         rows = rows[rows["split"] == require_one_of("split", split, configs.get(config, ()))]
     rows = rows if config == JUDGMENTS else with_text(space, stored, rows)

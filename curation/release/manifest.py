@@ -26,7 +26,7 @@ MADE_FROM = ("inputs", "policy", "chosen_with_models", "credits")
 
 
 def _lines(lines: pd.DataFrame | Judgments) -> dict[str, Any]:
-    """Ids are digests of content, so this names the exact lines in whatever order they stand."""
+    """Identify some lines of the record, in any order, by a digest of their content-based ids."""
     if isinstance(lines, Judgments):
         digest, batches = lines.digest, lines.distinct("batch")
     else:
@@ -37,9 +37,8 @@ def _lines(lines: pd.DataFrame | Judgments) -> dict[str, Any]:
 def _raw_files(state: State) -> list[dict[str, Any]]:
     files = []
     for source in state.sources:
-        pins = (
-            {pin.name: pin for pin in CORPORA[source.name].pins} if source.name in CORPORA else {}
-        )
+        corpus = CORPORA.get(source.name)
+        pins = {pin.name: pin for pin in corpus.pins} if corpus else {}
         for name, checksum in sorted(source.checksums.items()):
             pinned = name in pins and pins[name].sha256 == checksum
             entry = {"source": source.name, "file": name, "sha256": checksum, "pinned": pinned}
@@ -63,15 +62,13 @@ def _credits(state: State, source: str) -> dict[str, Any]:
 
 
 def provenance(state: State, names: Pseudonyms) -> Manifest:
-    """Everything that a release is a function of."""
+    """Return the part of a manifest that lists everything a release is made from."""
     settings, stored = state.settings, state.record
     policy = {key.name: getattr(settings, key.name) for key in fields(Policy)}
-    policy["exclude_annotators"] = sorted(
-        set(filter(None, map(names.annotator, settings.exclude_annotators)))
-    )
-    policy["exclude_rounds"] = sorted(
-        set(filter(None, map(names.rounds.get, settings.exclude_rounds)))
-    )
+    people = set(map(names.annotator, settings.exclude_annotators))
+    rounds = set(map(names.rounds.get, settings.exclude_rounds))
+    policy["exclude_annotators"] = sorted(filter(None, people))
+    policy["exclude_rounds"] = sorted(filter(None, rounds))
     # A round bears on a release only once it has votes.
     voted = stored.rounds[stored.rounds["name"].isin(list(names.rounds))]
     made_from = {
@@ -95,13 +92,14 @@ def provenance(state: State, names: Pseudonyms) -> Manifest:
 
 
 def manifest_bytes(manifest: Manifest) -> bytes:
-    """The file, whose `checksum` is that of the rest of it."""
+    """Return manifest.json, with a `checksum` of the rest of its content."""
     rest = {key: value for key, value in manifest.items() if key != "checksum"}
     sealed = rest | {"checksum": sha256(orjson.dumps(rest)).hexdigest()}
     return orjson.dumps(sealed, option=orjson.OPT_INDENT_2) + b"\n"
 
 
 def parse_manifest(data: bytes, where: str) -> Manifest:
+    """Read manifest.json, and raise if its checksum is wrong or a name in it is unsafe."""
     try:
         manifest: Manifest = orjson.loads(data)
         require_format(manifest, FORMAT, where)

@@ -27,60 +27,55 @@ def part_files(
     splits: Collection[str],
     ids_only: Collection[str],
 ) -> dict[str, bytes]:
-    """The files of a smaller release, with a card and a manifest to match."""
-    whole, tables = stored.manifest, {}
+    """Return the files of a smaller release, with a card and a manifest to match."""
+    full, tables = stored.manifest, {}
+    wanted = pc.field("source").isin(list(sources)) & pc.field("split").isin(list(splits))
     for config in (*sources, EXCLUDED, JUDGMENTS):
-        table = stored.table(config)
-        table = table.filter(
-            pc.field("source").isin(list(sources)) & pc.field("split").isin(list(splits))
-        )
+        table = stored.table(config).filter(wanted)
         tables[config] = table if config == JUDGMENTS else _without_text(table, ids_only)
     about = {}
     for name in sources:
-        source = whole["sources"][name]
-        found = figures.counts(tables, name, 0, source["task"])
-        found["imported"] = found["released"] + found["excluded"]
-        cut = found["imported"] < source["imported"]
-        if found["imported"]:
-            agreement = (
-                _agreement(tables, name, source["agreement"]) if cut else source["agreement"]
-            )
-            about[name] = (
-                found | {"agreement": agreement} | ({"ids_only": True} if name in ids_only else {})
-            )
+        source = full["sources"][name]
+        counts = figures.count_source(tables, name, 0, source["task"])
+        counts["imported"] = counts["released"] + counts["excluded"]
+        if not counts["imported"]:
+            continue
+        about[name] = counts | {"agreement": source["agreement"]}
+        if counts["imported"] < source["imported"]:
+            about[name]["agreement"] = _agreement(tables, name, source["agreement"]["votes_from"])
+        if name in ids_only:
+            about[name]["ids_only"] = True
     if not about:
         raise CurateError("Those sources have no rows in those splits. Choose others.")
     manifest = {
-        "part_of": whole["checksum"],
-        "software": whole["software"],
-        "inputs": whole["inputs"]
-        | {"raw": [f for f in whole["inputs"]["raw"] if f["source"] in about]},
-        "policy": whole["policy"],
-        "chosen_with_models": whole["chosen_with_models"],
-        "credits": {name: whole["credits"][name] for name in about},
+        "part_of": full["checksum"],
+        "software": full["software"],
+        "inputs": full["inputs"]
+        | {"raw": [f for f in full["inputs"]["raw"] if f["source"] in about]},
+        "policy": full["policy"],
+        "chosen_with_models": full["chosen_with_models"],
+        "credits": {name: full["credits"][name] for name in about},
         "sources": about,
-        "audits": [audit for audit in whole["audits"] if set(audit["sources"]) <= about.keys()],
+        "audits": [audit for audit in full["audits"] if set(audit["sources"]) <= about.keys()],
     }
     history = [
         entry
-        | {"changes": {name: found for name, found in entry["changes"].items() if name in about}}
-        for entry in whole["history"]
+        | {"changes": {name: counts for name, counts in entry["changes"].items() if name in about}}
+        for entry in full["history"]
     ]
-    return Draft(manifest, tables).files(whole["version"], history)
+    return Draft(manifest, tables).files(full["version"], history)
 
 
-def _agreement(
-    tables: Mapping[str, pa.Table], source: str, whole: Mapping[str, Any]
-) -> dict[str, Any]:
-    """Alpha on the rows that are left."""
+def _agreement(tables: Mapping[str, pa.Table], source: str, votes_from: str) -> dict[str, Any]:
+    """Measure alpha on the rows that are left in the part."""
     votes = to_frame(tables[JUDGMENTS].filter(pc.field("source") == source))
-    upstream = whole["votes_from"] == "upstream"
+    upstream = votes_from == "upstream"
     unit, column = ("item_id", "id") if upstream else ("text_hash", "text_hash")
     votes = votes[votes["round"].isna() == upstream].assign(item=lambda rows: rows[unit])
-    kept = votes[votes["item"].isin(tables[source][column].to_pylist())]
-    before, after = (figures.alpha_figures(Ratings(source, rows)) for rows in (votes, kept))
+    released = votes[votes["item"].isin(tables[source][column].to_pylist())]
+    before, after = (figures.alpha_figures(Ratings(source, rows)) for rows in (votes, released))
     return {
-        "votes_from": whole["votes_from"],
+        "votes_from": votes_from,
         "before": before,
         "after": after,
         "raw_scale": None,
@@ -93,29 +88,26 @@ def _joined(part: str | list[str] | None) -> str:
 
 
 def _without_text(table: pa.Table, sources: Collection[str]) -> pa.Table:
-    """A correction travels as edits to the reader's own copy, in `original_text`."""
-    bare = pc.is_in(table["source"], pa.array(list(sources), pa.string()))
-    if not pc.any(bare).as_py():
+    """Remove these sources' text. A correction becomes a list of edits, in `original_text`."""
+    withheld = pc.is_in(table["source"], pa.array(list(sources), pa.string()))
+    if not pc.any(withheld).as_py():
         return table
     edits = table["original_text"].to_pylist()
-    for at in pc.indices_nonzero(pc.and_(bare, table["original_text"].is_valid())).to_pylist():
+    for at in pc.indices_nonzero(pc.and_(withheld, table["original_text"].is_valid())).to_pylist():
         (row,), scripts = table.slice(at, 1).to_pylist(), {}
         for name, was in orjson.loads(row["original_text"]).items():
             old, new = _joined(was), _joined(row[name])
             steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
             scripts[name] = [[a, b, new[c:d]] for kind, a, b, c, d in steps if kind != "equal"]
         edits[at] = orjson.dumps(scripts).decode()
-    columns = {
-        name: pc.if_else(bare, pa.scalar(None, table[name].type), table[name]) for name in _WITHHELD
-    }
-    columns["original_text"] = pa.array(edits, pa.string())
-    return pa.table(
-        [columns.get(name, table[name]) for name in table.column_names], schema=table.schema
-    )
+    columns = {name: table[name] for name in table.column_names}
+    for name in _WITHHELD:
+        columns[name] = pc.if_else(withheld, pa.scalar(None, table[name].type), table[name])
+    return pa.table(columns | {"original_text": edits}, schema=table.schema)
 
 
 def with_own_text(rows: pd.DataFrame, own: pd.DataFrame) -> pd.DataFrame:
-    """Rows that were published without text, with that of the reader's copy of their source."""
+    """Fill in rows that were published without text, from the reader's copy of their source."""
     at = positions(rows["text_hash"], own["text_hash"])
     if (at < 0).any():
         raise CurateError(

@@ -1,16 +1,12 @@
-"""`curate publish`: one commit and a tag, and then a read-back."""
+"""`curate publish`: choose what to send to the Hub, and check that it may be sent."""
 
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
-from tempfile import TemporaryDirectory
-from typing import Any
 
 from curation.core.errors import CurateError, join_names, quoted, require_one_of
-from curation.core.messages import notice, step
 from curation.core.schema import SPLITS
-from curation.release.layout import MANIFEST, version_numbers
+from curation.release.layout import MANIFEST
 from curation.release.manifest import Manifest
 from curation.release.parts import part_files
 from curation.release.stored import StoredRelease, Version, open_local
@@ -23,14 +19,23 @@ _NOT_A_LICENCE = ("", "none", "none stated", "unknown", "n/a", "tbd")
 
 @dataclass(frozen=True)
 class Published:
+    """What was sent to the Hub, or would be.
+
+    Attributes:
+        repo: The repository, as `ORG/NAME`.
+        version: The release's version, which is also the tag.
+        sources: The sources that were sent.
+        files: The size of each file in bytes, by its path.
+        private: Whether the repository is private. A dry run gives what a new one would be.
+        commit: The tagged commit, or None in a dry run.
+    """
+
     repo: str
     version: str
     sources: list[str]
     files: dict[str, int]
-    """Each one's size in bytes."""
     private: bool
     commit: str | None
-    """None in a dry run."""
 
 
 def publish(
@@ -44,39 +49,60 @@ def publish(
     ids_only: Sequence[str] | None = None,
     workspace: WorkspaceLike = ".",
 ) -> Published:
-    """Push a release to the Hugging Face Hub, tagged with its version. It can be run again.
+    """Push a release to the Hugging Face Hub as one commit, tag it, and read it back.
 
-    `source` and `split` send a part of it, and `ids_only` names sources to send without their text.
+    The release is verified first. After a failure, the same call takes up where it stopped.
+
+    Args:
+        version: A version, `latest`, or a release's folder.
+        repo: The dataset repository, as `ORG/NAME`. It is created if it does not exist.
+        public: Make a new repository public, or allow writing to one that is.
+        dry_run: Check the release and list its files, without using the network.
+        source: Send only these sources.
+        split: Send only these splits.
+        ids_only: Send these sources without their text.
+        workspace: The workspace's folder.
+
+    Returns:
+        A `Published`, with the files and the commit.
+
+    Raises:
+        CurateError: The release does not verify; text with no stated licence would be public;
+            the repository is public and `public` is not set; the tag has other content; or the
+            Hub fails.
+
+    Example:
+        >>> sent = curation.publish("1.0.0", "lab/demo", source=["demo_answers"], dry_run=True)
+        >>> sent.sources, sent.private, sent.commit
+        (['demo_answers'], True, None)
     """
     if not _REPO.fullmatch(repo):
         raise CurateError(f"{quoted(repo)} is not a repository's name. Give it as ORG/NAME.")
     verify(version, workspace=workspace)
-    whole = open_local(open_workspace(workspace), version)
-    every = list(whole.manifest["sources"])
-    sources, splits, bare = (
-        {
-            require_one_of(kind, name, choices)
-            for name in ([given] if isinstance(given, str) else given or ())
-        }
-        for kind, given, choices in (
-            ("source", source, every),
-            ("split", split, SPLITS),
-            ("source", ids_only, every),
-        )
-    )
-    if sources or splits or bare:
-        chosen = [name for name in every if not sources or name in sources | bare]
-        files = part_files(whole, chosen, splits or SPLITS, bare)
+    stored = open_local(open_workspace(workspace), version)
+    known = list(stored.manifest["sources"])
+    sources, splits = _chosen("source", source, known), _chosen("split", split, SPLITS)
+    without_text = _chosen("source", ids_only, known)
+    if sources or splits or without_text:
+        names = [name for name in known if not sources or name in sources | without_text]
+        files = part_files(stored, names, splits or SPLITS, without_text)
     else:
-        files = {path: whole.fetch(path) for path in (*whole.manifest["files"], MANIFEST)}
+        files = {path: stored.fetch(path) for path in (*stored.manifest["files"], MANIFEST)}
     sent = StoredRelease(repo, files.__getitem__)
+    manifest, commit, private = sent.manifest, None, not public
     if public:
-        _require_licences(sent.manifest)
-    commit, private = (None, not public) if dry_run else _push(repo, sent, files, public)
+        _require_licences(manifest)
+    if not dry_run:
+        from curation.release.hub import push
+
+        commit, private = push(sent, files, public)
     sizes = {path: len(data) for path, data in files.items()}
-    return Published(
-        repo, sent.manifest["version"], list(sent.manifest["sources"]), sizes, private, commit
-    )
+    return Published(repo, manifest["version"], list(manifest["sources"]), sizes, private, commit)
+
+
+def _chosen(kind: str, given: Sequence[str] | None, known: Sequence[str]) -> set[str]:
+    names = [given] if isinstance(given, str) else given or ()
+    return {require_one_of(kind, name, known) for name in names}
 
 
 def _require_licences(manifest: Manifest) -> None:
@@ -94,112 +120,3 @@ def _require_licences(manifest: Manifest) -> None:
             f'- or state it in curation.toml ([sources.{first}] license = "…") and release again;\n'
             f"- or send only ids, labels and corrections, with --ids-only {first}."
         )
-
-
-def _push(
-    repo: str, sent: StoredRelease, files: Mapping[str, bytes], public: bool
-) -> tuple[str, bool]:
-    """The tagged commit, and whether the repository is private."""
-    from huggingface_hub import HfApi
-
-    from curation.release.hub import hub_errors, on_hub
-
-    api, version = HfApi(), sent.manifest["version"]
-    where: dict[str, Any] = {"repo_id": repo, "repo_type": "dataset"}
-    step(f"Looking at {repo}")
-    with hub_errors(repo, "Opening the repository"):
-        api.create_repo(**where, private=not public, exist_ok=True)
-        info = api.dataset_info(repo)
-        tagged = _tagged_commit(api, repo, version)
-    if not info.private and not public:
-        raise CurateError(f"{repo} is public. Give --public to publish there, or name another.")
-    if info.private and public:
-        notice(
-            f"{repo} is private and stays so, since its history may hold what must not be public. "
-            "Change that in its settings, or publish to a new repository."
-        )
-    if tagged and on_hub(repo, tagged).fetch(MANIFEST) != files[MANIFEST]:
-        raise CurateError(
-            f"{repo} has a tag {version} with other content, and a tag is never moved. "
-            "Publish under a new version, or to another repository."
-        )
-    commit = tagged or _commit(api, repo, info.sha, sent.manifest, files)
-    if not tagged:
-        with hub_errors(repo, "Tagging"):
-            api.create_tag(**where, tag=version, revision=commit)
-    _read_back(repo, commit, sent)
-    return commit, bool(info.private)
-
-
-def _tagged_commit(api: Any, repo: str, version: str) -> str | None:
-    from huggingface_hub.errors import HfHubHTTPError
-
-    try:
-        return str(api.dataset_info(repo, revision=version).sha)
-    except HfHubHTTPError as error:
-        if error.response.status_code != 404:
-            raise
-    return None
-
-
-def _commit(
-    api: Any, repo: str, parent: str | None, manifest: Manifest, files: Mapping[str, bytes]
-) -> str:
-    from huggingface_hub import CommitOperationAdd, CommitOperationDelete
-
-    from curation.release.hub import hub_errors, on_hub
-
-    with hub_errors(repo, "Listing the repository"):
-        there = set(api.list_repo_files(repo, repo_type="dataset", revision=parent))
-    ours: set[str] = set()
-    if MANIFEST in there:
-        data = on_hub(repo, parent).fetch(MANIFEST)
-        with suppress(CurateError):  # Someone else's file of that name lists nothing of ours.
-            earlier = StoredRelease(repo, lambda _: data).manifest
-            ours = {MANIFEST, *earlier["files"]}
-            if version_numbers(earlier["version"]) > version_numbers(manifest["version"]):
-                notice(f"The main branch goes back from {earlier['version']}, whose tag stays.")
-    if replaced := sorted((there - ours) & files.keys()):
-        notice(f"Replacing {join_names(replaced)} in {repo}, whose history keeps what was there.")
-    operations = [
-        *(CommitOperationAdd(path, data) for path, data in files.items()),
-        *(CommitOperationDelete(path) for path in sorted(there & ours - files.keys())),
-    ]
-    step(f"Uploading to {repo}")
-    with hub_errors(repo, "The commit"):
-        message = f"Release {manifest['version']}"
-        made = api.create_commit(
-            repo, operations, commit_message=message, repo_type="dataset", parent_commit=parent
-        )
-    # With nothing to commit, the client reports whatever the head now is.
-    if on_hub(repo, made.oid).fetch(MANIFEST) != files[MANIFEST]:
-        raise CurateError(f"{repo} changed meanwhile. Look at what changed, and run this again.")
-    return str(made.oid)
-
-
-def _read_back(repo: str, commit: str, sent: StoredRelease) -> None:
-    import datasets
-
-    from curation.release.hub import hub_errors
-
-    # The Hub's own conversion lags behind a commit, and is not what was sent.
-    exported, datasets.config.USE_PARQUET_EXPORT = datasets.config.USE_PARQUET_EXPORT, False
-    try:
-        for config in sent.manifest["configs"]:
-            step(f"Reading {config} back")
-            with (
-                TemporaryDirectory() as cache,
-                hub_errors(repo, "It is published, but reading it back"),
-            ):
-                found = datasets.load_dataset(
-                    repo, config, revision=commit, cache_dir=cache, keep_in_memory=True
-                )
-                labels = [
-                    label for rows in found.values() for label in rows.data["label"].to_pylist()
-                ]
-            if labels != sent.table(config, ["label"])["label"].to_pylist():
-                raise CurateError(
-                    f"{repo} gives other rows for {config} than were sent. Do not cite it."
-                )
-    finally:
-        datasets.config.USE_PARQUET_EXPORT = exported

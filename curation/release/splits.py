@@ -12,22 +12,22 @@ from curation.workspace import Workspace, record
 
 
 def _chosen_sources(state: State) -> list[str]:
+    """Return the sources that curation.toml asks to divide into new splits."""
     shares = state.settings.splits
     if shares is None:
         return []
-    whole = [
-        name for name, span in state.spans.items() if state.items["split"][span].nunique() == 1
-    ]
-    if divided := [name for name in shares.sources if name in state.spans and name not in whole]:
+    splits = state.items["split"]
+    single = [name for name, span in state.spans.items() if splits[span].nunique() == 1]
+    if divided := [name for name in shares.sources if name in state.spans and name not in single]:
         raise CurateError(
             f"curation.toml: {join_names(divided)} has splits of its own, which published scores "
             "rest on. Take it out of splits.sources."
         )
-    return [name for name in whole if name in (shares.sources or whole)]
+    return [name for name in single if name in (shares.sources or single)]
 
 
 def _given_before(state: State) -> pd.Series:
-    """The split that each item was first released in under this seed; missing for a new one."""
+    """Return the split that each item was first released in under this seed, if any."""
     seed = state.settings.splits.seed if state.settings.splits else None
     lines = state.record.splits[state.record.splits["seed"] == seed]
     given = lines[["item_ids", "split"]].explode("item_ids").astype("str")
@@ -36,7 +36,7 @@ def _given_before(state: State) -> pd.Series:
 
 
 def assign(state: State) -> pd.Series:
-    """Each item's split in a release."""
+    """Return each item's split in a release."""
     items, shares = state.items, state.settings.splits
     chosen = items["source"].isin(_chosen_sources(state))
     if shares is None or not chosen.any():
@@ -59,7 +59,7 @@ def assign(state: State) -> pd.Series:
 
 
 def remember(space: Workspace, state: State) -> bool:
-    """Record the splits of new items, so that they keep them. True if there were any."""
+    """Record the splits of new items, so that they keep them. Return whether there were any."""
     if state.settings.splits is None:
         return False
     new = state.items["source"].isin(_chosen_sources(state)) & _given_before(state).isna()

@@ -18,8 +18,16 @@ import pyarrow.parquet as pq
 from curation.core.columns import list_series, text_series, to_frame, to_records
 from curation.core.errors import CurateError, unknown_name
 from curation.core.files import read_bytes
-from curation.core.schema import LABELS, TEXT_COLUMNS
-from curation.release.layout import EXCLUDED, MANIFEST, config_schema, data_path, releases
+from curation.core.schema import TEXT_COLUMNS
+from curation.core.tasks.registry import TASKS
+from curation.release.layout import (
+    CLASS_COLUMNS,
+    EXCLUDED,
+    MANIFEST,
+    data_path,
+    releases,
+    stored_schema,
+)
 from curation.release.manifest import Manifest, parse_manifest
 from curation.workspace import Workspace
 
@@ -28,6 +36,8 @@ Version = str | PathLike[str]
 
 @dataclass(frozen=True)
 class StoredRelease:
+    """A release's files: `where` names it in messages, and `fetch` gets a file unchecked."""
+
     where: str
     fetch: Callable[[str], bytes]
 
@@ -40,6 +50,7 @@ class StoredRelease:
         return parse_manifest(self.fetch(MANIFEST), f"{self.where}/{MANIFEST}")
 
     def read(self, path: str) -> bytes:
+        """Return a file's bytes, or raise if they do not match the manifest's checksum."""
         data = self.fetch(path)
         if sha256(data).hexdigest() != self.manifest["files"][path]["sha256"]:
             raise CurateError(
@@ -49,8 +60,8 @@ class StoredRelease:
         return data
 
     def table(self, config: str, columns: list[str] | None = None) -> pa.Table:
-        """A config's rows, of every split. A config with no rows has no files."""
-        schema = config_schema(config, self.manifest["sources"].get(config, {}).get("task"))
+        """Return a config's rows, of every split. A config with no rows has no files."""
+        schema = stored_schema(self.manifest, config)
         parts = [
             pq.ParquetFile(pa.BufferReader(self.read(data_path(config, split)))).read(columns)
             for split in self.manifest["configs"].get(config, ())
@@ -59,14 +70,15 @@ class StoredRelease:
         return pa.concat_tables([empty, *(part.cast(empty.schema) for part in parts)])
 
     def items(self, columns: list[str] | None = None) -> pd.DataFrame:
-        """Released and excluded items alike, with their labels as text."""
+        """Return released and excluded items alike, with their labels as text."""
         configs = [*self.manifest["sources"], EXCLUDED]
         return item_frame({name: self.table(name, columns) for name in configs}, self.manifest)
 
 
 def with_label_names(table: pa.Table, task: str) -> pa.Table:
-    for name in {"label", "original_label"} & set(table.column_names):
-        names = pc.take(pa.array(LABELS[task]), table[name])
+    """Replace a source's class indexes with the labels that they stand for."""
+    for name in set(CLASS_COLUMNS) & set(table.column_names):
+        names = pc.take(pa.array(TASKS[task].scheme.labels), table[name])
         table = table.set_column(table.column_names.index(name), name, names)
     return table.replace_schema_metadata()
 
@@ -74,7 +86,7 @@ def with_label_names(table: pa.Table, task: str) -> pa.Table:
 def item_frame(
     tables: dict[str, pa.Table], manifest: Manifest, columns: list[str] | None = None
 ) -> pd.DataFrame:
-    """The tables of the sources and of `excluded` as one, with a column `released`."""
+    """Join the tables of the sources and of `excluded`, and add a column `released`."""
     parts = [with_label_names(tables[name], s["task"]) for name, s in manifest["sources"].items()]
     table = pa.concat_tables([*parts, tables[EXCLUDED].replace_schema_metadata()])
     frame = to_frame(table.select(columns or table.column_names))
@@ -82,7 +94,7 @@ def item_frame(
 
 
 def find_local(space: Workspace, version: Version) -> Path | None:
-    """The folder of a version, of `latest`, or of a path to a release."""
+    """Return the folder of a version, of `latest`, or of a path to a release, if it exists."""
     known = {folder.name: folder for folder in releases(space)}
     if version == "latest" and known:
         return [*known.values()][-1]
@@ -91,6 +103,7 @@ def find_local(space: Workspace, version: Version) -> Path | None:
 
 
 def open_local(space: Workspace, version: Version) -> StoredRelease:
+    """Open a release on this machine, or raise with the versions that exist."""
     if (folder := find_local(space, version)) is None:
         fault = unknown_name("release", str(version), [folder.name for folder in releases(space)])
         raise CurateError(f"{fault} `curate release` makes one; a release's folder works too.")
@@ -98,7 +111,7 @@ def open_local(space: Workspace, version: Version) -> StoredRelease:
 
 
 def as_imported(items: pd.DataFrame) -> pd.DataFrame:
-    """A release holds every item with its imported label and text, so it knows its own original."""
+    """Return a release's items with the labels and text that they were imported with."""
     items = items.assign(label=items["original_label"], released=True)
     fixed = items[items["original_text"].notna() & items["utterance"].notna()]
     rows = [row | orjson.loads(row["original_text"]) for row in to_records(fixed)]
@@ -109,9 +122,9 @@ def as_imported(items: pd.DataFrame) -> pd.DataFrame:
 def text_columns(
     rows: list[dict[str, Any]], names: Iterable[str], index: pd.Index
 ) -> dict[str, pd.Series]:
-    return {
-        name: (list_series if name == "options" else text_series)(
-            [row[name] for row in rows], index
-        )
-        for name in names
-    }
+    """Gather some text fields of each row into typed columns."""
+    columns = {}
+    for name in names:
+        to_series = list_series if name == "options" else text_series
+        columns[name] = to_series([row[name] for row in rows], index)
+    return columns

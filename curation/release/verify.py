@@ -1,4 +1,4 @@
-"""`curate verify`."""
+"""`curate verify`: check a release by itself, or against a rebuild from its inputs."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields, replace
@@ -14,13 +14,14 @@ from curation.core import limits
 from curation.core.errors import CurateError
 from curation.core.files import checksum, is_data
 from curation.core.messages import notice, step
-from curation.core.schema import LABELS, RELEASED
+from curation.core.schema import RELEASED
+from curation.core.tasks.registry import TASKS
 from curation.dataset.state import State
 from curation.release.card import card_metadata
 from curation.release.contents import Pseudonyms
 from curation.release.draft import draft
-from curation.release.figures import counts
-from curation.release.layout import CARD, EXCLUDED, JUDGMENTS, MANIFEST, config_schema, data_path
+from curation.release.figures import count_source
+from curation.release.layout import CARD, EXCLUDED, JUDGMENTS, MANIFEST, data_path, stored_schema
 from curation.release.manifest import Manifest
 from curation.release.stored import StoredRelease, Version, open_local
 from curation.sources import store
@@ -30,22 +31,46 @@ from curation.workspace.record import read_record
 from curation.workspace.settings import SourceNotes, parse_settings
 
 _COLUMNS = {"id", "source", "split", "task", "label", "status", "simulated"}
+_CARD_COUNTS = ("imported", "released", "excluded", "votes")
 
 
 @dataclass(frozen=True)
 class Verified:
+    """A release that passed every check.
+
+    Attributes:
+        version: The release's version.
+        checksum: The manifest's checksum, which stands for the whole release.
+        files: How many files were checked, with the manifest.
+        rebuilt: Whether it was also rebuilt from its recorded inputs.
+    """
+
     version: str
     checksum: str
-    """The manifest's, which stands for the whole release."""
     files: int
     rebuilt: bool
 
 
 def verify(version: Version, *, rebuild: bool = False, workspace: WorkspaceLike = ".") -> Verified:
-    """Check a release by itself, and raise a `CurateError` that names each file at fault.
+    """Check a release's checksums, columns, counts and card.
 
-    With `rebuild`, it is also made again from the inputs that it records, which the workspace
-    must still have.
+    Args:
+        version: A version, `latest`, or a release's folder.
+        rebuild: Also make it again from the inputs that it records, which the workspace must
+            still have, and compare the two.
+        workspace: The workspace's folder.
+
+    Returns:
+        A `Verified`, with the checksum that stands for the whole release.
+
+    Raises:
+        CurateError: The release does not exist, or fails a check. The message names each file
+            at fault.
+
+    Example:
+        >>> result = curation.verify("latest", rebuild=True)
+        >>> result.version, result.rebuilt
+        ('1.0.0', True)
     """
     space = open_workspace(workspace)
     stored = open_local(space, version)
@@ -75,32 +100,28 @@ def _content_faults(stored: StoredRelease) -> Iterator[str]:
     manifest, tables = stored.manifest, {}
     for config in (*manifest["sources"], EXCLUDED, JUDGMENTS):
         task = manifest["sources"].get(config, {}).get("task")
-        schema = config_schema(config, task)
+        schema = stored_schema(manifest, config)
         columns = [name for name in schema.names if name in _COLUMNS]
         tables[config] = schema.empty_table().select(columns)
         for split, size in manifest["configs"].get(config, {}).items():
             file = pq.ParquetFile(pa.BufferReader(stored.fetch(path := data_path(config, split))))
-            if (
-                not file.schema_arrow.equals(schema)
-                or file.schema_arrow.metadata != schema.metadata
-            ):
+            if (file.schema_arrow, file.schema_arrow.metadata) != (schema, schema.metadata):
                 yield f"{path} does not have the columns of a release."
                 return
             rows = file.read(columns)
-            yield from (
-                f"{path} {fault}." for fault in _row_faults(rows, split, size["rows"], task)
-            )
+            for fault in _row_faults(rows, split, size["rows"], task):
+                yield f"{path} {fault}."
             tables[config] = pa.concat_tables([tables[config], rows])
-    ids = pa.chunked_array(
-        [t["id"].combine_chunks() for name, t in tables.items() if name != JUDGMENTS]
-    )
+    ids = pa.concat_tables(t.select(["id"]) for name, t in tables.items() if name != JUDGMENTS)[
+        "id"
+    ]
     if pc.count_distinct(ids).as_py() != len(ids):
         yield "data/ has an id in more than one row."
     for name, source in manifest["sources"].items():
-        found = counts(tables, name, source["imported"], source["task"])
-        if wrong := [key for key, value in found.items() if source[key] != value]:
+        counts = count_source(tables, name, source["imported"], source["task"])
+        if wrong := [key for key, value in counts.items() if source[key] != value]:
             yield f"{MANIFEST}: {name}'s {', '.join(wrong)} is not what the files hold."
-        if found["released"] + found["excluded"] != source["imported"]:
+        if counts["released"] + counts["excluded"] != source["imported"]:
             yield f"{MANIFEST}: {name}'s released and excluded items do not add up to the imported."
     yield from _card_faults(stored.read(CARD).decode(), manifest)
 
@@ -110,7 +131,8 @@ def _row_faults(rows: pa.Table, split: str, expected: int, task: str | None) -> 
         yield f"has {len(rows):,} rows, and the manifest says {expected:,}"
     if rows["split"].unique().to_pylist() != [split]:
         yield "has rows of another split"
-    if task and not set(rows["label"].unique().to_pylist()) <= set(range(len(LABELS[task]))):
+    labels = set(rows["label"].unique().to_pylist())
+    if task and not labels <= set(range(len(TASKS[task].scheme.labels))):
         yield "has a label that is missing or out of range"
     statuses = rows["status"].unique().to_pylist() if "status" in rows.column_names else ()
     if any((status in RELEASED) != bool(task) for status in statuses):
@@ -118,11 +140,7 @@ def _row_faults(rows: pa.Table, split: str, expected: int, task: str | None) -> 
 
 
 def _card_faults(card: str, manifest: Manifest) -> Iterator[str]:
-    sources = manifest["sources"]
-    schemas = {
-        name: config_schema(name, sources.get(name, {}).get("task")) for name in manifest["configs"]
-    }
-    expected = card_metadata(manifest, schemas)
+    expected = card_metadata(manifest)
     try:
         stated = yaml.load(card.split("---\n")[1], getattr(yaml, "CSafeLoader", yaml.SafeLoader))
         agrees = all(stated[key] == expected[key] for key in ("configs", "dataset_info"))
@@ -130,10 +148,8 @@ def _card_faults(card: str, manifest: Manifest) -> Iterator[str]:
         agrees = False
     if not agrees:
         yield f"{CARD}: its configs, columns or sizes are not those of the files."
-    for name, source in sources.items():
-        numbers = " | ".join(
-            f"{source[key]:,}" for key in ("imported", "released", "excluded", "votes")
-        )
+    for name, source in manifest["sources"].items():
+        numbers = " | ".join(f"{source[key]:,}" for key in _CARD_COUNTS)
         if f"| `{name}` | {source['task']} | {numbers} |" not in card:
             yield f"{CARD}: its counts for {name} are not those of the files."
 
@@ -149,31 +165,28 @@ def _recorded_file(space: Workspace, entry: dict[str, Any]) -> RawFile:
 
 
 def _recorded_state(space: Workspace, manifest: Manifest) -> State:
+    """Return the workspace's state as it was when a release was made from it."""
     raw, lines = manifest["inputs"]["raw"], manifest["inputs"]["record"]
+    sources = []
     with limits.lifted():
-        sources = [
-            store.read_source(
-                name, [_recorded_file(space, file) for file in raw if file["source"] == name]
-            )
-            for name in manifest["sources"]
-        ]
+        for name in manifest["sources"]:
+            files = [_recorded_file(space, file) for file in raw if file["source"] == name]
+            sources.append(store.read_source(name, files))
     record = read_record(space, {name: part["batches"] for name, part in lines.items()})
-    if short := [
-        name for name, part in lines.items() if len(getattr(record, name)) < part["lines"]
-    ]:
+    short = [name for name, part in lines.items() if len(getattr(record, name)) < part["lines"]]
+    if short:
         raise CurateError(
             f"data/annotations/ lacks some of the {' and '.join(short)} that the release was made "
             "from. To rebuild, restore those very lines from git or a copy; entering them again "
-            "does not do."
+            "makes different lines."
         )
     notes = {
         name: {key.name: about[key.name] for key in fields(SourceNotes)}
         for name, about in manifest["credits"].items()
     }
     policy = manifest["policy"]
-    settings = parse_settings(
-        policy | {"exclude_annotators": [], "exclude_rounds": [], "sources": notes}
-    )
+    nobody_excluded = policy | {"exclude_annotators": [], "exclude_rounds": []}
+    settings = parse_settings(nobody_excluded | {"sources": notes})
     names = Pseudonyms(State(sources, record, settings))
     people = [name for name, at in names.annotators.items() if at in policy["exclude_annotators"]]
     rounds = [name for name, at in names.rounds.items() if at in policy["exclude_rounds"]]

@@ -24,6 +24,7 @@ ROWS = {
 
 
 @pytest.mark.parametrize("config", ROWS)
+@pytest.mark.slow
 def test_every_config_loads_in_plain_datasets(corpora, config):
     folder = corpora / "data/curated/1.0.0"
     data = load_dataset(str(folder), config)
@@ -34,6 +35,7 @@ def test_every_config_loads_in_plain_datasets(corpora, config):
         assert isinstance(rows.features["label"], ClassLabel) == (config in list(ROWS)[:5])
 
 
+@pytest.mark.slow
 def test_a_wrong_label_is_released_relabelled(corpora):
     data = load_dataset(str(corpora / "data/curated/1.0.0"), "george_mamidi", split="test")
     row = data[list(data["utterance"]).index("We're still shopping around.")]
@@ -42,6 +44,7 @@ def test_a_wrong_label_is_released_relabelled(corpora):
     assert (row["status"], row["votes"], row["vote_shares"]) == ("relabelled", 5, [1, 0, 0, 0, 0])
 
 
+@pytest.mark.slow
 def test_the_manifest_and_card_describe_the_files(corpora):
     files = snapshot(corpora / "data/curated/1.0.0")
     manifest = json.loads(files.pop("manifest.json"))
@@ -66,6 +69,7 @@ def test_flags_exclude_an_item_from_the_next_release_only(mamidi):
     assert snapshot(mamidi / "data/curated/1.0.0") == first
 
 
+@pytest.mark.slow
 def test_the_same_inputs_give_the_same_bytes(corpora, tmp_path):
     curation.import_sources(from_=shared("raw"), workspace=tmp_path)
     shutil.rmtree(tmp_path / "data/work")
@@ -116,3 +120,33 @@ def test_a_workspace_with_nothing_to_release_still_accounts_for_every_item(tmp_p
     curation.add_items(write_csv(tmp_path / "t.csv", ITEMS[::4]), "mine", workspace=tmp_path)
     path = curation.make_release(workspace=tmp_path).path
     assert load_dataset(str(path), "excluded", split="test")["status"] == ["unlabelled"]
+
+
+def test_the_version_says_whether_scores_can_move(space):
+    def release():
+        made = curation.make_release(workspace=space)
+        return made.created and made.version
+
+    assert release() == "1.0.0"
+    vote(space, "one", [("mine:1", "ann", "yes")])
+    assert release() == "1.0.1"
+    curation.decide("mine:1", "no", workspace=space)
+    curation.decide("mine:1", undo=True, workspace=space)
+    assert not release()
+    assert "1.0.1 is up to date" in curate(space, "status").out
+    curation.decide("mine:1", "no", workspace=space)
+    said = curate(space, "release").out
+    assert said.index("relabelled") < said.index("Released 1.1.0")
+    card = (space / "data/curated/1.1.0/README.md").read_text("utf-8")
+    assert "| 1.1.0 | 1.0.1 | `mine` | 0 | 0 | 1 | 0 | 0 |" in card
+    assert "| 1.0.1 | 1.0.0 | no released item changed |" in card
+
+
+def test_a_release_of_chosen_sources(demo):
+    made = curation.make_release(source="demo_inferences", workspace=demo)
+    assert list(made.manifest["configs"]) == ["demo_inferences", "excluded", "judgments"]
+    assert set(curation.load("latest", "judgments", workspace=demo)["source"]) == {
+        "demo_inferences"
+    }
+    assert made.diff.counts["demo_readings"]["removed"] == 8
+    assert curation.verify(made.version, rebuild=True, workspace=demo).rebuilt

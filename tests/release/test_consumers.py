@@ -24,6 +24,7 @@ def test_croissant_validates_and_reads_the_records(demo):
 
 
 @pytest.mark.extras("lm_eval")
+@pytest.mark.slow
 def test_the_harness_runs_every_task_as_it_is(corpora, tmp_path):
     tasks = ["--include_path", corpora / "data/curated/1.0.0/lm_eval", "--tasks", "curate"]
     model = ["--model_args", f"pretrained={CAUSAL_MODEL},dtype=float32", "--device", "cpu"]
@@ -43,6 +44,7 @@ def test_the_harness_runs_every_task_as_it_is(corpora, tmp_path):
 
 @pytest.mark.parametrize("config", ["demo_readings", "excluded", "judgments"])
 @pytest.mark.extras
+@pytest.mark.slow
 def test_it_loads_in_an_old_datasets(demo, config):
     old = os.environ.get("CURATE_OLD_DATASETS")
     need(old, "CURATE_OLD_DATASETS, a folder with datasets 3.6; .ci/run makes one")

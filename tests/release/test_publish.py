@@ -46,6 +46,7 @@ def labels(repo, tag):
     return list(datasets.load_dataset(repo, "mine", split="test", revision=tag)["label"])
 
 
+@pytest.mark.slow
 def test_each_version_loads_back_by_its_tag(hub, space, repo):
     first = curation.publish("1.0.0", repo, workspace=space)
     there = hub.repos[repo]
@@ -108,6 +109,7 @@ def test_it_stops_when_the_repository_changed_meanwhile(hub, space, repo):
 
 
 @pytest.mark.parametrize("failure", [401, 403, 412, 429, "drop", "lost"])
+@pytest.mark.slow
 def test_no_failure_at_any_step_leaves_half_a_version(hub, space, repo, failure):
     steps = [
         "repos/create",
@@ -166,6 +168,7 @@ def test_ids_and_corrections_are_applied_to_a_readers_own_copy(hub, space, repo,
         pd.testing.assert_frame_equal(theirs, curation.load("1.1.0", config, workspace=space))
 
 
+@pytest.mark.slow
 def test_chosen_sources_and_splits_get_a_card_to_match(hub, corpora):
     with pytest.raises(CurateError, match="No licence is stated for grice,"):
         curation.publish("1.0.0", "lab/all", public=True, dry_run=True, workspace=corpora)

@@ -29,6 +29,7 @@ def opened(browser):
     assert not problems
 
 
+@pytest.mark.slow
 def test_markup_stays_text(opened, tmp_path):
     space = tmp_path / "space"
     curation.add_items(
@@ -45,6 +46,7 @@ def test_markup_stays_text(opened, tmp_path):
     assert (page.locator("img").count(), page.title()) == (0, "Curation report")
 
 
+@pytest.mark.slow
 def test_it_can_be_searched_filtered_and_paged_by_keyboard(opened, demo):
     page = opened(demo)
     expect(page.locator("header")).to_contain_text("simulated")
@@ -63,12 +65,14 @@ def test_it_can_be_searched_filtered_and_paged_by_keyboard(opened, demo):
     expect(page.locator("#count")).to_have_text("No item matches.")
 
 
+@pytest.mark.slow
 def test_it_fits_a_phone(opened, demo):
     page = opened(demo)
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+@pytest.mark.slow
 def test_all_five_corpora_fit_in_one_small_page(opened, corpora):
     page = opened(corpora)
     assert (corpora / "reports/report.html").stat().st_size < 10e6

@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from curation.core.columns import to_records
 from curation.core.files import write_file
 from curation.core.messages import step
 from curation.core.schema import RELEASED, STATUS_MEANINGS
@@ -18,7 +19,8 @@ from curation.dataset.state import State, load_state
 from curation.ranking.queue import Ranking
 from curation.version import __version__
 from curation.workflows.report import sections
-from curation.workflows.report.queue import queue
+from curation.workflows.report.queue import suspect_columns
+from curation.workflows.status import summarise
 from curation.workspace import Workspace, WorkspaceLike, open_workspace
 
 REPORT = "report.html"
@@ -26,9 +28,24 @@ _TEMPLATES = Path(__file__).with_name("templates")
 
 
 def make_report(out: str | PathLike[str] | None = None, *, workspace: WorkspaceLike = ".") -> Path:
-    """Write the report to `out`, or to reports/report.html, and return its path.
+    """Write one HTML page, which needs no network, on the items, suspects, votes and models.
 
     It has annotators' names, so it is for the team and not for publication.
+
+    Args:
+        out: The file to write. By default, reports/report.html in the workspace.
+        workspace: The workspace's folder.
+
+    Returns:
+        The path of the page.
+
+    Raises:
+        CurateError: The workspace has no items, or its files cannot be read.
+
+    Example:
+        >>> path = curation.make_report()
+        >>> path.name, "Curation report" in path.read_text("utf-8")
+        ('report.html', True)
     """
     space = open_workspace(workspace)
     state = load_state(space)
@@ -38,14 +55,15 @@ def make_report(out: str | PathLike[str] | None = None, *, workspace: WorkspaceL
 
 
 def write_report(space: Workspace, state: State, path: Path) -> None:
+    """Write the report on a state that is already loaded."""
     ranking = Ranking(space, state, state.names(None))
-    suspects = queue(ranking)
+    suspects = suspect_columns(ranking)
     step("Writing the report")
     page = _render(
-        sources=sections.sources(state),
-        agreement=sections.agreement(state),
-        annotators=sections.annotators(state),
-        results=sections.results(space),
+        sources=to_records(summarise(state)),
+        agreement=sections.agreement_rows(state),
+        annotators=sections.annotator_rows(state),
+        results=sections.group_results(space),
         findings=ranking.findings["check"].value_counts().to_dict(),
         listed=len(suspects["id"]),
         simulated=int(state.counted["simulated"].sum()),

@@ -13,17 +13,13 @@ from curation.dataset.state import State
 from curation.evaluation.results import load_results
 from curation.stats.coefficients import coincidences
 from curation.stats.estimate import ratio
-from curation.workflows.status import summarise
 from curation.workspace import Workspace
 
 _MOST_ANNOTATORS = 200
 
 
-def sources(state: State) -> list[dict[str, Any]]:
-    return to_records(summarise(state))
-
-
-def agreement(state: State) -> list[dict[str, Any]]:
+def agreement_rows(state: State) -> list[dict[str, Any]]:
+    """Return the agreement of each source and round, with each source's label confusion."""
     rows = []
     for ratings in select(state):
         if len(ratings.votes):
@@ -37,8 +33,8 @@ def agreement(state: State) -> list[dict[str, Any]]:
     return rows
 
 
-def results(space: Workspace) -> dict[str, list[dict[str, Any]]]:
-    """Evaluators' results, under a heading for each source and release, best first."""
+def group_results(space: Workspace) -> dict[str, list[dict[str, Any]]]:
+    """Return models' results under a heading for each source and release, best first."""
     grouped = defaultdict(list)
     for row in sorted(
         load_results(space),
@@ -49,7 +45,8 @@ def results(space: Workspace) -> dict[str, list[dict[str, Any]]]:
     return dict(sorted(grouped.items()))
 
 
-def annotators(state: State) -> dict[str, Any]:
+def annotator_rows(state: State) -> dict[str, Any]:
+    """Return how many annotators there are, and rows for some: first those who need a look."""
     table = profile_all(workspace_ratings(state))
     if table.empty:
         return {"total": 0, "rows": []}
