@@ -23,18 +23,20 @@ class RowErrors:
         self.faults: list[tuple[int, str]] = []
 
     def add(self, row: int, fault: str) -> None:
+        """Record a fault in one row."""
         self.faults.append((int(row), fault))
 
     def add_all(self, rows: Iterable[int], fault: str) -> None:
+        """Record the same fault in several rows."""
         self.faults.extend((int(row), fault) for row in rows)
 
     def add_each(self, faults: "pd.Series") -> None:
-        """A fault for each row number; missing where there is none."""
+        """Record the faults of a column indexed by row number, skipping missing values."""
         faults = faults.dropna()
         self.faults.extend(zip(faults.index.tolist(), faults.tolist(), strict=True))
 
     def check(self) -> None:
-        """Raise if there is any fault."""
+        """Raise one error that lists the recorded faults, if there are any."""
         if not self.faults:
             return
         rows: dict[str, list[int]] = {}
@@ -83,9 +85,9 @@ def require_one_of(kind: str, name: str, choices: Iterable[str]) -> str:
 
 def require_format(stored: Mapping[str, object], known: int, where: str) -> None:
     """Refuse something that a later version of curate stored."""
-    found = stored.get("format")
-    if isinstance(found, int) and found > known:
+    version = stored.get("format")
+    if isinstance(version, int) and version > known:
         raise CurateError(
-            f"{where} is in format {found}, and this curate reads up to format {known}. "
+            f"{where} is in format {version}, and this curate reads up to format {known}. "
             "Upgrade curate."
         )

@@ -1,4 +1,4 @@
-"""Files and folders that appear whole or not at all."""
+"""Read files within a limit, and write files and folders atomically."""
 
 import os
 import shutil
@@ -19,12 +19,13 @@ _LITTER = ("desktop.ini", "thumbs.db")
 
 
 def partial_path(path: Path) -> Path:
-    """A hidden name for what is to become `path`."""
+    """Return a hidden, unique name under which to write what is to become `path`."""
     stem = os.fsencode(path.name)[:100].decode(errors="ignore")
     return path.with_name(f".{stem}.{os.urandom(4).hex()}{PARTIAL}")
 
 
 def cannot_write(path: Path, error: OSError) -> CurateError:
+    """Return the error to raise when the system refuses to write `path`."""
     return CurateError(
         f"{path} cannot be written: {error.strerror or error}. Check the path, the folder's "
         "permissions and the free space, and run the command again."
@@ -53,7 +54,7 @@ def open_partial(partial: Path, path: Path) -> Iterator[IO[bytes]]:
 
 
 def move(partial: Path, path: Path) -> None:
-    """Rename, so that it survives a power cut."""
+    """Rename a finished file or folder into place, in a way that survives a power cut."""
     try:
         partial.replace(path)
     except OSError as error:
@@ -79,6 +80,7 @@ def atomic_write(path: Path) -> Iterator[IO[bytes]]:
 
 
 def write_file(path: Path, data: bytes) -> None:
+    """Write a file atomically."""
     with atomic_write(path) as file:
         file.write(data)
 
@@ -114,11 +116,11 @@ def read_bytes(path: Path, limit: limits.Limit = limits.FILE) -> bytes:
 
 
 def checksum(path: Path) -> str:
-    """A large file is read once for as long as it stays the same."""
-    found = path.stat()
-    if found.st_size < _LARGE_BYTES:  # It could change twice within one tick of the clock.
+    """Return a file's SHA-256. A large file is read only once for as long as it is unchanged."""
+    stat = path.stat()
+    if stat.st_size < _LARGE_BYTES:  # It could change twice within one tick of the clock.
         return _checksum.__wrapped__(path)
-    return _checksum(path, found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+    return _checksum(path, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 
 
 @lru_cache(maxsize=64)
@@ -128,6 +130,6 @@ def _checksum(path: Path, *version: int) -> str:
 
 
 def is_data(path: Path) -> bool:
-    """Whether a path is a file that an operating system or editor did not leave behind."""
+    """Tell whether a path is a file, and not one that a system or an editor left behind."""
     litter = path.name.startswith((".", "~$")) or path.name.lower() in _LITTER
     return not litter and path.is_file()

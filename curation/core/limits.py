@@ -1,29 +1,32 @@
-"""How much a file may hold. Each limit is far above a million items with five votes each."""
+"""The limits on what a file may hold. Each is far above a million items with five votes each."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import IO, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from curation.core.errors import CurateError
 
 _lifted = ContextVar("lifted", default=False)
 _SPLIT = "Split it into several files, or leave out what is not needed."
-_CHUNK_BYTES = 1 << 20
 
 
 class Limit(NamedTuple):
+    """The largest amount allowed, and the message for more, in which `{}` is that amount."""
+
     most: int
     fault: str
 
     @property
     def now(self) -> int:
+        """The amount allowed at present, which is as good as unlimited inside `lifted`."""
         return 2**31 - 1 if _lifted.get() else self.most
 
     def error(self, where: str) -> CurateError:
         return CurateError(f"{where}: {self.fault.format(self.most)}")
 
     def check(self, amount: float, where: str) -> None:
+        """Raise if `amount` is over the limit, unless the limits are lifted."""
         if amount > self.most and not _lifted.get():
             raise self.error(where)
 
@@ -54,7 +57,7 @@ SETTINGS = Limit(1_000_000, "it is larger than the limit of {:,} bytes. Is it th
 
 @contextmanager
 def lifted() -> Iterator[None]:
-    """For files that a workspace has taken in already, and that must always open."""
+    """Suspend the limits, for files that a workspace already holds and must always open."""
     token = _lifted.set(True)
     try:
         yield
@@ -63,35 +66,26 @@ def lifted() -> Iterator[None]:
 
 
 def check_shape(rows: int, columns: int, where: str) -> None:
+    """Refuse a table with too many columns or cells."""
     COLUMNS.check(columns, where)
     CELLS.check(rows * columns, where)
 
 
 def check_unpacked(size: int, packed: int, where: str) -> None:
+    """Refuse data that is too large once unpacked, in itself or for its `packed` size."""
     UNPACKED.check(size, where)
     if size > FREE_TO_SWELL_BYTES:
         SWELLING.check(size / packed, where)
 
 
-def check_streams(streams: Iterable[IO[bytes]], packed: Callable[[], int], where: str) -> None:
-    """Unpack without keeping anything, since a size that an archive states may be false.
-
-    `packed` gives the size of what they have come from so far.
-    """
-    size = 0
-    for stream in streams:
-        with stream:
-            while chunk := stream.read(_CHUNK_BYTES):
-                check_unpacked(size := size + len(chunk), packed(), where)
-
-
 def check_nesting(value: Any, where: str) -> None:
+    """Refuse lists and dictionaries that are nested too deeply."""
     level, depth = [value] if isinstance(value, dict | list) else [], 0
     while level:
         NESTING.check(depth := depth + 1, where)
         level = [
             part
-            for whole in level
-            for part in (whole.values() if type(whole) is dict else whole)
+            for container in level
+            for part in (container.values() if type(container) is dict else container)
             if type(part) is dict or type(part) is list
         ]

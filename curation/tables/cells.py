@@ -1,4 +1,4 @@
-"""Typed values as the text that a person would see."""
+"""Turn typed values into text, and keep a spreadsheet from running text as a formula."""
 
 import json
 import math
@@ -11,10 +11,10 @@ from curation.core.text import parse_number
 
 # A spreadsheet runs a CSV cell that starts like this as a formula, unless an apostrophe leads.
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
-_GUARDED = r"^'('*[=+\-@\t\r])"
 
 
 def as_text(value: object) -> str:
+    """Return a value as the text that a person would see in its cell."""
     if isinstance(value, str):
         return value
     if value is None:
@@ -35,12 +35,12 @@ def as_text(value: object) -> str:
     return str(value)
 
 
-def guard(text: str) -> str:
-    """Keep a CSV cell from being run as a formula. `unguard` is the inverse."""
+def escape_formula(text: str) -> str:
+    """Put an apostrophe before a CSV cell that a spreadsheet would run as a formula."""
     return f"'{text}" if _FORMULA.match(text) and parse_number(text) is None else text
 
 
-def unguard(column: pd.Series) -> pd.Series:
-    if not column.str.startswith("'").any():
-        return column
-    return column.str.replace(_GUARDED, r"\1", regex=True)
+def unescape_formulas(column: pd.Series) -> pd.Series:
+    """Remove the apostrophes that `escape_formula` adds."""
+    escaped = column.str.startswith("'").any()
+    return column.str.replace(f"^'({_FORMULA.pattern})", r"\1", regex=True) if escaped else column

@@ -1,4 +1,4 @@
-"""CSV, TSV and their kin."""
+"""Read CSV, TSV and other delimited text."""
 
 import csv
 import re
@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterator
 from contextlib import suppress
 from io import BytesIO, TextIOWrapper
 from itertools import islice
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+from pyarrow import csv as arrow
 
 from curation.core import limits
 from curation.core.errors import CurateError
@@ -16,11 +18,11 @@ from curation.tables.table import (
     SAMPLE_ROWS,
     Row,
     Table,
-    below_header,
-    extent,
+    count_known_names,
+    filled_width,
     find_header,
+    from_body,
     from_grid,
-    known_cells,
 )
 
 _SEPARATORS = {",": "commas", "\t": "tabs", ";": "semicolons", "|": "bars", " ": "spaces"}
@@ -33,45 +35,44 @@ class _BadQuotesError(CurateError):
 
 
 def parse_delimited(text: str, name: str, known: Collection[str]) -> Table:
+    """Read delimited text. The `known` column names help to find the separator and the header."""
     csv.field_size_limit(limits.CELL.now)
     if declared := _DECLARED.match(text):
         separator, text = declared[1], text[declared.end() :]
     else:
         separator = _choose_separator(text, known)
     how = f"separated by {_SEPARATORS[separator]}"
-    sample = _sample(text, separator)
+    sample = _sample_rows(text, separator)
+    at = find_header(sample, known)
     # Short rows are filled up, so a small file can stand for a vast table.
-    width = len(sample[find_header(sample, known) or 0]) if sample else 0
+    width = len(sample[at or 0]) if sample else 0
     limits.COLUMNS.check(width, name)
     if '"' not in text:
         limits.CELLS.check(width * text.count("\n"), name)
-    if table := _parse_plain(text, sample, name, separator, known, how):
-        return table
+    if at == 0 and (columns := _parse_with_arrow(text, separator, width)):
+        return from_body(name, sample[0], 0, columns, how)
     try:
-        return from_grid(name, _rows(text, name, separator), known, how)
+        return from_grid(name, _read_rows(text, name, separator), known, how)
     except _BadQuotesError:
         if separator == "\t":  # Many tab-separated files have no quoting at all.
-            return from_grid(name, _rows(text, name, separator, quoting=False), known, how)
+            return from_grid(name, _read_rows(text, name, separator, quoting=False), known, how)
         # Typed by hand, with spaces between a closing quote and the separator.
         tidy = re.sub(
             rf'("(?:[^"]|"")*+") *(?=[{separator}\r\n]|$)|"(?:[^"]|"")*+"',
-            lambda found: found[1] or found[0],
+            lambda match: match[1] or match[0],
             text,
         )
-        return from_grid(name, _rows(tidy, name, separator), known, how)
+        return from_grid(name, _read_rows(tidy, name, separator), known, how)
 
 
-def _parse_plain(
-    text: str, sample: list[Row], name: str, separator: str, known: Collection[str], how: str
-) -> Table | None:
-    """A large file with even rows and no quoted cell, read ten times faster by Arrow."""
-    if len(text) < _SAMPLE_CHARACTERS or separator == " ":
+def _parse_with_arrow(text: str, separator: str, width: int) -> list[pd.Series] | None:
+    """Return the columns below the first row, ten times faster than the csv module would.
+
+    This suits only a large file with even rows and no quoted cell, and gives None for any other.
+    """
+    if len(text) < _SAMPLE_CHARACTERS or separator == " " or f'{separator}"' in text[:10_000]:
         return None
-    if find_header(sample, known) != 0 or text.startswith('"') or f'{separator}"' in text[:10_000]:
-        return None
-    from pyarrow import csv as arrow
-
-    names = [str(position) for position in range(len(sample[0]))]
+    names = [str(position) for position in range(width)]
     try:
         grid = arrow.read_csv(
             pa.BufferReader(text.encode()),
@@ -82,14 +83,13 @@ def _parse_plain(
     except pa.ArrowInvalid:
         return None
     columns = [pd.Series(column, dtype="str").str.lstrip(" ") for column in grid.columns]
-    if any(column.str.startswith('"').any() for column in columns):
-        return None
-    return below_header(name, sample[0], 0, [c[1:].reset_index(drop=True) for c in columns], how)
+    has_quotes = any(column.str.startswith('"').any() for column in columns)
+    return None if has_quotes else [column[1:].reset_index(drop=True) for column in columns]
 
 
-def _reader(data: bytes, separator: str, *, quoting: bool, strict: bool) -> Iterator[list[str]]:
+def _open_reader(text: str, separator: str, *, quoting: bool, strict: bool = True) -> Iterator[Row]:
     return csv.reader(
-        TextIOWrapper(BytesIO(data), "utf-8", newline=""),
+        TextIOWrapper(BytesIO(text.encode()), "utf-8", newline=""),  # StringIO takes 4 times this.
         delimiter=separator,
         quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
         skipinitialspace=True,
@@ -97,13 +97,11 @@ def _reader(data: bytes, separator: str, *, quoting: bool, strict: bool) -> Iter
     )
 
 
-def _rows(text: str, name: str, separator: str, *, quoting: bool = True) -> Iterator[Row]:
-    row_names = _has_row_names(_sample(text, separator), separator)
+def _read_rows(text: str, name: str, separator: str, *, quoting: bool = True) -> Iterator[Row]:
+    row_names = _has_row_names(_sample_rows(text, separator), separator)
     number = 0
     try:
-        for number, row in enumerate(
-            _reader(text.encode(), separator, quoting=quoting, strict=True), 1
-        ):
+        for number, row in enumerate(_open_reader(text, separator, quoting=quoting), 1):
             yield ["", *row] if row_names and number == 1 else row
     except csv.Error as error:
         if "field limit" in str(error):
@@ -114,16 +112,17 @@ def _rows(text: str, name: str, separator: str, *, quoting: bool = True) -> Iter
         ) from None
 
 
-def _sample(text: str, separator: str) -> list[Row]:
+def _sample_rows(text: str, separator: str) -> list[Row]:
+    """Return the first rows, without a last one that the sample may have cut short."""
     rows: list[Row] = []
-    head = text[:_SAMPLE_CHARACTERS].encode()
+    reader = _open_reader(text[:_SAMPLE_CHARACTERS], separator, quoting=True, strict=False)
     with suppress(csv.Error):
-        rows.extend(islice(_reader(head, separator, quoting=True, strict=False), SAMPLE_ROWS))
+        rows.extend(islice(reader, SAMPLE_ROWS))
     return rows[:-1] if len(text) > _SAMPLE_CHARACTERS and len(rows) > 2 else rows
 
 
 def _has_row_names(sample: list[Row], separator: str) -> bool:
-    """R's write.table gives its column of row names no header cell."""
+    """Tell whether the first column has no header cell, as when R's write.table saved it."""
     if separator not in " \t" or len(sample) < 2 or len(sample[0]) < 2:
         return False
     body = [row for row in sample[1:] if row]
@@ -134,27 +133,34 @@ def _has_row_names(sample: list[Row], separator: str) -> bool:
     )
 
 
-def _choose_separator(text: str, known: Collection[str]) -> str:
-    def fit(separator: str) -> tuple[bool, int, float, int]:
-        sample = _sample(text, separator)
-        if _has_row_names(sample, separator):
-            sample[0] = ["", *sample[0]]
-        at = find_header(sample, known)
-        if at is None:
-            return False, 0, 0.0, 0
-        header, body = sample[at], [row for row in sample[at + 1 :] if extent(row)]
-        fitting = sum(extent(row) <= len(header) <= len(row) for row in body) / max(
-            len(body) + sum(map(bool, sample[:at])), 1
-        )
-        names = known_cells(header, known)
-        alone = known_cells(sample[0], known) and len(sample[0]) == 1 and not names
-        several = extent(header) > 1 and (names > 1 or fitting >= 0.3) and not alone
-        return several, names, fitting, extent(header)
+class _Fit(NamedTuple):
+    """How well a separator fits a file. A greater one fits better."""
 
-    fits = {separator: fit(separator) for separator in _SEPARATORS if separator != " "}
+    splits_columns: bool
+    known_names: int
+    even_share: float
+    width: int
+
+
+def _measure_fit(text: str, separator: str, known: Collection[str]) -> _Fit:
+    sample = _sample_rows(text, separator)
+    if _has_row_names(sample, separator):
+        sample[0] = ["", *sample[0]]
+    if (at := find_header(sample, known)) is None:
+        return _Fit(False, 0, 0.0, 0)
+    header, body = sample[at], [row for row in sample[at + 1 :] if filled_width(row)]
+    even_rows = sum(filled_width(row) <= len(header) <= len(row) for row in body)
+    even_share = even_rows / max(len(body) + sum(map(bool, sample[:at])), 1)
+    names, width = count_known_names(header, known), filled_width(header)
+    one_column = count_known_names(sample[0], known) and len(sample[0]) == 1 and not names
+    splits_columns = width > 1 and (names > 1 or even_share >= 0.3) and not one_column
+    return _Fit(splits_columns, names, even_share, width)
+
+
+def _choose_separator(text: str, known: Collection[str]) -> str:
+    """Return the separator that fits best. A space is the last resort, and must fit every row."""
+    fits = {separator: _measure_fit(text, separator, known) for separator in _SEPARATORS}
+    space = fits.pop(" ")
     best = max(fits, key=fits.__getitem__)
-    if not fits[best][0] and not fits[best][1]:
-        several, _, fitting, _ = fit(" ")
-        if several and fitting == 1:
-            return " "
-    return best
+    none_fits = not fits[best].splits_columns and not fits[best].known_names
+    return " " if none_fits and space.splits_columns and space.even_share == 1 else best

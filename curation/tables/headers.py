@@ -1,4 +1,4 @@
-"""Which column is which."""
+"""Find which column of a table holds each field."""
 
 import ast
 import json
@@ -37,24 +37,24 @@ TEXT_NAMES: Fields = {
 
 
 def known_names(fields: Fields, mapping: Mapping[str, str] | None = None) -> set[str]:
-    """Every header that would be recognised, folded."""
+    """Return every header that would be recognised, in its folded form."""
     names = {*fields, *(name for others in fields.values() for name in others)}
     names |= {name.replace("_", "") for name in names}
     return (names | {fold(header) for header in (mapping or {}).values()}) - {""}
 
 
 def position_of(table: Table, header: str) -> int:
-    """The one column that the user means by `header`."""
-    found = [at for at, name in enumerate(table.header) if name == header.strip()] or [
+    """Return the position of the one column that the user means by `header`."""
+    matches = [at for at, name in enumerate(table.header) if name == header.strip()] or [
         at for at, name in enumerate(table.header) if fold(name) == fold(header)
     ]
-    if not found:
+    if not matches:
         raise CurateError(
             f"{table.name} has no column {quoted(header)}. Its columns: {join_names(table.header)}."
         )
-    if len(found) > 1:
+    if len(matches) > 1:
         raise CurateError(f"{table.name} has several columns {quoted(header)}. Rename all but one.")
-    return found[0]
+    return matches[0]
 
 
 def find_columns(
@@ -63,7 +63,7 @@ def find_columns(
     mapping: Mapping[str, str] | None = None,
     required: Collection[str] = (),
 ) -> dict[str, int]:
-    """The position of each field's column.
+    """Return the position of each field's column.
 
     The user's `mapping` (field to header; "" for none) goes first, then a field's own name, then
     its other names. Two columns with an equal claim are an error, unless they hold the same cells.
@@ -72,21 +72,22 @@ def find_columns(
         require_one_of("field", fold(field), fields): header
         for field, header in (mapping or {}).items()
     }
-    found = {field: position_of(table, header) for field, header in mapping.items() if header}
+    positions = {field: position_of(table, header) for field, header in mapping.items() if header}
     headers = [header_key(name) for name in table.header]
     for own_name in (True, False):
         for field, others in fields.items():
-            if field in found or field in mapping:
+            if field in positions or field in mapping:
                 continue
             names = {header_key(name) for name in ([field] if own_name else others)}
             claims = [at for at, name in enumerate(headers) if name in names]
-            if claims := [at for at in claims if at not in found.values()]:
-                found[field] = _one_claim(table, field, claims)
-    require_columns(table, found, required)
-    return found
+            if claims := [at for at in claims if at not in positions.values()]:
+                positions[field] = _choose_column(table, field, claims)
+    require_columns(table, positions, required)
+    return positions
 
 
 def require_columns(table: Table, found: Collection[str], required: Collection[str]) -> None:
+    """Raise unless each `required` field is among those `found`."""
     if missing := [field for field in required if field not in found]:
         raise CurateError(
             f"{table.name} has no {' and no '.join(missing)} column. Its columns: "
@@ -95,7 +96,8 @@ def require_columns(table: Table, found: Collection[str], required: Collection[s
         )
 
 
-def _one_claim(table: Table, field: str, claims: list[int]) -> int:
+def _choose_column(table: Table, field: str, claims: list[int]) -> int:
+    """Return the one column that holds a field, passing over empty ones and exact copies."""
     if len(claims) > 1:
         claims = [at for at in claims if (table.column(at) != "").any()] or claims
     if any(not table.column(at).equals(table.column(claims[0])) for at in claims[1:]):
@@ -110,19 +112,15 @@ def _one_claim(table: Table, field: str, claims: list[int]) -> int:
 def describe_columns(
     table: Table, found: Mapping[str, int], used: Collection[int] = (), rest: str = "not read"
 ) -> str:
-    """Say how a table was read, and what became of the columns that are no field."""
-    named = [
-        field
-        if header_key(field) == header_key(table.header[at])
-        else f"{field}={quoted(table.header[at])}"
-        for field, at in found.items()
-    ]
-    others = table.other_columns({*found.values(), *used})
-    return "; ".join(
-        [table.how]
-        + ([f"columns: {', '.join(named)}"] if named else [])
-        + ([f"{rest}: {join_names(others, 8)}"] if others else [])
+    """Say how a table was read, and what became of the columns that hold no field."""
+    titles = {field: table.header[at] for field, at in found.items()}
+    named = ", ".join(
+        field if header_key(field) == header_key(title) else f"{field}={quoted(title)}"
+        for field, title in titles.items()
     )
+    others = join_names(table.other_columns({*found.values(), *used}), 8)
+    parts = [table.how, named and f"columns: {named}", others and f"{rest}: {others}"]
+    return "; ".join(filter(None, parts))
 
 
 def stack_columns(table: Table, headers: Sequence[str]) -> Table:
@@ -130,19 +128,14 @@ def stack_columns(table: Table, headers: Sequence[str]) -> Table:
     stacked = list(dict.fromkeys(position_of(table, header) for header in headers))
     # A `label` beside the annotators' columns is the item's, not a vote.
     taken = known_names({"annotator": ANNOTATOR_NAMES, "label": VOTE_NAMES, "note": NOTE_NAMES})
-    for at, name in enumerate(table.header):
-        if (
-            at not in stacked
-            and fold(name) in (*FLAGS, "flag", "flags")
-            and table.column(at).ne("").any()
-        ):
+    others = {at: name for at, name in enumerate(table.header) if at not in stacked}
+    for at, name in others.items():
+        if fold(name) in (*FLAGS, "flag", "flags") and table.column(at).ne("").any():
             raise CurateError(
                 f"{table.name}: nothing says whose flags are in {quoted(name)}. Put each flag in "
                 "its annotator's column, or give a row for each vote."
             )
-    rest = [
-        at for at, name in enumerate(table.header) if at not in stacked and fold(name) not in taken
-    ]
+    rest = [at for at, name in others.items() if fold(name) not in taken]
     parts = [
         table.cells[rest].assign(annotator=table.header[at], label=table.cells[at])
         for at in stacked
@@ -154,7 +147,7 @@ def stack_columns(table: Table, headers: Sequence[str]) -> Table:
 
 
 def split_list(cell: str, separators: Sequence[str]) -> list[str]:
-    """The parts of a cell: a JSON or Python list, or text joined by the first separator in it."""
+    """Split a cell that holds a JSON or Python list, or text joined by one of `separators`."""
     cell = cell.strip()
     if cell.startswith("[") and cell.endswith("]"):
         for parse in (json.loads, ast.literal_eval):

@@ -1,44 +1,44 @@
-"""Parquet files."""
+"""Read Parquet files."""
 
 import json
 from contextlib import suppress
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from curation.core import limits
 from curation.core.errors import CurateError
-from curation.tables.structured import text_column
+from curation.tables.structured import to_text_column
 from curation.tables.table import Table, from_columns
 
 
-def _size(cells: pa.Array) -> int:
-    """Once each use of a text has its own copy."""
+def _expanded_size(cells: pa.Array) -> int:
+    """Return the bytes that the cells take once each repeat of a text has its own copy."""
     if pa.types.is_dictionary(cells.type) and not pa.types.is_primitive(cells.type.value_type):
         return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
     if pa.types.is_struct(cells.type):
-        return sum(map(_size, cells.flatten()))
-    return _size(cells.values) if pa.types.is_nested(cells.type) else int(cells.nbytes)
+        return sum(map(_expanded_size, cells.flatten()))
+    return _expanded_size(cells.values) if pa.types.is_nested(cells.type) else int(cells.nbytes)
 
 
-def _read(data: bytes, name: str) -> pa.Table:
-    import pyarrow.parquet as pq
-
-    about = pq.read_metadata(pa.BufferReader(data))
-    leaves = range(about.num_columns)
-    # Not by each column's own metadata: where that is damaged, asking for it aborts the process.
-    groups = [*map(about.row_group, range(about.num_row_groups))]
+def _read_within_limits(data: bytes, name: str) -> pa.Table:
+    metadata = pq.read_metadata(pa.BufferReader(data))
+    leaves = range(metadata.num_columns)
+    # Go by row groups, since asking for a column's damaged metadata aborts the process.
+    groups = [*map(metadata.row_group, range(metadata.num_row_groups))]
     limits.check_shape(sum(group.num_rows for group in groups), len(leaves), name)
     limits.check_unpacked(sum(group.total_byte_size for group in groups), len(data), name)
     texts = [
-        leaf.path for leaf in map(about.schema.column, leaves) if leaf.physical_type == "BYTE_ARRAY"
+        leaf.path
+        for leaf in map(metadata.schema.column, leaves)
+        if leaf.physical_type == "BYTE_ARRAY"
     ]
-    coded = pq.ParquetFile(pa.BufferReader(data), read_dictionary=texts)
+    encoded = pq.ParquetFile(pa.BufferReader(data), read_dictionary=texts)
     size = 0
-    for at in range(about.num_row_groups):
-        columns = coded.read_row_group(at).columns
-        size += sum(_size(chunk) for column in columns for chunk in column.chunks)
+    for at in range(metadata.num_row_groups):
+        columns = encoded.read_row_group(at).columns
+        size += sum(_expanded_size(chunk) for column in columns for chunk in column.chunks)
         limits.UNPACKED.check(size, name)
     stored = pq.ParquetFile(pa.BufferReader(data)).read()
     stored.validate(full=True)
@@ -46,22 +46,21 @@ def _read(data: bytes, name: str) -> pa.Table:
 
 
 def _class_names(stored: pa.Table, title: str) -> dict[str, str]:
-    """`datasets` stores a label as its class index, and the names in the file's metadata."""
+    """Map the class indexes that `datasets` stores to their names. It writes -1 for no label."""
     with suppress(ValueError, TypeError, KeyError):
         features = json.loads(stored.schema.metadata[b"huggingface"])["info"]["features"]
-        return {str(at): str(label) for at, label in enumerate(features[title]["names"])} | {
-            "-1": ""
-        }
+        return {str(at): str(name) for at, name in enumerate(["", *features[title]["names"]], -1)}
     return {}
 
 
 def parse_parquet(data: bytes, name: str) -> Table:
+    """Read a Parquet file as a table of text."""
     try:
-        stored = _read(data, name)
-        titles, columns = stored.column_names, [*map(text_column, stored.columns)]
+        stored = _read_within_limits(data, name)
+        titles, columns = stored.column_names, [*map(to_text_column, stored.columns)]
+    except MemoryError:  # Arrow's own is also an ArrowException.
+        raise
     except (pa.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
-        if isinstance(error, MemoryError):
-            raise
         raise CurateError(
             f"{name} cannot be opened as Parquet ({error}). It may be cut short; save it again."
         ) from None
@@ -70,6 +69,4 @@ def parse_parquet(data: bytes, name: str) -> Table:
         for title, cells in zip(titles, columns, strict=True)
     ]
     header = ["" if title.startswith("__index_level_") else title for title in titles]
-    return from_columns(
-        name, header, columns, np.arange(len(stored) if columns else 0) + 1, "Parquet"
-    )
+    return from_columns(name, header, columns, "Parquet")

@@ -4,33 +4,32 @@ import os
 import re
 from collections.abc import Collection
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 import pandas as pd
 
 from curation.core.decoding import decode, strip_code_fence
 from curation.core.files import read_bytes
-from curation.tables.archives import without_gzip
-from curation.tables.cells import unguard
+from curation.tables.archives import decompress_gzip
+from curation.tables.cells import unescape_formulas
 from curation.tables.delimited import parse_delimited
 from curation.tables.parquet import parse_parquet
 from curation.tables.structured import from_frame, parse_json
 from curation.tables.table import Table
 
-TableSource = str | PathLike[str] | pd.DataFrame
+TableSource = str | os.PathLike[str] | pd.DataFrame
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
 
 
 def name_of(path: Path) -> str:
-    """A file's name as text, whatever its bytes."""
+    """Return a file's name as valid text, whatever bytes it has."""
     return os.fsencode(path.name).decode(errors="replace")
 
 
 def stored_name(path: Path) -> str:
-    """A name for a copy of the file, which is not taken for something that an editor left."""
+    """Return a name for a copy of the file that will not be taken for an editor's leftover."""
     return name_of(path).lstrip(".~$") or "table"
 
 
@@ -56,8 +55,8 @@ def parse_table(
     sheet: str | None = None,
     encoding: str | None = None,
 ) -> Table:
-    """Read the bytes of a file."""
-    data = without_gzip(data, name)
+    """Read a table from the bytes of a file, in whichever format they turn out to be."""
+    data = decompress_gzip(data, name)
     if data.startswith(b"PAR1") and (data.endswith(b"PAR1") or b"\x00" in data[:200]):
         return parse_parquet(data, name)
     if data.startswith(_WORKBOOK_MARKS):
@@ -70,5 +69,5 @@ def parse_table(
         table = parse_json(text, name)
     else:
         table = parse_delimited(text, name, known)
-        table = replace(table, cells=table.cells.apply(unguard))
+        table = replace(table, cells=table.cells.apply(unescape_formulas))
     return replace(table, how=f"{table.how}, {encoding}", encoding=encoding)

@@ -1,4 +1,7 @@
-"""What a zipped workbook will come to. Its reader lays out every cell up to the farthest one."""
+"""Measure a zipped workbook before reading it.
+
+The reader allocates every cell up to the farthest one, so a small file can take all the memory.
+"""
 
 import re
 from collections.abc import Iterator
@@ -17,8 +20,8 @@ _CHUNK_BYTES = 1 << 22
 _EMPTY_PER_FILLED = 1000
 
 
-def _pieces(archive: ZipFile, member: str) -> Iterator[bytes]:
-    """Cut after the end of a tag that closes, so that no cell is parted from its value."""
+def _read_pieces(archive: ZipFile, member: str) -> Iterator[bytes]:
+    """Yield a member's XML in pieces, cut at closing tags so that a cell keeps its value."""
     with archive.open(member) as file:
         rest = b""
         while chunk := file.read(_CHUNK_BYTES):
@@ -46,32 +49,30 @@ def _check_excel(archive: ZipFile, packed: int, name: str) -> None:
         if member.lower().endswith("sharedstrings.xml")
         for text in re.split(rb"<(?:\w+:)?si\b", archive.read(member))[1:]
     ]
-    size, failed = 0, []
+    size, error_cells = 0, list[str]()
     for member in members:
         rows = columns = filled = 0
-        for piece in _pieces(archive, member):
+        for piece in _read_pieces(archive, member):
             if cells := _FILLED.findall(piece):
                 letters, numbers = map(set, zip(*cells, strict=True))
                 columns = max(columns, *map(_column_number, letters))
                 rows, filled = max(rows, *map(int, numbers)), filled + len(cells)
             size += sum(lengths[at] for at in map(int, _SHARED.findall(piece)) if at < len(lengths))
-            failed += (
-                [found.decode() for found in _ERROR.findall(piece)] if b't="e"' in piece else []
-            )
+            if b't="e"' in piece:
+                error_cells += map(bytes.decode, _ERROR.findall(piece))
         _check_extent(rows, columns, filled, name)
         limits.check_unpacked(size, packed, name)
-    if failed:
-        notice(
-            f"{name}: an error value such as #NAME? was read as empty, in {join_names(failed, 5)}."
-        )
+    if error_cells:
+        where = join_names(error_cells, 5)
+        notice(f"{name}: an error value such as #NAME? was read as empty, in {where}.")
 
 
 def _check_open_document(archive: ZipFile, name: str) -> None:
-    """A row or a cell there may stand for any number of copies of itself."""
+    """Measure an OpenDocument file, in which a row or a cell can stand for many copies."""
     row = column = rows = columns = filled = 0
-    for piece in _pieces(archive, "content.xml"):
+    for piece in _read_pieces(archive, "content.xml"):
         for tag, attributes in _ODS_TAG.findall(piece):
-            times = int(found[1]) if (found := _ODS_REPEATS.search(attributes)) else 1
+            times = int(repeats[1]) if (repeats := _ODS_REPEATS.search(attributes)) else 1
             if tag == b"table":
                 row = rows = columns = filled = 0
             elif tag == b"table-row":
@@ -84,6 +85,7 @@ def _check_open_document(archive: ZipFile, name: str) -> None:
 
 
 def check_sheets(archive: ZipFile, packed: int, name: str) -> None:
+    """Refuse a workbook that is past the size limits, and name its cells with error values."""
     if "content.xml" in archive.namelist():
         _check_open_document(archive, name)
     else:

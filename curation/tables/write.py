@@ -14,12 +14,13 @@ from typing import IO, Any
 import orjson
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from curation.core.columns import to_list, to_records
 from curation.core.errors import CurateError, join_names
 from curation.core.files import atomic_write
 from curation.core.text import clean, escape_controls, escape_markdown
-from curation.tables.cells import as_text, guard
+from curation.tables.cells import as_text, escape_formula
 
 _CHUNK_ROWS = 50_000
 _SHEET_ROWS = 1_048_575
@@ -34,44 +35,46 @@ _LATEX = str.maketrans(
 )
 
 
-def _chunks(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
+def _split_rows(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
     for start in range(0, len(frame), _CHUNK_ROWS):
         yield frame.iloc[start : start + _CHUNK_ROWS]
 
 
-def _rows(frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+def _iterate_rows(frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    """Yield the header and then each row, as Python values."""
     yield tuple(str(name) for name in frame.columns)
-    for chunk in _chunks(frame):
+    for chunk in _split_rows(frame):
         yield from zip(*(to_list(column) for _, column in chunk.items()), strict=True)
 
 
-def _delimited(frame: pd.DataFrame, file: IO[bytes], separator: str) -> None:
+def _write_delimited(frame: pd.DataFrame, file: IO[bytes], separator: str) -> None:
     text = io.TextIOWrapper(file, encoding="utf-8", newline="")
     csv.writer(text, delimiter=separator).writerows(
-        [guard(as_text(cell)) for cell in row] for row in _rows(frame)
+        [escape_formula(as_text(cell)) for cell in row] for row in _iterate_rows(frame)
     )
     text.detach()
 
 
-def _json_lines(frame: pd.DataFrame, file: IO[bytes]) -> None:
-    for chunk in _chunks(frame):
+def _write_json_lines(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    for chunk in _split_rows(frame):
         file.writelines(orjson.dumps(row) + b"\n" for row in to_records(chunk))
 
 
-def _json(frame: pd.DataFrame, file: IO[bytes]) -> None:
+def _write_json(frame: pd.DataFrame, file: IO[bytes]) -> None:
     file.write(orjson.dumps(to_records(frame), option=orjson.OPT_INDENT_2) + b"\n")
 
 
-def _parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
-    import pyarrow.parquet as pq
-
+def _write_parquet(frame: pd.DataFrame, file: IO[bytes]) -> None:
     table = pa.Table.from_pandas(frame, preserve_index=False)
     pq.write_table(table.replace_schema_metadata(), file)
 
 
 @contextmanager
 def new_workbook(file: IO[bytes], constant_memory: bool = False) -> Iterator[Any]:
-    """Its bytes do not depend on when it is written. With `constant_memory`, rows go in order."""
+    """Open an xlsx workbook whose bytes do not depend on when it is written.
+
+    With `constant_memory`, the rows must be written in order.
+    """
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -87,7 +90,7 @@ def new_workbook(file: IO[bytes], constant_memory: bool = False) -> Iterator[Any
     file.write(packed.getbuffer())
 
 
-def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
+def _write_workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
     if len(frame) > _SHEET_ROWS:
         raise CurateError(f"A table of {len(frame):,} rows {_TOO_BIG}")
     with new_workbook(file, constant_memory=len(frame) > _CHUNK_ROWS) as book:
@@ -95,7 +98,7 @@ def _workbook(frame: pd.DataFrame, file: IO[bytes]) -> None:
         sheet.freeze_panes(1, 0)
         sheet.set_column(0, len(frame.columns), 18)
         text = book.add_format({"num_format": "@"})
-        for row, cells in enumerate(_rows(frame)):
+        for row, cells in enumerate(_iterate_rows(frame)):
             for column, cell in enumerate(cells):
                 if isinstance(cell, bool | int | float):
                     sheet.write(row, column, cell)
@@ -116,16 +119,18 @@ def write_text_cell(sheet: Any, row: int, column: int, text: str, style: Any) ->
         sheet.write_blank(row, column, None, style)
 
 
-def _markdown(frame: pd.DataFrame, file: IO[bytes]) -> None:
-    lines = [" | ".join(escape_markdown(as_text(cell)) for cell in row) for row in _rows(frame)]
+def _write_markdown(frame: pd.DataFrame, file: IO[bytes]) -> None:
+    lines = [
+        " | ".join(escape_markdown(as_text(cell)) for cell in row) for row in _iterate_rows(frame)
+    ]
     lines.insert(1, " | ".join(["---"] * len(frame.columns)))
     file.write("".join(f"| {line} |\n" for line in lines).encode())
 
 
-def _latex(frame: pd.DataFrame, file: IO[bytes]) -> None:
+def _write_latex(frame: pd.DataFrame, file: IO[bytes]) -> None:
     header, *rows = (
         " & ".join(escape_controls(clean(as_text(cell))).translate(_LATEX) for cell in row) + r" \\"
-        for row in _rows(frame)
+        for row in _iterate_rows(frame)
     )
     start = rf"\begin{{tabular}}{{l{'r' * (len(frame.columns) - 1)}}}"
     lines = [start, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}"]
@@ -133,19 +138,19 @@ def _latex(frame: pd.DataFrame, file: IO[bytes]) -> None:
 
 
 WRITERS: dict[str, Callable[[pd.DataFrame, IO[bytes]], None]] = {
-    ".csv": partial(_delimited, separator=","),
-    ".tsv": partial(_delimited, separator="\t"),
-    ".jsonl": _json_lines,
-    ".json": _json,
-    ".parquet": _parquet,
-    ".xlsx": _workbook,
-    ".md": _markdown,
-    ".tex": _latex,
+    ".csv": partial(_write_delimited, separator=","),
+    ".tsv": partial(_write_delimited, separator="\t"),
+    ".jsonl": _write_json_lines,
+    ".json": _write_json,
+    ".parquet": _write_parquet,
+    ".xlsx": _write_workbook,
+    ".md": _write_markdown,
+    ".tex": _write_latex,
 }
 
 
 def write_table(frame: pd.DataFrame, out: str | PathLike[str]) -> None:
-    """Write `frame` whole or not at all. A further `.gz` compresses it."""
+    """Write `frame` atomically, in the format of the file's suffix. A further `.gz` packs it."""
     path = Path(out).expanduser()
     name = path.name.lower()
     writer = WRITERS.get(Path(name.removesuffix(".gz")).suffix)

@@ -1,4 +1,4 @@
-"""Several files that are replaced together, or not at all.
+"""Replace several files together, or not at all.
 
 Each is first written beside its place. Then a journal names them all, and from that moment the
 change is made: if the renames are cut short, the next command finishes them.
@@ -26,14 +26,14 @@ _FORMAT = 1
 
 
 class Transaction:
-    """To the files below one folder. Until the end, reading one gives what it held before."""
+    """Changes to several files. Until it ends, each file still reads as it did before."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self) -> None:
         self.partials: dict[Path, Path] = {}
 
     @contextmanager
     def replacing(self, path: Path) -> Iterator[IO[bytes]]:
+        """Open the file that will replace `path` when the transaction ends."""
         if path in self.partials:
             raise AssertionError(f"{path} would lose its first change.")
         self.partials[path] = partial_path(path)
@@ -41,19 +41,20 @@ class Transaction:
             yield file
 
     def write(self, path: Path, data: bytes) -> None:
+        """Give `path` this content when the transaction ends."""
         with self.replacing(path) as file:
             file.write(data)
 
 
 @contextmanager
 def transaction(folder: Path) -> Iterator[Transaction]:
-    """The caller holds the lock."""
-    changes, journal = Transaction(folder), folder / JOURNAL
+    """Collect changes, and make them all if the block succeeds. The caller holds the lock."""
+    changes, journal = Transaction(), folder / JOURNAL
     try:
         yield changes
         if changes.partials:
             moves = {
-                path.relative_to(folder).as_posix(): [partial.name, _version(path)]
+                path.relative_to(folder).as_posix(): [partial.name, _checksum_if_present(path)]
                 for path, partial in changes.partials.items()
             }
             write_file(journal, json.dumps({"format": _FORMAT, "moves": moves}).encode())
@@ -70,8 +71,8 @@ def finish(folder: Path) -> None:
     try:
         require_format(stored := json.loads(journal.read_bytes()), _FORMAT, str(journal))
         moves = {
-            Path(name): (Path(name).with_name(own), version)
-            for name, (own, version) in stored["moves"].items()
+            Path(name): (Path(name).with_name(partial_name), version)
+            for name, (partial_name, version) in stored["moves"].items()
         }
         if any(path.anchor or ".." in path.parts for path in moves):
             raise ValueError
@@ -82,18 +83,21 @@ def finish(folder: Path) -> None:
     for path, (partial, version) in moves.items():
         if not (folder / partial).exists():
             continue
-        if path.parts[0] == "annotations" and _version(folder / path) not in (version, None):
-            _merge(folder / partial, folder / path)
+        if path.parts[0] == "annotations" and _checksum_if_present(folder / path) not in (
+            version,
+            None,
+        ):
+            _merge_lines(folder / partial, folder / path)
         else:
             move(folder / partial, folder / path)
     journal.unlink()
 
 
-def _version(path: Path) -> str | None:
+def _checksum_if_present(path: Path) -> str | None:
     return checksum(path) if path.exists() else None
 
 
-def _merge(partial: Path, path: Path) -> None:
+def _merge_lines(partial: Path, path: Path) -> None:
     """Keep the lines that came into the record meanwhile, as by a `git pull` after a kill."""
     lines = dict.fromkeys([*path.read_bytes().splitlines(), *partial.read_bytes().splitlines()])
     write_file(path, b"".join(line + b"\n" for line in lines))

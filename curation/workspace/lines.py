@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, cast
 import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow import json
 
 from curation.core.errors import CurateError, RowErrors, require_format
 from curation.core.schema import RECORD_FORMAT, Line, allowed_values, arrow_schema
@@ -20,18 +21,18 @@ _REPAIR = "Run `curate repair`, which sets it aside and deletes nothing."
 
 
 def read_lines(path: Path, kind: type[Line]) -> Iterator[pa.Table]:
-    """A file's lines, some at a time, or an error that names those at fault."""
+    """Yield a file's lines in batches, and then raise if any line was at fault."""
     errors, first = RowErrors(str(path), "line"), 1
     with path.open("rb") as file:
         while chunk := file.read(_CHUNK_BYTES) + file.readline():
-            if (lines := _parse(chunk, kind)) is not None:
+            if (lines := _parse_with_arrow(chunk, kind)) is not None:
                 yield lines
             else:
                 rows = []
                 for number, line in enumerate(chunk.split(b"\n"), first):
                     if fault := find_fault(line, kind, f"{path}, line {number},"):
                         errors.add(number, fault.message)
-                    elif stored := _stripped(line):
+                    elif stored := _strip_line(line):
                         rows.append(orjson.loads(stored))
                 if not errors.faults:
                     yield _from_rows(rows, kind, path)
@@ -46,10 +47,8 @@ def _from_rows(rows: list[dict[str, Any]], kind: type[Line], path: Path) -> pa.T
         raise CurateError(f"{path} has a number that is too large. Mend that line.") from None
 
 
-def _parse(chunk: bytes, kind: type[Line]) -> pa.Table | None:
-    """None unless every line is plainly sound."""
-    from pyarrow import json
-
+def _parse_with_arrow(chunk: bytes, kind: type[Line]) -> pa.Table | None:
+    """Parse many lines at once. Return None if any of them needs a closer look."""
     # Arrow's reader does not go by lines, so it gets only those that each open an object.
     starts = chunk.count(b"\n{") + 1
     if not chunk.startswith(b"{") or starts != chunk.rstrip().count(b"\n") + 1:
@@ -82,34 +81,37 @@ def _is_time(text: str) -> bool:
 
 
 class Fault(NamedTuple):
+    """What is wrong with a line of the record."""
+
     message: str
     unreadable: bool = False
-    """Whether it is no line of the record at all, so that `repair` may set it aside."""
+    """Whether the line is torn or a conflict marker, so that `repair` may set it aside."""
 
 
-def _stripped(line: bytes) -> bytes:
-    """Without what an editor adds."""
+def _strip_line(line: bytes) -> bytes:
+    """Remove the byte-order mark and the white space that an editor may add."""
     return line.removeprefix(b"\xef\xbb\xbf").strip()
 
 
-def is_marker(line: bytes) -> bool:
-    return _stripped(line).startswith(_MARKERS)
+def is_conflict_marker(line: bytes) -> bool:
+    """Tell whether git wrote this line to mark a merge conflict."""
+    return _strip_line(line).startswith(_MARKERS)
 
 
 @cache
-def _adapter(kind: Any) -> Any:
+def _make_adapter(kind: Any) -> Any:
     from pydantic import TypeAdapter
 
     return TypeAdapter(kind)
 
 
 def find_fault(line: bytes, kind: type[Line], where: str) -> Fault | None:
-    """What is wrong with one line. An empty one is sound."""
+    """Return what is wrong with one line, or None if it is sound or empty."""
     from pydantic import ValidationError
 
-    if not (line := _stripped(line)):
+    if not (line := _strip_line(line)):
         return None
-    if is_marker(line):
+    if is_conflict_marker(line):
         return Fault(f"a git conflict marker. {_REPAIR}", unreadable=True)
     try:
         stored = orjson.loads(line)
@@ -119,12 +121,12 @@ def find_fault(line: bytes, kind: type[Line], where: str) -> Fault | None:
         return Fault(f"it is cut short, or not a JSON object. {_REPAIR}", unreadable=True)
     require_format(stored, RECORD_FORMAT, where)
     try:
-        _adapter(cast(Any, kind)).validate_json(line, strict=True)
+        _make_adapter(cast(Any, kind)).validate_json(line, strict=True)
     except ValidationError as error:
         fault = error.errors()[0]
         return Fault(f"{''.join(map(str, fault['loc'][:1]))}: {fault['msg']}.")
     if stored["format"] != RECORD_FORMAT:
         return Fault(f"format: it should be {RECORD_FORMAT}.")
-    return (
-        None if _is_time(stored["time"]) else Fault("time: it should be like 2030-01-31T09:30:00Z.")
-    )
+    if not _is_time(stored["time"]):
+        return Fault("time: it should be like 2030-01-31T09:30:00Z.")
+    return None

@@ -37,7 +37,7 @@ GIT_IGNORE = """\
 
 
 class Workspace:
-    """Any folder."""
+    """The paths of a workspace, which can be any folder, and its lock."""
 
     def __init__(self, root: Path) -> None:
         self.root = root
@@ -64,30 +64,28 @@ class Workspace:
         if self._lock.is_locked:
             yield
             return
-        made = [folder for folder in (self.data, self.root) if not folder.exists()]
+        new_folders = [folder for folder in (self.data, self.root) if not folder.exists()]
         self._acquire()
         try:
             journal.finish(self.data)
-            self._sweep()
+            self._remove_leftovers()
             yield
         finally:
             try:
                 unused = {path.name for path in self.data.iterdir()} <= {".lock"}
                 if not unused and not (self.data / ".gitignore").exists():
-                    with suppress(
-                        CurateError
-                    ):  # The work is done, and the next writer tries again.
+                    with suppress(CurateError):  # The next writer will try again.
                         write_file(self.data / ".gitignore", GIT_IGNORE.encode())
             finally:
                 self._lock.release()
-            if unused and made:
+            if unused and new_folders:
                 with suppress(OSError):
                     (self.data / ".lock").unlink(missing_ok=True)
-                    for folder in made:
+                    for folder in new_folders:
                         folder.rmdir()
 
     def report_path(self, name: str) -> Path:
-        """A path in reports/, which git ignores."""
+        """Return a path in reports/, and see to it that git ignores that folder."""
         if not (self.reports / ".gitignore").exists():
             write_file(self.reports / ".gitignore", b"*\n")
         return self.reports / name
@@ -105,17 +103,17 @@ class Workspace:
         except OSError as error:
             raise cannot_write(self.data, error) from error
 
-    def _sweep(self) -> None:
+    def _remove_leftovers(self) -> None:
         """Remove what a killed writer left unfinished."""
         remove([*self.data.glob(f".*{PARTIAL}"), *self.root.glob(f".curation.toml.*{PARTIAL}")])
         for folder in (self.raw, self.annotations, self.predictions, self.curated, self.work):
-            remove(_unfinished(folder))
+            remove(_find_partials(folder))
         with suppress(OSError):  # Reports are written without the lock, so one may be under way.
             long_ago = time.time() - _ABANDONED_SECONDS
-            remove(path for path in _unfinished(self.reports) if path.stat().st_mtime < long_ago)
+            remove(path for path in _find_partials(self.reports) if path.stat().st_mtime < long_ago)
 
 
-def _unfinished(folder: Path) -> list[Path]:
+def _find_partials(folder: Path) -> list[Path]:
     return [*folder.glob(f".*{PARTIAL}"), *folder.glob(f"*/.*{PARTIAL}")]
 
 
@@ -123,6 +121,7 @@ WorkspaceLike = str | PathLike[str] | Workspace
 
 
 def open_workspace(place: WorkspaceLike) -> Workspace:
+    """Return the workspace in a folder, after finishing any change that was cut short."""
     if isinstance(place, Workspace):
         return place
     root = Path(place).expanduser()
@@ -136,7 +135,7 @@ def open_workspace(place: WorkspaceLike) -> Workspace:
 
 
 def require_name(kind: str, name: str) -> str:
-    """Refuse a name that could not be a file's own."""
+    """Return `name`, or raise if it would not be safe as the name of a file."""
     if not _NAME.fullmatch(name) or name.endswith("."):
         raise CurateError(
             f"{quoted(name)} cannot name a {kind}. Use up to 64 letters, digits, dots, hyphens "

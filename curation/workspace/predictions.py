@@ -1,4 +1,4 @@
-"""Models' answers in data/predictions/: a Parquet file for each batch, never changed."""
+"""Store models' answers in data/predictions/, as a Parquet file per batch that never changes."""
 
 import pandas as pd
 import pyarrow as pa
@@ -16,7 +16,7 @@ KEY = ["item_id", "text_hash", "model", "prompt"]
 
 
 def read_predictions(workspace: Workspace) -> pd.DataFrame:
-    """The latest answer of each model and prompt to each item."""
+    """Return the latest answer of each model and prompt to each item."""
     tables = [arrow_schema(Prediction).empty_table()]
     for path in sorted(workspace.predictions.glob("[!.]*.parquet")):
         try:
@@ -31,7 +31,7 @@ def read_predictions(workspace: Workspace) -> pd.DataFrame:
     return to_frame(pa.concat_tables(tables)).drop_duplicates(KEY, keep="last", ignore_index=True)
 
 
-def _rows(answers: pd.DataFrame) -> pd.Series:
+def _hash_rows(answers: pd.DataFrame) -> pd.Series:
     shares = to_arrow(answers, arrow_schema(Prediction))["probabilities"].cast(
         pa.list_(pa.string())
     )
@@ -42,12 +42,12 @@ def _rows(answers: pd.DataFrame) -> pd.Series:
 def append_predictions(workspace: Workspace, answers: pd.DataFrame) -> int:
     """Store the answers that are new or changed, and count them. The caller holds the lock."""
     answers = answers.drop_duplicates(KEY, keep="last")
-    rows = _rows(answers)
-    new = ~rows.isin(_rows(read_predictions(workspace)))
+    hashes = _hash_rows(answers)
+    new = ~hashes.isin(_hash_rows(read_predictions(workspace)))
     if new.any():
         batches = (path.name.partition("-")[0] for path in workspace.predictions.glob("*.parquet"))
         number = max((int(batch) for batch in batches if batch.isdigit()), default=0) + 1
-        name = f"{number:06}-{digest(str(rows[new].sum()), 8)}.parquet"
+        name = f"{number:06}-{digest(str(hashes[new].sum()), 8)}.parquet"
         table = to_arrow(answers[new], arrow_schema(Prediction))
         with atomic_write(workspace.predictions / name) as file:
             pq.write_table(table.replace_schema_metadata({"format": str(FORMAT)}), file)

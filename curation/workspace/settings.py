@@ -1,4 +1,4 @@
-"""curation.toml."""
+"""Read and check a workspace's settings, which are in curation.toml."""
 
 import json
 import re
@@ -17,11 +17,15 @@ from curation.workspace.paths import Workspace
 
 _KEY_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+') *+\. *+"""
 _DEEP_KEY = re.compile(rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{limits.NESTING.most}}}")
+# pydantic takes a dataclass field's metadata as the arguments of its own `Field`, so these
+# constraints need no import of it. The description is the remedy that a message gives.
+_COUNT = {"ge": 1, "lt": 2**31, "description": "Give a whole number from 1 up."}
+_SHARE = {"ge": 0, "le": 1, "description": "Give a share from 0 to 1, such as 0.75."}
 
 
 @dataclass(frozen=True, kw_only=True)
 class SourceNotes:
-    """What the card says of a source: `[sources.NAME]`."""
+    """What a release's card says about a source, as given under `[sources.NAME]`."""
 
     description: str | None = None
     license: str | None = None
@@ -31,77 +35,73 @@ class SourceNotes:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(Policy):
+    """Everything in curation.toml: the policy, with its allowed ranges, and the sources' notes."""
+
+    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+
+    min_votes: int = field(default=Policy.min_votes, metadata=_COUNT)
+    confirm_share: float = field(default=Policy.confirm_share, metadata=_SHARE)
+    overturn_share: float = field(default=Policy.overturn_share, metadata=_SHARE)
+    min_flags: int = field(default=Policy.min_flags, metadata=_COUNT)
     sources: dict[str, SourceNotes] = field(default_factory=dict)
 
 
 def load_settings(workspace: Workspace) -> Settings:
+    """Return the workspace's settings, or the defaults if it has no curation.toml."""
     path = workspace.settings
     if not path.exists():
         return Settings()
-    text = (
-        decode(read_bytes(path, limits.SETTINGS), path.name)[0]
-        .replace("\r\n", "\n")
-        .replace("\r", "\n")
-    )
+    text, _ = decode(read_bytes(path, limits.SETTINGS), path.name)
+    values = _parse_toml(strip_code_fence(re.sub(r"\r\n?", "\n", text)), path.name)
+    limits.check_nesting(values, path.name)
     try:
-        if _DEEP_KEY.search(text):  # The parser's memory grows with the square of a key's depth.
-            raise RecursionError
-        given = _parse(strip_code_fence(text))
-    except RecursionError:
-        raise limits.NESTING.error(path.name) from None
-    except ValueError as error:
-        raise CurateError(
-            f"{path.name} is not valid TOML: {error}. Mend that line; text goes in straight quotes."
-        ) from None
-    limits.check_nesting(given, path.name)
-    try:
-        return parse_settings(given)
+        return parse_settings(values)
     except CurateError as error:
         raise CurateError(f"{path.name}: {error}") from None
 
 
-def _parse(text: str) -> dict[str, Any]:
-    with suppress(tomllib.TOMLDecodeError):
-        return tomllib.loads(text)
-    return tomllib.loads(text.replace("\xa0", " "))  # As copied from a web page.
+def _parse_toml(text: str, name: str) -> dict[str, Any]:
+    if _DEEP_KEY.search(text):  # The parser's memory grows with the square of a key's depth.
+        raise limits.NESTING.error(name)
+    try:
+        with suppress(tomllib.TOMLDecodeError):
+            return tomllib.loads(text)
+        return tomllib.loads(text.replace("\xa0", " "))  # Web pages have no-break spaces.
+    except RecursionError:
+        raise limits.NESTING.error(name) from None
+    except ValueError as error:
+        raise CurateError(
+            f"{name} is not valid TOML: {error}. Mend that line; text goes in straight quotes."
+        ) from None
 
 
 def parse_settings(given: Mapping[str, Any]) -> Settings:
+    """Check the keys and values of curation.toml, or of a manifest's policy."""
     from pydantic import TypeAdapter, ValidationError
 
-    _require_known(given, Settings)
-    if isinstance(given.get("splits"), dict):
-        _require_known(given["splits"], SplitShares)
-    if isinstance(sources := given.get("sources"), dict):
-        for notes in sources.values():
-            if isinstance(notes, dict):
-                _require_known(notes, SourceNotes)
     try:
+        # Only from JSON does strict mode take a list for a tuple and a table for a dataclass.
         settings = TypeAdapter(Settings).validate_json(json.dumps(given, default=str), strict=True)
     except ValidationError as error:
-        fault = error.errors()[0]
-        key = ".".join(map(str, fault["loc"]))
-        quotes = fault["type"] in ("int_type", "float_type", "bool_type")
-        hint = " Write it without quotes." * (quotes and isinstance(fault["input"], str))
-        raise CurateError(f"{key} = {fault['input']!r:.200}. {fault['msg']}.{hint}") from None
-    for key in ("min_votes", "min_flags"):
-        if not 1 <= getattr(settings, key) < 2**31:
-            raise CurateError(f"{key} = {getattr(settings, key)}. Give a whole number from 1 up.")
-    for key in ("confirm_share", "overturn_share"):
-        if not 0 <= getattr(settings, key) <= 1:
-            raise CurateError(f"{key} = {given[key]}. Give a share from 0 to 1, such as 0.75.")
-    shares = [getattr(settings.splits, split) for split in SPLITS] if settings.splits else [1]
-    if not (min(shares) >= 0 and abs(sum(shares) - 1) <= 0.011):
-        raise CurateError(
-            "Under [splits], give train, validation and test shares that add up to 1."
-        )
-    if settings.splits and abs(settings.splits.seed) >= 2**63:
-        raise CurateError("Under [splits], give a seed of up to 18 digits.")
+        raise CurateError(_describe_fault(error.errors()[0])) from None
+    if splits := settings.splits:
+        shares = [getattr(splits, split) for split in SPLITS]
+        if not (min(shares) >= 0 and abs(sum(shares) - 1) <= 0.011 and abs(splits.seed) < 2**63):
+            raise CurateError(
+                "Under [splits], give train, validation and test shares that add up to 1, "
+                "and a seed of up to 18 digits."
+            )
     return settings
 
 
-def _require_known(given: Mapping[str, Any], kind: type) -> None:
-    keys = [key.name for key in fields(kind)]
-    for key in given:
-        if key not in keys:
-            raise CurateError(unknown_name("key", key, keys))
+def _describe_fault(fault: Mapping[str, Any]) -> str:
+    """Turn one of pydantic's errors into a message that names the key and the remedy."""
+    path, value = fault["loc"], fault["input"]
+    section = {"splits": SplitShares, "sources": SourceNotes}.get(path[0], Settings)
+    remedies = {key.name: key.metadata.get("description") for key in fields(section)}
+    if fault["type"] == "unexpected_keyword_argument":
+        return unknown_name("key", path[-1], remedies)
+    remedy = remedies.get(path[-1]) or f"{fault['msg']}."
+    if isinstance(value, str) and fault["type"] in ("int_type", "float_type", "bool_type"):
+        remedy += " Write it without quotes."
+    return f"{'.'.join(map(str, path))} = {value!r:.200}. {remedy}"

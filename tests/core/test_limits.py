@@ -100,6 +100,7 @@ TOO_MUCH = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", TOO_MUCH)
 def test_past_a_limit_a_file_is_refused_in_little_memory(space, tmp_path, name):
     command, words, make = TOO_MUCH[name]
@@ -145,6 +146,7 @@ def test_a_cell_at_the_limit_is_read(space):
     assert len(curation.export("items", workspace=space, out=space / "out.csv")) == 5
 
 
+@pytest.mark.slow
 def test_a_table_that_was_taken_in_before_there_were_limits_still_opens(space, monkeypatch):
     monkeypatch.setattr(limits, "EMPTY_SHEET", limits.EMPTY_SHEET._replace(most=10_000))
     with limits.lifted():

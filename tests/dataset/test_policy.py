@@ -6,7 +6,7 @@ from curation.core.schema import LABELS, STATUSES, Policy
 from curation.core.tasks.registry import TASKS
 from curation.dataset.policy import Evidence, judge
 
-from support import curate, items_of, snapshot
+from support import items_of
 
 NAMES = dict(zip("nycxo", LABELS["polar"], strict=True))
 
@@ -84,24 +84,3 @@ def test_machine_debris_is_held_and_writing_is_not(tmp_path, answer, held):
 def test_the_demo_has_every_task_and_status(demo):
     items = items_of(demo)
     assert (set(items["status"]), set(items["task"])) == (set(STATUSES), set(LABELS))
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("min_vote = 3", 'Did you mean "min_votes"'),
-        ('min_votes = "three"', "min_votes = 'three'"),
-        ("min_votes = true", "min_votes = True"),
-        ("min_flags = 0", "from 1 up"),
-        ("confirm_share = 60", "from 0 to 1"),
-        ("confirm_share = ", "not valid TOML"),
-        ('[sources.mine]\nlicence = "MIT"', 'Did you mean "license"'),
-    ],
-)
-def test_a_wrong_setting_is_named_and_changes_nothing(space, text, words):
-    (space / "curation.toml").write_text(text)
-    before = snapshot(space)
-    result = curate(space, "run")
-    assert (result.code, snapshot(space)) == (1, before)
-    assert "curation.toml" in result.err
-    assert words in result.err

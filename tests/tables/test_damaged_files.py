@@ -66,6 +66,7 @@ def attempt(folder, name, data):
     return result
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", READERS)
 def test_a_damaged_file_is_read_or_refused(tmp_path, name):
     sound = READERS[name][0]
@@ -80,6 +81,7 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name):
             raise
 
 
+@pytest.mark.slow
 def test_no_byte_of_a_parquet_file_can_bring_the_process_down():
     sound = pd.DataFrame({"id": [1], "answer": "Hardly."}).to_parquet(store_schema=False)
     refused = 0

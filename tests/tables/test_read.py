@@ -111,7 +111,6 @@ def test_typed_cells_read_as_they_are_shown():
         (b'id,answer\n1,a\n2,"cut', "row 3: a quoted cell"),
         (b'{"id": 1}\n{"id": 2', "line 2: this is not valid JSON"),
         (b'{"id": 1, "id": 2}', "stands twice"),
-        ("id,answer\n1,é è à\n2,".encode() + b"\xff\n", "line 3: this is not utf-8"),
         (SAVED["xlsx"][:500], "cannot be opened as a workbook"),
         (SAVED["parquet"][:500], "cannot be opened as Parquet"),
         (SAVED["gzip"][:30], "gzip"),

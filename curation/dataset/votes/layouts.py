@@ -58,51 +58,60 @@ _JOINERS = "#|;,\n"
 _SAMPLE_ROWS = 5000
 
 
+def _is_metadata(name: str) -> bool:
+    """Tell whether a folded header names something other than a vote, such as text or gold."""
+    return name in _NOT_VOTES or bool(_ABOUT_VOTES.search(name))
+
+
 class Layout(NamedTuple):
+    """Where a table keeps its items and votes. Columns are given by position."""
+
     kind: str
     item: list[int]
     """The columns that together name an item; none if each row is one."""
     votes: list[int]
-    found: dict[str, int]
+    fields: dict[str, int]
+    """The columns that were recognised by their headers."""
     joiner: str = ""
 
 
 @dataclass(frozen=True)
 class LayoutDetector:
-    """A table, and what the user said about it."""
+    """Works out a table's layout from its cells and the options that the user gave."""
 
     table: Table
     spelling: Spelling
-    kind: str | None = None
-    annotators: Sequence[str] = ()
-    columns: Mapping[str, str] | None = None
+    kind: str | None
+    annotators: Sequence[str]
+    columns: Mapping[str, str]
 
-    def layout(self) -> Layout:
-        found, kind = dict(self._found), self.kind
+    def detect(self) -> Layout:
+        """Return the table's layout, or raise with the option that would settle it."""
+        fields, kind = dict(self._fields), self.kind
         if self.annotators:
             votes = list(dict.fromkeys(position_of(self.table, name) for name in self.annotators))
             return Layout("wide", [at for at in self._item if at not in votes], votes, {})
         if kind == "transposed":
-            people = found.get("annotator", 0)
+            people = fields.get("annotator", 0)
             items = [*self.table.other_columns([people]).values()]
             return Layout(kind, [], items, {"annotator": people})
         if kind == "long" or (kind is None and self._is_long()):
-            return self._long(found)
-        if kind in (None, "joined") and (joined := self._joined()):
+            return self._long_layout(fields)
+        if kind in (None, "joined") and (joined := self._joined_layout()):
             return joined
-        item, rest = self._item, self._rest
+        item, rest = self._item, self._candidates
         if kind == "counts":
             named = {label_key(label) for label in self.spelling.labels}
             listed = [at for at, name in enumerate(self.table.header) if label_key(name) in named]
             words = [at for at in rest if self._is_free_text(at) or self._is_total(at, rest)]
             return Layout(kind, item, listed or [at for at in rest if at not in words], {})
-        if kind is None and len(rest) < 2 and "label" in found:
-            return Layout("long", item, [found["label"]], found)
+        if kind is None and len(rest) < 2 and "label" in fields:
+            return Layout("long", item, [fields["label"]], fields)
         # As in label, label_2, label_3.
-        stems = {re.sub(r"_?\d+$", "", fold(self.table.header[at])) for at in rest}
-        if "label" in found and fold(self.table.header[found["label"]]) in stems:
-            rest = sorted([found["label"], *rest])
-        votes = self._annotator_columns(rest)
+        stems = {re.sub(r"_?\d+$", "", self._folded[at]) for at in rest}
+        if "label" in fields and self._folded[fields["label"]] in stems:
+            rest = sorted([fields["label"], *rest])
+        votes = self._find_annotator_columns(rest)
         if kind is None:
             self._refuse_counts(votes)
         return Layout("wide", item, votes, {})
@@ -110,18 +119,22 @@ class LayoutDetector:
     def _stop(self, problem: str) -> NoReturn:
         raise CurateError(f"{self.table.name}: {problem}")
 
-    def _names(self, columns: Sequence[int]) -> str:
+    def _list_headers(self, columns: Sequence[int]) -> str:
         return join_names(quoted(self.table.header[at]) for at in columns)
 
     @cached_property
-    def _found(self) -> dict[str, int]:
-        columns, names = dict(self.columns or {}), [fold(name) for name in self.table.header]
+    def _folded(self) -> list[str]:
+        return [fold(name) for name in self.table.header]
+
+    @cached_property
+    def _fields(self) -> dict[str, int]:
+        columns, names = dict(self.columns), self._folded
         if "item_id" in names and "item" not in names:  # Beside it, `id` is the vote's own.
             columns.setdefault("item", "item_id")
-        found = find_columns(self.table, FIELDS, columns)
-        if "item" not in columns and "item" not in found and names[0] in _UNNAMED:
-            found |= {"item": 0} if self._keys[0].notna().any() else {}
-        return found
+        fields = find_columns(self.table, FIELDS, columns)
+        if "item" not in columns and "item" not in fields and names[0] in _UNNAMED:
+            fields |= {"item": 0} if self._keys[0].notna().any() else {}
+        return fields
 
     @cached_property
     def _keys(self) -> list[pd.Series]:
@@ -131,7 +144,7 @@ class LayoutDetector:
 
     @cached_property
     def _unclaimed(self) -> list[int]:
-        columns = self.table.other_columns(self._found.values()).values()
+        columns = self.table.other_columns(self._fields.values()).values()
         return [at for at in columns if self.table.header[at] or len(self._keys[at])]
 
     def _is_numeric(self, at: int) -> bool:
@@ -143,16 +156,13 @@ class LayoutDetector:
         return len(keys) > 2 and keys.nunique() > 0.7 * len(keys) and not self._is_numeric(at)
 
     def _is_total(self, at: int, columns: list[int]) -> bool:
-        """Whether a column is the sum of two or more others on every row."""
-        numbers = (
-            pd.concat({c: self._keys[c].map(parse_number) for c in columns}, axis=1)
-            .astype(float)
-            .fillna(0)
-        )
+        """Tell whether a column is the sum of two or more others on every row."""
+        parsed = {column: self._keys[column].map(parse_number) for column in columns}
+        numbers = pd.concat(parsed, axis=1).astype(float).fillna(0)
         return len(columns) > 2 and bool((2 * numbers[at] == numbers.sum(axis=1)).all())
 
-    def _shared(self, at: int, others: Sequence[int]) -> bool:
-        """Whether a column's cells are like those of other columns."""
+    def _resembles(self, at: int, others: Sequence[int]) -> bool:
+        """Tell whether a column's cells are like those of the other columns."""
         others = [other for other in others if other != at]
         if self._is_numeric(at) or self._keys[at].empty:
             return self._keys[at].empty or any(map(self._is_numeric, others))
@@ -162,129 +172,117 @@ class LayoutDetector:
     @cached_property
     def _item(self) -> list[int]:
         """The item's column: by its header, or a first column that plainly names the rows."""
-        if "item" in self._found or "item" in (self.columns or {}):
-            return [self._found["item"]] if "item" in self._found else []
-        if 0 not in self._unclaimed or _PERSON.fullmatch(fold(self.table.header[0])):
+        if "item" in self._fields or "item" in self.columns:
+            return [self._fields["item"]] if "item" in self._fields else []
+        if 0 not in self._unclaimed or _PERSON.fullmatch(self._folded[0]):
             return []
-        if _IDENTIFIER.fullmatch(fold(self.table.header[0])):
+        if _IDENTIFIER.fullmatch(self._folded[0]):
             return [0]
         keys, others = self._keys[0], self._unclaimed[1:]
         if len(keys) < 3 or not keys.is_unique or not self.table.column(0).ne("").all():
             return []
-        if not self._is_numeric(0) or not self._shared(0, others):
-            return [] if self._shared(0, others) else [0]
+        if not self._is_numeric(0) or not self._resembles(0, others):
+            return [] if self._resembles(0, others) else [0]
         serial = all(key.isdigit() for key in keys) and keys.map(int).is_monotonic_increasing
         repeats = all(self._keys[at].nunique() < 0.7 * len(keys) for at in others)
         return [0] if serial and repeats and len(others) > 1 else []
 
     @cached_property
-    def _rest(self) -> list[int]:
+    def _candidates(self) -> list[int]:
         """The columns that could hold votes."""
-        header = self.table.header
-        return [
-            at
-            for at in self._unclaimed
-            if at not in self._item
-            and fold(header[at]) not in _NOT_VOTES
-            and not _ABOUT_VOTES.search(fold(header[at]))
-        ]
+        names = {at: self._folded[at] for at in self._unclaimed if at not in self._item}
+        return [at for at, name in names.items() if not _is_metadata(name)]
 
     def _is_long(self) -> bool:
-        found = self._found
-        if "annotator" in found and "votes" not in found:
-            return "label" in found or not self._shared(found["annotator"], self._rest)
+        fields = self._fields
+        if "annotator" in fields and "votes" not in fields:
+            return "label" in fields or not self._resembles(fields["annotator"], self._candidates)
         return (
-            "label" in found and "item" in found and not self.table.column(found["item"]).is_unique
+            "label" in fields
+            and "item" in fields
+            and not self.table.column(fields["item"]).is_unique
         )
 
-    def _long(self, found: dict[str, int]) -> Layout:
-        rest, header = list(self._unclaimed), self.table.header
-        if "label" not in found:
-            answers = [at for at in rest if fold(header[at]) in ("answer", "response")]
-            candidates = [found["votes"]] if "votes" in found else self._rest or answers
+    def _long_layout(self, fields: dict[str, int]) -> Layout:
+        rest = self._unclaimed
+        if "label" not in fields:
+            answers = [at for at in rest if self._folded[at] in ("answer", "response")]
+            candidates = [fields["votes"]] if "votes" in fields else self._candidates or answers
             if len(candidates) != 1:
                 self._stop(
                     "which column holds the label? Give --column label=HEADER. If each column "
                     "is an item, give --layout transposed."
                 )
-            found["label"] = candidates[0]
-        require_columns(self.table, found, ["label"])
-        rest = [at for at in rest if at != found["label"]]
-        item = [found["item"]] if "item" in found else []
+            fields["label"] = candidates[0]
+        require_columns(self.table, fields, ["label"])
+        rest = [at for at in rest if at != fields["label"]]
+        item = [fields["item"]] if "item" in fields else []
         # R and pandas save row numbers as an unnamed column, and they are not a long table's items.
-        if item and fold(header[item[0]]) in _UNNAMED and self.table.column(item[0]).is_unique:
+        if item and self._folded[item[0]] in _UNNAMED and self.table.column(item[0]).is_unique:
             item = [] if rest else item
-        if not item and "item" not in (self.columns or {}):
-            item = [at for at in rest if fold(header[at]) in _TEXT] or rest
-            if len(item) > 1 and fold(header[item[0]]) not in _TEXT:
-                self._stop(f"which of {self._names(rest)} is the item? Give --column item=HEADER.")
-        require_no_rival(self.table, found, "label", self.columns or ())
-        for at in [
-            at for at in rest if fold(header[at]) == "source" and item and "annotator" in found
-        ]:
+        if not item and "item" not in self.columns:
+            item = [at for at in rest if self._folded[at] in _TEXT] or rest
+            if len(item) > 1 and self._folded[item[0]] not in _TEXT:
+                self._stop(
+                    f"which of {self._list_headers(rest)} is the item? Give --column item=HEADER."
+                )
+        require_no_rival(self.table, fields, "label", self.columns)
+        sources = [at for at in rest if self._folded[at] == "source"]
+        for at in sources if item and "annotator" in fields else []:
             # Ids that start again in each source would look like repeated votes.
-            cells, who = self.table.cells, [*item, found["annotator"]]
+            cells, who = self.table.cells, [*item, fields["annotator"]]
             if cells.duplicated(who).sum() > cells.duplicated([at, *who]).sum():
                 item = [at, *item]
-        return Layout("long", item, [found["label"]], found)
+        return Layout("long", item, [fields["label"]], fields)
 
-    def _joined(self) -> Layout | None:
-        found = self._found
-        named = [found[name] for name in ("votes", "label") if name in found]
-        for at in named[:1] or (self._rest if len(self._rest) == 1 else []):
+    def _joined_layout(self) -> Layout | None:
+        fields, expected = self._fields, self.kind or "votes" in self._fields
+        named = [fields[name] for name in ("votes", "label") if name in fields]
+        for at in named[:1] or (self._candidates if len(self._candidates) == 1 else []):
             keys = self._keys[at]
-            for joiner in ["[", *_JOINERS, *(" /" if self.kind or "votes" in found else "")]:
-                holds = (
-                    keys.str.startswith("[")
-                    if joiner == "["
-                    else keys.str.contains(joiner, regex=False)
-                )
-                if holds.any() and (holds.mean() >= 0.5 or self.kind or "votes" in found):
+            for joiner in ["[", *_JOINERS, *(" /" if expected else "")]:
+                holds = keys.str.contains(r"^\[" if joiner == "[" else re.escape(joiner))
+                if holds.any() and (holds.mean() >= 0.5 or expected):
                     return Layout("joined", self._item, [at], {}, joiner)
         if self.kind:
             self._stop("no column holds joined votes. Name it with --column votes=HEADER.")
         return None
 
-    def _out_of_range(self, at: int, votes: list[int]) -> bool:
-        """Whether most of a column's numbers lie beyond all the others', as ids would."""
+    def _is_out_of_range(self, at: int, votes: list[int]) -> bool:
+        """Tell whether most of a column's numbers lie beyond all the others', as ids would."""
         if len(votes) < 3 or not all(map(self._is_numeric, votes)) or self._keys[at].nunique() < 3:
             return False
         numbers = {column: self._keys[column].map(parse_number).dropna() for column in votes}
         own, others = numbers.pop(at), pd.concat(numbers.values())
         return bool(own.between(others.min(), others.max()).mean() < 0.5)
 
-    def _annotator_columns(self, rest: list[int]) -> list[int]:
+    def _find_annotator_columns(self, rest: list[int]) -> list[int]:
         header = self.table.header
-        named = [at for at in rest if _PERSON.fullmatch(fold(header[at]))]
-        alike = [at for at in rest if self._shared(at, rest)] or rest
+        named = [at for at in rest if _PERSON.fullmatch(self._folded[at])]
+        alike = [at for at in rest if self._resembles(at, rest)] or rest
         if len(named) > 1:
             votes = [at for at in named if at in alike or not self._is_free_text(at)]
-            doubtful = [
-                at
-                for at in rest
-                if at not in named and len(self._keys[at]) and self._shared(at, named)
-            ]
+            others = [at for at in rest if at not in named and len(self._keys[at])]
+            doubtful = [at for at in others if self._resembles(at, named)]
         else:
             votes = alike
             doubtful = [at for at in rest if at not in alike and not self._is_free_text(at)]
             if len({self._is_numeric(at) for at in votes if len(self._keys[at])}) > 1:
                 doubtful += [at for at in votes if self._is_numeric(at)]
-        doubtful += [at for at in votes if not header[at] or self._out_of_range(at, votes)]
+        doubtful += [at for at in votes if not header[at] or self._is_out_of_range(at, votes)]
         # As in rater1_label and rater1_time.
-        numbered = [found for at in named if (found := re.search(r"\d+_(\w+)$", fold(header[at])))]
-        if len({found[1] for found in numbered}) > 1 and len(
-            {found[0].partition("_")[0] for found in numbered}
-        ) < len(numbered):
+        pairs = [pair for at in named for pair in re.findall(r"(\d+)_(\w+)$", self._folded[at])]
+        if len({suffix for _, suffix in pairs}) > 1 and len(dict(pairs)) < len(pairs):
             doubtful += named
         if doubtful:
             self._stop(
-                f"it is not clear whether {self._names(doubtful)} holds an annotator's votes. "
-                "List the annotators' columns with --annotators A,B,C."
+                f"it is not clear whether {self._list_headers(doubtful)} holds an annotator's "
+                "votes. List the annotators' columns with --annotators A,B,C."
             )
         if not votes:
             self._stop(
-                f"no column holds votes among {self._names(range(len(header)))}. Name them with "
-                "--annotators A,B,C, or --column label=HEADER."
+                f"no column holds votes among {self._list_headers(range(len(header)))}. "
+                "Name them with --annotators A,B,C, or --column label=HEADER."
             )
         filled = [at for at in votes if len(self._keys[at])]
         if len(filled) > 1 and all(label_key(header[at]) in set(self._keys[at]) for at in filled):
@@ -292,7 +290,8 @@ class LayoutDetector:
         return votes
 
     def _refuse_counts(self, votes: list[int]) -> None:
-        names = [fold(self.table.header[at]) for at in votes]
+        """Stop if the columns could be counts of votes as well as annotators' ratings."""
+        names = [self._folded[at] for at in votes]
         if len(votes) < 2 or all(_PERSON.fullmatch(name) for name in names):
             return
         if not all(key.isdigit() and len(key) < 10 for at in votes for key in self._keys[at]):
@@ -309,6 +308,6 @@ class LayoutDetector:
         else:
             return
         self._stop(
-            f"the columns {self._names(votes)} could be counts of votes, since {why}. Give "
+            f"the columns {self._list_headers(votes)} could be counts of votes, since {why}. Give "
             "--layout counts if they are, or --layout wide if each is an annotator's ratings."
         )

@@ -16,11 +16,13 @@ from curation.stats.patterns import Patterns, find_patterns
 
 
 class NeedsOrderError(CurateError):
-    """The level asks for more than is known of the labels."""
+    """The level of measurement needs an order or numbers that the labels do not have."""
 
 
 @dataclass(frozen=True)
 class Ratings:
+    """A named set of votes, with the codes that the agreement statistics work on."""
+
     name: str
     votes: pd.DataFrame
     """`item`, `annotator` (may be missing) and `label`, one row per annotator and item.
@@ -34,21 +36,23 @@ class Ratings:
     repeats: pd.DataFrame | None = None
     """The earlier votes of an annotator who voted on an item again."""
     item_names: pd.Series | None = None
-    """With these, `item` is a position among them."""
+    """The items' names, if `item` holds positions among them and not the names themselves."""
 
     @cached_property
     def labelled(self) -> pd.DataFrame:
+        """The votes that have a label."""
         return select_rows(self.votes, self.votes["label"].notna())
 
     @cached_property
     def labels(self) -> list[str]:
+        """The labels in their given order, or else those in use, sorted."""
         used = self.labelled["label"].unique().tolist()
         if self.order is None:
             numeric = all(parse_number(label) is not None for label in used)
             return sorted(used, key=lambda label: (parse_number(label) if numeric else 0, label))
-        if strangers := sorted(set(used) - set(self.order)):
+        if unlisted := sorted(set(used) - set(self.order)):
             raise CurateError(
-                f"{self.name} has the labels {join_names(map(quoted, strangers))}, which are not "
+                f"{self.name} has the labels {join_names(map(quoted, unlisted))}, which are not "
                 f"among {join_names(self.order)}. List every label in --labels."
             )
         return list(self.order)
@@ -60,10 +64,10 @@ class Ratings:
     @cached_property
     def items(self) -> tuple[Integers, pd.Index]:
         """Each labelled vote's item as a number from 0, and the items' names."""
-        codes, found = pd.factorize(self.labelled["item"])
-        return codes, found if self.item_names is None else pd.Index(
-            self.item_names.take(found.to_numpy())
-        )
+        codes, names = pd.factorize(self.labelled["item"])
+        if self.item_names is not None:
+            names = pd.Index(self.item_names.take(names.to_numpy()))
+        return codes, names
 
     @cached_property
     def annotators(self) -> tuple[Integers, pd.Index]:
@@ -76,7 +80,7 @@ class Ratings:
         return find_patterns(self.items[0], self.label_codes, len(self.labels))
 
     def values(self, level: str) -> Floats:
-        """Where each label stands. Words are never put in alphabetical order."""
+        """Return each label's place on the scale. Words are never put in alphabetical order."""
         numbers = [parse_number(label) for label in self.labels]
         numeric = None not in numbers
         if level == "nominal" or (level == "ordinal" and (numeric or self.order)):

@@ -49,7 +49,7 @@ class FileOptions(TypedDict, total=False):
 
 
 def require_one_input(file: TableSource | None, options: FileOptions, selects: object) -> None:
-    """An option that would have no effect is a mistake."""
+    """Refuse options that would have no effect, being for a file or for a workspace only."""
     for name, value in options.items():
         require_one_of("option", name, FileOptions.__annotations__)
         if value and file is None and name != "labels":
@@ -59,18 +59,19 @@ def require_one_input(file: TableSource | None, options: FileOptions, selects: o
 
 
 def read_ratings(file: TableSource, options: FileOptions) -> Ratings:
+    """Read a table of votes in any layout. Only an annotator's last vote on an item counts."""
     step("Reading the votes")
     require_one_input(file, options, None)
     columns, annotators = dict(options.get("columns") or {}), options.get("annotators") or ()
     times = {"time": columns.pop("time")} if "time" in columns else {}
     known = known_names(FIELDS, columns) | set(map(fold, annotators))
     table = read_table(file, known, sheet=options.get("sheet"), encoding=options.get("encoding"))
-    table = _without_totals(table)
+    table = _drop_totals_row(table)
     labels, missing = options.get("labels") or (), options.get("missing") or ()
     spelling = Spelling([*map(str, labels)], [*map(str, missing)])
     kind = (kind := options.get("layout")) and require_one_of("layout", kind, LAYOUTS)
-    layout = LayoutDetector(table, spelling, kind, annotators, columns).layout()
-    votes = _votes(table, layout)
+    layout = LayoutDetector(table, spelling, kind, annotators, columns).detect()
+    votes = _extract_votes(table, layout)
     votes["label"] = spelling.read(votes["label"], table.name)
     given = votes["label"].notna()
     votes = votes[given | votes[list(FLAGS)].any(axis=1) if "broken" in votes else given]
@@ -78,52 +79,48 @@ def read_ratings(file: TableSource, options: FileOptions) -> Ratings:
     votes["annotator"] = unify_spelling(
         votes["annotator"], lambda name: annotator_key(name) or None
     )
-    people, names = pd.factorize(votes["annotator"])
-    pairs = pd.Series(pd.factorize(votes["item"])[0] * (len(names) + 1) + people)
-    repeated = pairs.duplicated("last").to_numpy() & (people >= 0)
+    named = votes["annotator"].notna().to_numpy()
+    repeated = votes.duplicated(["item", "annotator"], keep="last").to_numpy() & named
     if repeated.any():
-        if layout.kind == "long" and (found := _time_column(table, times)):
-            timed = in_time_order(votes, table.column(found["time"])[votes.index], table.name)
-            pairs = pairs.take(votes.index.get_indexer(timed.index))
-            repeated = pairs.duplicated("last").sort_index().to_numpy() & (people >= 0)
+        if layout.kind == "long" and (at := _find_time_column(table, times)) is not None:
+            timed = in_time_order(votes, table.column(at)[votes.index], table.name)
+            earlier = timed.duplicated(["item", "annotator"], keep="last")
+            repeated = earlier.reindex(votes.index).to_numpy() & named
         notice(
             f"{table.name}: an annotator voted on an item again after "
             f"{count(int(repeated.sum()), 'vote')} (rows "
             f"{join_names(map(str, votes.index[repeated].unique()), 5)}). Only the last counts."
         )
-    if len(names) and (people < 0).any():
-        notice(f"{table.name}: {count(int((people < 0).sum()), 'vote')} with no annotator.")
-    order = spelling.order
-    about = {"read_as": _describe(table, layout)}
-    latest = votes[~repeated] if repeated.any() else votes
-    return Ratings(table.name, latest.reset_index(drop=True), order, about, votes[repeated])
+    if named.any() and not named.all():
+        notice(f"{table.name}: {count(int((~named).sum()), 'vote')} with no annotator.")
+    about = {"read_as": _describe_reading(table, layout)}
+    latest = (votes[~repeated] if repeated.any() else votes).reset_index(drop=True)
+    return Ratings(table.name, latest, spelling.order, about, votes[repeated])
 
 
-def _time_column(table: Table, named: Mapping[str, str]) -> dict[str, int]:
+def _find_time_column(table: Table, named: Mapping[str, str]) -> int | None:
     try:
-        return find_columns(table, TIME_FIELD, named)
+        return find_columns(table, TIME_FIELD, named).get("time")
     except CurateError as error:
         if named:
             raise
         notice(f"{error} Until then, the rows' order counts.")
-        return {}
+        return None
 
 
-def _without_totals(table: Table) -> Table:
+def _drop_totals_row(table: Table) -> Table:
+    """Leave out a last row of totals or means, with a notice."""
     first = table.column(0)
-    if (
-        len(first) > 1
-        and fold(first.iloc[-1]) in SUMMARIES
-        and (first == first.iloc[-1]).sum() == 1
-    ):
+    title = first.iloc[-1]
+    if len(first) > 1 and fold(title) in SUMMARIES and (first == title).sum() == 1:
         others = table.cells.iloc[-1, 1:].str.strip()
         if all(not cell or cell[0] in "=-.0123456789" for cell in others):
-            notice(f"{table.name}: row {first.index[-1]}, {quoted(first.iloc[-1])}, was left out.")
+            notice(f"{table.name}: row {first.index[-1]}, {quoted(title)}, was left out.")
             return replace(table, cells=table.cells.iloc[:-1])
     return table
 
 
-def _item_names(table: Table, layout: Layout) -> pd.Series:
+def _name_items(table: Table, layout: Layout) -> pd.Series:
     if not layout.item:
         return text_series(map(str, range(1, len(table.cells) + 1)), table.cells.index)
     names = table.column(layout.item[0])
@@ -132,16 +129,16 @@ def _item_names(table: Table, layout: Layout) -> pd.Series:
     return names
 
 
-def _votes(table: Table, layout: Layout) -> pd.DataFrame:
-    """`item`, `annotator` and `label` as they were typed, indexed by row number."""
-    item = _item_names(table, layout)
+def _extract_votes(table: Table, layout: Layout) -> pd.DataFrame:
+    """Return each vote's `item`, `annotator` and `label` as typed, indexed by row number."""
+    item = _name_items(table, layout)
     nobody = text_series([None]).take(np.zeros(len(item), int)).set_axis(item.index)
-    people = table.column(layout.found["annotator"]) if "annotator" in layout.found else nobody
+    people = table.column(layout.fields["annotator"]) if "annotator" in layout.fields else nobody
     people = nobody if people.isin(["", "NA"]).all() else people
     base = pd.DataFrame({"item": item, "annotator": people})
     columns = {at: table.column(at) for at in layout.votes}
     if layout.kind == "long":
-        return base.assign(label=columns[layout.votes[0]], **_details(table, layout))
+        return base.assign(label=columns[layout.votes[0]], **_read_details(table, layout))
     if layout.kind in ("wide", "transposed"):
         names = [table.header[at] for at in columns]
         if len(set(map(annotator_key, names))) < len(names):
@@ -159,25 +156,25 @@ def _votes(table: Table, layout: Layout) -> pd.DataFrame:
         labels = text_series([label for code in codes.tolist() for label in parts[code]])
         rows = np.repeat(np.arange(len(base)), np.array([*map(len, parts)])[codes])
         return base.take(rows).assign(label=labels.array)
-    counts = _counts(table, columns)
+    counts = _read_counts(table, columns)
     return pd.concat(
         base.take(np.repeat(np.arange(len(base)), votes)).assign(label=table.header[at])
         for at, votes in counts.items()
     ).astype({"label": "str"})
 
 
-def _counts(table: Table, columns: Mapping[int, pd.Series]) -> dict[int, np.ndarray]:
+def _read_counts(table: Table, columns: Mapping[int, pd.Series]) -> dict[int, np.ndarray]:
     errors, counts = RowErrors(table.name), {}
     for at, cells in columns.items():
         keys = map_distinct(cells, lambda cell: "0" if is_missing(cell) else label_key(cell))
-        whole = keys.str.fullmatch(r"[0-9]{1,9}")
-        for row, cell in zip(cells.index[~whole], cells[~whole], strict=True):
+        is_count = keys.str.fullmatch(r"[0-9]{1,9}")
+        for row, cell in zip(cells.index[~is_count], cells[~is_count], strict=True):
             errors.add(
                 row,
                 f"{quoted(cell)} under {quoted(table.header[at])} is not a count. Mend it, or "
                 "list the columns of counts with --labels.",
             )
-        counts[at] = keys.where(whole, "0").astype("int64").to_numpy()
+        counts[at] = keys.where(is_count, "0").astype("int64").to_numpy()
     errors.check()
     if not counts or sum(int(votes.sum()) for votes in counts.values()) > _MOST_VOTES:
         raise CurateError(
@@ -187,15 +184,16 @@ def _counts(table: Table, columns: Mapping[int, pd.Series]) -> dict[int, np.ndar
     return counts
 
 
-def _details(table: Table, layout: Layout) -> dict[str, pd.Series]:
-    found, errors, details = layout.found, RowErrors(table.name), {}
-    if "seconds" in found:
-        details["seconds"] = read_seconds(table.column(found["seconds"]), errors)
-    if found.keys() & {"flags", *FLAGS}:
-        cells = {name: table.column(found.get(name)) for name in DETAIL_FIELDS}
+def _read_details(table: Table, layout: Layout) -> dict[str, pd.Series]:
+    """Return the seconds and the flags of a long table, where it has them."""
+    fields, errors, details = layout.fields, RowErrors(table.name), {}
+    if "seconds" in fields:
+        details["seconds"] = read_seconds(table.column(fields["seconds"]), errors)
+    if fields.keys() & {"flags", *FLAGS}:
+        cells = {name: table.column(fields.get(name)) for name in DETAIL_FIELDS}
         bits = read_flag_bits(cells, table.column(None), errors)
         details |= {flag: (bits & 2**bit) > 0 for bit, flag in enumerate(FLAGS)}
-        offered = read_truths(cells["flags_offered"], errors) | ("flags_offered" not in found)
+        offered = read_truths(cells["flags_offered"], errors) | ("flags_offered" not in fields)
         details["flags_offered"] = offered | (bits > 0)
     errors.check()
     return details
@@ -209,22 +207,17 @@ def _require_items(table: Table, layout: Layout, votes: pd.DataFrame) -> None:
         notice(f"{table.name} has no item column, so each row is an item with one vote.")
 
 
-def _describe(table: Table, layout: Layout) -> str:
+def _describe_reading(table: Table, layout: Layout) -> str:
     def names(columns: Sequence[int]) -> str:
-        return join_names(
-            (
-                quoted(table.header[at]) if table.header[at] else "the unnamed column"
-                for at in columns
-            ),
-            12,
-        )
+        titles = (table.header[at] for at in columns)
+        return join_names((quoted(name) if name else "the unnamed column" for name in titles), 12)
 
-    used = [at for name, at in layout.found.items() if name in ("annotator", "seconds", "flags")]
+    used = [at for name, at in layout.fields.items() if name in ("annotator", "seconds", "flags")]
     parts = [_KINDS[layout.kind], table.how]
     if layout.kind != "transposed":
         parts.append(f"items: {names(layout.item) or 'one to a row'}")
-    if "annotator" in layout.found:
-        parts.append(f"annotators: {names([layout.found['annotator']])}")
+    if "annotator" in layout.fields:
+        parts.append(f"annotators: {names([layout.fields['annotator']])}")
     parts.append(f"votes: {names(layout.votes)}")
     if others := table.other_columns([*layout.item, *layout.votes, *used]):
         parts.append(f"not read: {names([*others.values()])}")

@@ -1,4 +1,4 @@
-"""Labels in anyone's table: which cells are missing, and which spellings are one label."""
+"""Tell which cells of a user's table are missing votes, and which spellings are one label."""
 
 import re
 from collections import defaultdict
@@ -22,7 +22,7 @@ _STRAY_SHARE = 0.2
 
 
 def label_key(cell: str) -> str:
-    """What `Yes`, `yes ` and `YES.` share; and `1`, `1.0` and `1,0`."""
+    """Return the form that `Yes`, `yes ` and `YES.` share, as do `1`, `1.0` and `1,0`."""
     key = clean(normalize("NFKC", _COLOUR.sub("", cell))).casefold().replace("\u2212", "-")
     value = parse_number(key.replace(",", ".") if _DECIMAL_COMMA.fullmatch(key) else key)
     if value is None:
@@ -34,13 +34,13 @@ def label_key(cell: str) -> str:
 
 @dataclass(frozen=True)
 class Spelling:
-    """What the user said of the labels."""
+    """The labels and the marks for a missing vote that the user listed, if any."""
 
     labels: Sequence[str] = ()
     missing: Sequence[str] = ()
 
     def key(self, cell: str) -> str | None:
-        """None for a missing vote."""
+        """Return a cell's `label_key`, or None if it is a missing vote."""
         key = label_key(cell)
         if key in map(label_key, self.labels):
             return key
@@ -48,6 +48,7 @@ class Spelling:
 
     @property
     def order(self) -> list[str] | None:
+        """The listed labels in their order, or None if none were listed."""
         keys = [label_key(label) for label in self.labels]
         if len(set(keys)) < len(keys):
             raise CurateError("--labels names a label twice. Give each once.")
@@ -55,10 +56,8 @@ class Spelling:
         return [label if parse_number(key) is None else key for key, label in named] or None
 
     def read(self, cells: pd.Series, file: str) -> pd.Series:
-        """The labels in cells indexed by row number, each in one spelling."""
-        counts = dict(
-            zip((found := cells.value_counts()).index.tolist(), found.tolist(), strict=True)
-        )
+        """Return the labels in cells indexed by row number, each in one spelling."""
+        counts = {str(cell): uses for cell, uses in cells.value_counts().items()}
         forms = defaultdict(list)
         for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
             forms[self.key(cell)].append(cell)
@@ -81,18 +80,17 @@ class Spelling:
     def _refuse_strays(
         self, cells: pd.Series, forms: dict[str, list[str]], counts: dict[str, int], file: str
     ) -> None:
+        """Refuse labels that were not listed or, with no list, a few words among numbers."""
         words = [key for key in forms if parse_number(key) is None]
         if self.labels:
             strays = sorted(forms.keys() - set(map(label_key, self.labels)))
             fault = f"is not among --labels ({join_names(self.labels)}). Add it there"
         else:
-            share = sum(counts[cell] for key in words for cell in forms[key]) / max(
-                sum(counts[cell] for same in forms.values() for cell in same), 1
-            )
+            uses = {key: sum(counts[cell] for cell in same) for key, same in forms.items()}
+            share = sum(uses[key] for key in words) / max(sum(uses.values()), 1)
             strays = [key for key in words if share < _STRAY_SHARE or _SPREADSHEET_ERROR.match(key)]
             fault = "is unlike the other votes. Mend it, list every label in --labels"
         errors = RowErrors(file)
         wrong = cells[cells.isin([cell for key in strays for cell in forms[key]])]
-        for row, cell in zip(wrong.index, wrong, strict=True):
-            errors.add(row, f"{quoted(cell)} {fault}, or give it to --missing.")
+        errors.add_each(wrong.map(lambda cell: f"{quoted(cell)} {fault}, or give it to --missing."))
         errors.check()
