@@ -6,9 +6,9 @@ import sys
 import typer
 
 import curation
+from curation.cli import terminal
 from curation.cli.inspect import print_history
 from curation.cli.options import target
-from curation.cli.printing import terminal
 from curation.core.messages import count
 from curation.core.schema import TEXT_COLUMNS
 from curation.core.tasks.registry import TASKS

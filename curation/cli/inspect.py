@@ -7,10 +7,10 @@ from typing import Annotated, Any
 import typer
 
 import curation
-from curation.cli import completion
+from curation.cli import completion, terminal
 from curation.cli import options as opt
+from curation.cli.call import call
 from curation.cli.options import parse_commas, target
-from curation.cli.printing import terminal
 from curation.core.messages import count
 
 app = typer.Typer()
@@ -113,7 +113,7 @@ def export(
 
 @app.command()
 def flag(
-    sources: opt.Sources = None,
+    source: opt.Sources = None,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show.")] = 20,
     model: Annotated[
         str | None, typer.Option(metavar="NAME", help="Add a Hugging Face NLI or embedding model.")
@@ -122,11 +122,7 @@ def flag(
     json: opt.Json = False,
 ) -> None:
     """Run the checks, and list the most suspect items."""
-    result = curation.flag(
-        source=parse_commas(sources), top=top, model=model, out=out, workspace=target.folder
-    )
-    if json:
-        return terminal.print_json(result)
+    result = call(curation.flag, locals(), source=parse_commas(source))
     lines = []
     for row in terminal.jsonable(result):
         text = " / ".join(filter(None, (row["question"], row["utterance"], row["hypothesis"])))
@@ -145,8 +141,6 @@ def report(
     json: opt.Json = False,
 ) -> None:
     """Write one HTML page that needs no network."""
-    path = curation.make_report(out, workspace=target.folder)
-    if json:
-        return terminal.print_json({"path": path})
+    path = call(curation.make_report, locals(), to_json=lambda path: {"path": path})
     terminal.say(f"Wrote {path}. Open it in a browser.")
     terminal.next_step("show ID", "one item's whole history")

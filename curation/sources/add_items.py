@@ -104,17 +104,20 @@ def add_items(
         sheet=sheet,
         encoding=encoding,
     )
-    new = UserTable(source, raw, reading)
     with space.writing():
         earlier = _stored_tables(space, source, raw.name)
+        # The same bytes keep their stored encoding, since another guess would change their text.
+        known = next((table.reading.encoding for table, stored in earlier if stored == raw), None)
+        reading = dataclasses.replace(reading, encoding=encoding or known)
+        new = UserTable(source, raw, reading)
         if _has_whole_ids(new, [table for table, _ in earlier]):
             new.reading = reading = dataclasses.replace(reading, whole_ids=True)
         rows = new.rows
         kept = [] if replace else [*earlier]
-        for table, held in earlier:
-            if held.name == raw.name and not replace:
-                if held == raw or _overlap(rows, table.rows):
-                    kept.remove((table, held))
+        for table, stored in earlier:
+            if stored.name == raw.name and not replace:
+                if stored == raw or _overlap(rows, table.rows):
+                    kept.remove((table, stored))
                 else:
                     raw = RawFile(f"{raw.sha256[:8]}-{raw.name}", raw.data)
                     new = UserTable(source, raw, dataclasses.replace(reading, file=raw.name))
@@ -153,10 +156,10 @@ def _stored_tables(space: Workspace, source: str, coming: str) -> list[tuple[Use
     """Read the source's tables. The one that is `coming` in may be missing."""
     with limits.lifted():
         return [
-            (UserTable(source, held, how), held)
+            (UserTable(source, stored, how), stored)
             for how in store.load_read_options(space, source)
             if (path := space.raw / source / how.file).exists() or how.file != coming
-            for held in store.raw_files([path])
+            for stored in store.raw_files([path])
         ]
 
 
