@@ -15,13 +15,10 @@ from measure import timed, verdict
 TASKS = 10_000
 
 
-def annotate(client, project, tasks):
+def annotate(sdk, project, tasks):
     """Fill the project again, with three annotations on each task."""
     users = [
-        client.send("POST", "users/", {"email": f"simulated-{n}@example.org", "username": f"s{n}"})[
-            "id"
-        ]
-        for n in range(3)
+        sdk.users.create(email=f"simulated-{n}@example.org", username=f"s{n}").id for n in range(3)
     ]
     result = [
         {
@@ -35,10 +32,10 @@ def annotate(client, project, tasks):
         {"completed_by": user, "result": result, "lead_time": 5, "ground_truth": False}
         for user in users
     ]
-    client.send("DELETE", f"projects/{project}/tasks/")
+    sdk.tasks.delete_all_tasks(project)
     for start in range(0, TASKS, 2000):
         batch = [task | {"annotations": done} for task in tasks[start : start + 2000]]
-        client.send("POST", f"projects/{project}/import", batch)
+        sdk.projects.import_tasks(project, request=batch)
 
 
 if __name__ == "__main__":
@@ -52,13 +49,14 @@ if __name__ == "__main__":
             base_url=server.url,
             api_key=json.loads(server.account.read_text())["token"],
             timeout=600,
+            max_retries=0,
         )
         client = connect(open_workspace(folder))
-        client.send("DELETE", f"projects/{sdk.projects.create(title='warm-up').id}/")
+        sdk.projects.delete(sdk.projects.create(title="warm-up").id)
 
         ours, pushed = timed(curation.push_round, "big", workspace=folder)
         project = int(pushed["url"][0].rpartition("/")[2])
-        tasks = [{"data": task["data"]} for task in client.tasks(project)]
+        tasks = [{"data": task["data"]} for task in client.list_tasks(project)]
         config = sdk.projects.get(project).label_config.replace("curate-", "peer-")
         other = sdk.projects.create(title="peer", label_config=config, maximum_annotations=3)
         peer, _ = timed(sdk.projects.import_tasks, other.id, request=tasks)
@@ -69,7 +67,7 @@ if __name__ == "__main__":
             detail=f"{ours:.1f} s against {peer:.1f} s",
         )
 
-        annotate(client, project, tasks)
+        annotate(sdk, project, tasks)
         ours, pulled = timed(curation.pull_round, "big", simulated=True, workspace=folder)
         peer, listed = timed(
             lambda: sum(len(task.annotations) for task in sdk.tasks.list(project=project))

@@ -1,1 +1,1 @@
-"""People's work: votes and decisions on their way into the human record."""
+"""Annotation rounds and adjudication: how people's votes and decisions reach the record."""

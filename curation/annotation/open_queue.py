@@ -14,57 +14,50 @@ from curation.dataset.votes.counting import Integers
 
 
 def disputed_decisions(state: State) -> Integers:
-    """The decided items where `min_votes` or more later votes mostly go against the decision."""
-    votes = state.counted[
-        state.counted["item"].isin(state.decisions.index) & (state.counted["line"] >= 0)
-    ]
-    votes = from_categorical(votes)
+    """Return the decided items on which `min_votes` or more later votes mostly disagree."""
+    votes = state.counted
+    votes = from_categorical(
+        votes[votes["item"].isin(state.decisions.index) & (votes["line"] >= 0)]
+    )
     decided = state.decisions.loc[votes["item"]].set_axis(votes.index)
     times = state.record.judgments.rows(votes["line"].to_numpy(), ["time"])["time"]
     later = times.set_axis(votes.index) > decided["time"]
     flagged = votes["no_implicature"] | votes["broken"]
     excluded = decided["verdict"].isin(FLAGS)
-    against = pd.Series(
-        np.where(excluded, ~flagged, flagged | (votes["label"] != decided["verdict"])), votes.index
-    )
+    against = (flagged | (votes["label"] != decided["verdict"])).mask(excluded, ~flagged)
     counts = against[later].groupby(votes["item"][later]).agg(["sum", "size"])
     mostly = (counts["size"] >= state.settings.min_votes) & (2 * counts["sum"] > counts["size"])
     return counts.index[mostly].to_numpy(np.int64)
 
 
 def open_queue(state: State) -> pd.Series:
-    """Why each open item is open, by position, with one item for each text."""
+    """Return the reason that each open item is open, by position, listing each text once."""
     status, tally, twins = state.outcomes["status"], state.tally, state.twins
     released = status.isin(RELEASED).to_numpy()
     from_round = (tally.round_labels.sum(axis=1) + tally.offered) > 0
-    outcome = (
-        np.arange(tally.labels.shape[1])
-        == class_indexes(state.outcomes["released_label"], state.items)[:, None]
-    )
+    outcome = class_indexes(state.outcomes["released_label"], state.items)
+    other_labels = np.arange(tally.labels.shape[1]) != outcome[:, None]
+    dissent = (tally.round_labels * other_labels).any(axis=1)
+    ambiguous, flagged = status == "ambiguous", tally.flagged > 0
     undecided = ~state.items.index.isin(state.decisions.index)
-    grounds = {
+    reasons = {
         "Later votes go against the decision.": state.items.index.isin(disputed_decisions(state)),
         "No rule can settle it.": status.isin(["held", "conflict", "contested"]),
-        "A round left it ambiguous.": from_round & (status == "ambiguous"),
-        "A twin of it is ambiguous.": undecided
-        & released
-        & np.isin(twins, twins[status == "ambiguous"]),
-        "Someone flagged it.": undecided
-        & (released | (status == "unlabelled"))
-        & (tally.flagged > 0),
-        "Someone in a round dissented.": undecided
-        & released
-        & (tally.round_labels * ~outcome).any(axis=1),
+        "A round left it ambiguous.": from_round & ambiguous,
+        "A twin of it is ambiguous.": undecided & released & np.isin(twins, twins[ambiguous]),
+        "Someone flagged it.": undecided & (released | (status == "unlabelled")) & flagged,
+        "Someone in a round dissented.": undecided & released & dissent,
     }
     why: pd.Series = pd.concat(
         text_series([reason] * len(at), pd.Index(at))
-        for reason, applies in grounds.items()
+        for reason, applies in reasons.items()
         for at in [np.flatnonzero(applies)]
     )
     return why.loc[~pd.Index(twins[why.index]).duplicated()]
 
 
-def _with_one_more(item: Evidence) -> Iterator[Evidence]:
+def _add_one_vote(item: Evidence) -> Iterator[Evidence]:
+    """Yield the evidence as it would be after each possible next vote."""
     offered = item._replace(offered=item.offered + 1)
     for label in item.votes:
         yield offered._replace(
@@ -75,29 +68,25 @@ def _with_one_more(item: Evidence) -> Iterator[Evidence]:
 
 
 def pivotal(state: State) -> np.ndarray:
-    """Whether one more vote could move each item in or out of the release, or relabel it."""
+    """Return whether one more vote could relabel each item, or move it in or out of a release."""
     cases, case = distinct_evidence(
         state.items, state.tally, state.decisions["verdict"], state.held
     )
     policy = state.settings
     moves = [
-        any(judge(more, policy).label != judge(item, policy).label for more in _with_one_more(item))
+        any(judge(more, policy).label != judge(item, policy).label for more in _add_one_vote(item))
         for item in cases
     ]
     return np.asarray(np.array(moves)[case])
 
 
 def gold_labels(state: State) -> pd.Series:
-    """The label of each item that can measure annotators: decided, or unanimous and clean."""
+    """Return the labels that can test annotators: decided ones, and clean unanimous ones."""
     tally, status = state.tally, state.outcomes["status"]
-    as_shown = state.decisions[list(TEXT_COLUMNS)].isna().all(axis=1)
-    decided = (status == "decided") & state.items.index.isin(
-        as_shown.index[as_shown].difference(pd.Index(disputed_decisions(state)))
-    )
-    unanimous = (
-        (status == "confirmed")
-        & (tally.labels.max(axis=1) == tally.labels.sum(axis=1))
-        & (tally.flagged == 0)
-    )
+    unedited = state.decisions[list(TEXT_COLUMNS)].isna().all(axis=1)
+    trusted = unedited.index[unedited].difference(pd.Index(disputed_decisions(state)))
+    decided = (status == "decided") & state.items.index.isin(trusted)
+    one_label = tally.labels.max(axis=1) == tally.labels.sum(axis=1)
+    unanimous = (status == "confirmed") & one_label & (tally.flagged == 0)
     clean = unanimous & ~state.items.index.isin(state.findings["item"])
     return state.outcomes["released_label"].where(decided | clean).dropna()

@@ -1,4 +1,4 @@
-"""A round as it was view, beside the workspace as it now is."""
+"""A round's recorded items and votes, matched to the workspace's current items."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,6 +16,8 @@ from curation.workspace.paths import require_name
 
 @dataclass(frozen=True)
 class RoundView:
+    """One round of a workspace. Making a view of a round that does not exist is an error."""
+
     state: State
     name: str
 
@@ -32,46 +34,51 @@ class RoundView:
 
     @cached_property
     def selections(self) -> list[str]:
+        """Return the digests of the round's item lists. Only a merged record has several."""
         rounds = self.state.record.rounds
         return list(dict.fromkeys(rounds["items_digest"][rounds["name"] == self.name]))
 
     @cached_property
     def about(self) -> dict[str, Any]:
+        """Return the round's line in the record, with settings such as `votes_per_item`."""
         rounds = self.state.record.rounds
         return to_records(rounds[rounds["name"] == self.name])[0]
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        """In the order shown. `item` is a position, or -1 where it is gone or has other text."""
-        view = self.state.record.items_of(self.name)
-        return view.assign(item=locate(view, self.state.items, "gold"))
+        """Return the round's items in the order shown.
+
+        `item` is the position among the current items, or -1 if it is gone or its text has changed.
+        """
+        items = self.state.record.items_of(self.name)
+        return items.assign(item=locate(items, self.state.items, "gold"))
 
     @cached_property
     def present(self) -> pd.DataFrame:
+        """Return the round's items that still exist with the same text."""
         if gone := int((self.items["item"] < 0).sum()):
-            notice(f"{count(gone, 'item')} of {self.name} left out: gone, or with other text now.")
+            notice(f"Left out {count(gone, 'item')} of {self.name}, now removed or reworded.")
         return self.items[self.items["item"] >= 0]
 
-    def to_show(self) -> list[dict[str, Any]]:
-        """The items that can be sent out, each with its `key` and `selection`."""
+    def items_to_send(self) -> list[dict[str, Any]]:
+        """Return the items that can be sent out, each with its `key` and `selection`."""
         if self.present.empty:
             raise CurateError(f"No item of {self.name} is left to send out. Make a new round.")
         rows = self.state.items.take(self.present["item"].to_numpy())
-        return to_records(
-            rows.assign(**{name: self.present[name].array for name in ("key", "selection")})
-        )
+        keys = {name: self.present[name].array for name in ("key", "selection")}
+        return to_records(rows.assign(**keys))
 
     @cached_property
     def votes(self) -> pd.DataFrame:
-        """Each person's latest vote in this round on each of its items, counted or not."""
+        """Return each person's latest vote on each item of this round, counted or not."""
         votes, twins = self.state.all_votes, self.state.twins
         votes = votes[(votes["round"] == self.name) & (votes["item"] >= 0)]
         votes = latest_votes(votes, twins[votes["item"]]).assign(text=lambda v: twins[v["item"]])
-        view = self.present[["key", "kind", "gold"]].assign(text=twins[self.present["item"]])
-        return from_categorical(votes).merge(view, on="text")
+        items = self.present[["key", "kind", "gold"]].assign(text=twins[self.present["item"]])
+        return from_categorical(votes).merge(items, on="text")
 
     @cached_property
     def judged(self) -> pd.DataFrame:
-        """The suspects and audit items that have a vote."""
+        """Return the suspects and audit items that have a vote."""
         present = self.present
         return present[present["key"].isin(self.votes["key"]) & (present["kind"] != "gold")]

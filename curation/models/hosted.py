@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
+
 from curation.core.errors import CurateError
 from curation.core.messages import count, notice
 from curation.core.text import parse_number
@@ -25,20 +27,25 @@ FIRST_WAIT_SECONDS = 1.0
 _ATTEMPTS = 5
 _TIMEOUT_SECONDS = 300
 _GIVE_UP_AFTER = 8
+_OPTIONS_HINT = " Some models need --no-temperature, or more --max-tokens."
+_Reply = tuple[str | None, int | None]
+"""A call's answer and its HTTP status, each None if there was none."""
 
 
 def is_hosted(name: str) -> bool:
+    """Return whether a model's name starts with a provider's prefix, as in `openai:MODEL`."""
     return ":" in name and name.partition(":")[0] in PROVIDERS
 
 
 @dataclass
 class Hosted:
+    """A model behind an API, with the limits on how fast it may be called."""
+
     name: str
     base_url: str | None = None
     concurrency: int = 4
     per_minute: float | None = None
     temperature: float | None = 0.0
-    _not_before: float = 0.0
 
     def __post_init__(self) -> None:
         prefix, _, self._model = self.name.partition(":")
@@ -47,11 +54,11 @@ class Hosted:
             raise CurateError(
                 f"Give the address of {self.name} with --base-url, as http://HOST/v1."
             )
-        self._key = os.environ.get(self._variable or "", "").strip() or (
-            "none" if prefix in ("server", "ollama") else None
-        )
+        placeholder = "none" if prefix in ("server", "ollama") else None
+        self._key = os.environ.get(self._variable or "", "").strip() or placeholder
+        self._not_before = 0.0
 
-    def _client(self) -> Any:
+    def _connect(self) -> Any:
         if not self._key:
             raise CurateError(f"{self.name} needs a key. Set {self._variable}.")
         try:
@@ -61,9 +68,8 @@ class Hosted:
                 'A hosted model needs a client. In curate\'s folder, run: pip install ".[hosted]"'
             ) from None
         # Retries are made here, so that one rate limit pauses every worker.
-        options: dict[str, Any] = (
-            {"max_retries": 0} if self._provider in ("openai", "anthropic", "cohere") else {}
-        )
+        has_retries = self._provider in ("openai", "anthropic", "cohere")
+        options: dict[str, Any] = {"max_retries": 0} if has_retries else {}
         if self._provider == "cohere" and self.base_url:
             options["base_url"] = self.base_url  # any-llm does not pass api_base on to Cohere.
         return AnyLLM.create(
@@ -77,18 +83,22 @@ class Hosted:
         schemas: Sequence[Mapping[str, Any] | None],
         save: Callable[[int, str], None],
     ) -> None:
-        """Call `save` with each answer as it comes. A prompt whose call fails gets none."""
-        stop: list[str] = []
+        """Call `save` with each prompt's position and answer as it comes, unless its call fails."""
+        requests = [
+            self._build_request(*pair, tokens) for pair in zip(prompts, schemas, strict=True)
+        ]
+        self._stop_reasons: list[str] = []
         # A thread of its own, because a notebook's already runs an event loop.
         with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(asyncio.run, self._all(prompts, tokens, schemas, save, stop))
+            running = pool.submit(asyncio.run, self._send_all(requests, save))
             try:
                 failures = running.result()
             finally:
-                stop.append("")  # After Ctrl-C, calls that are paid for still finish and are saved.
-        if stop[0]:
+                # After Ctrl-C, calls that are paid for still finish and are saved.
+                self._stop_reasons.append("")
+        if reason := self._stop_reasons[0]:
             raise CurateError(
-                f"{self.name}: {stop[0]} The answers so far are saved; run it again to go on."
+                f"{self.name}: {reason} The answers so far are saved; run it again to go on."
             )
         if failures:
             notice(
@@ -96,89 +106,88 @@ class Hosted:
                 "Run it again for those."
             )
 
-    async def _all(
-        self,
-        prompts: Sequence[str],
-        tokens: int,
-        schemas: Sequence[Mapping[str, Any] | None],
-        save: Callable[[int, str], None],
-        stop: list[str],
+    def _build_request(self, prompt: str, schema: object, tokens: int) -> dict[str, Any]:
+        answer = {"name": "answer", "strict": True, "schema": schema}
+        return {
+            "messages": [{"role": "user", "content": prompt}],
+            "max_tokens": tokens,
+            "temperature": self.temperature,
+            "response_format": {"type": "json_schema", "json_schema": answer} if schema else None,
+        }
+
+    async def _send_all(
+        self, requests: Sequence[Any], save: Callable[[int, str], None]
     ) -> list[str]:
-        client, waiting = self._client(), iter(range(len(prompts)))
+        """Send the requests, a few at once, and return a description of each failure."""
+        client, waiting, stop = self._connect(), enumerate(requests), self._stop_reasons
         failures: list[str] = []
-        in_a_row = 0
+        streak = 0
 
         async def work() -> None:
-            nonlocal in_a_row
-            for at in waiting:
-                text, status = await self._call(client, prompts[at], tokens, schemas[at], stop)
-                in_a_row = 0 if text is not None else in_a_row + 1
-                if text is not None:
-                    save(at, text)
-                else:
-                    # A vendor's own message is not shown, since some quote the key.
-                    failures.append(f"status {status}" if status else "no usable reply")
-                    if status in (401, 403):
-                        stop.append(f"the key was refused ({status}). Check {self._variable}.")
-                    elif status == 404:
-                        stop.append("there is no such model (404). Check its name and --base-url.")
-                    elif in_a_row >= min(_GIVE_UP_AFTER, len(prompts)):
-                        hint = " Some models need --no-temperature, or more --max-tokens." * (
-                            status in (400, 200)
-                        )
-                        stop.append(
-                            f"{count(in_a_row, 'call')} in a row failed ({failures[-1]}).{hint}"
-                        )
+            nonlocal streak
+            for position, request in waiting:
                 if stop:
                     return
+                text, status = await self._send_with_retries(client, request)
+                streak = streak + 1 if text is None else 0
+                if text is not None:
+                    save(position, text)
+                    continue
+                # A vendor's own message is not shown, since some quote the key.
+                failures.append(f"status {status}" if status else "no usable reply")
+                if status in (401, 403):
+                    stop.append(f"the key was refused ({status}). Check {self._variable}.")
+                elif status == 404:
+                    stop.append("there is no such model (404). Check its name and --base-url.")
+                elif streak >= min(_GIVE_UP_AFTER, len(requests)):
+                    hint = _OPTIONS_HINT if status in (400, 200) else ""
+                    stop.append(f"{count(streak, 'call')} in a row failed ({failures[-1]}).{hint}")
 
         await asyncio.gather(*(work() for _ in range(self.concurrency)))
         return failures
 
-    async def _call(
-        self,
-        client: Any,
-        prompt: str,
-        tokens: int,
-        schema: Mapping[str, Any] | None,
-        stop: list[str],
-    ) -> tuple[str | None, int | None]:
+    async def _send_with_retries(self, client: Any, request: Any) -> _Reply:
         from any_llm.exceptions import AnyLLMError
 
-        form = {
-            "type": "json_schema",
-            "json_schema": {"name": "answer", "strict": True, "schema": schema},
-        }
-        options = {
-            "max_tokens": tokens,
-            "temperature": self.temperature,
-            "response_format": form if schema else None,
-        }
-        status = None
-        for attempt in range(_ATTEMPTS):
-            while (pause := self._not_before - time.monotonic()) > 0 and not stop:
-                await asyncio.sleep(min(pause, 0.5))
-            if stop:
-                break
-            self._not_before = time.monotonic() + (60 / self.per_minute if self.per_minute else 0)
-            try:
-                asked = client.acompletion(
-                    self._model, [{"role": "user", "content": prompt}], **options
-                )
-                choice = (await asyncio.wait_for(asked, _TIMEOUT_SECONDS)).choices[0]
-            except (AnyLLMError, TimeoutError, IndexError, TypeError) as error:
-                cause = getattr(error, "original_exception", None)
-                status = getattr(error, "status_code", None) or getattr(cause, "status_code", None)
-                if status and status < 500 and status not in (408, 409, 429):
-                    break
-                headers = getattr(getattr(cause, "response", cause), "headers", None) or {}
-                pause = (
-                    parse_number(str(headers.get("retry-after", "")))
-                    or FIRST_WAIT_SECONDS * 2**attempt
-                )
-                self._not_before = max(self._not_before, time.monotonic() + min(pause, 600))
-                continue
-            # A filtered reply, or one that spent all its tokens on hidden reasoning, is no answer.
-            lost = not choice.message.content and choice.finish_reason != "stop"
-            return None if lost else choice.message.content or "", 200
-        return None, status
+        errors = (AnyLLMError, TimeoutError, IndexError, TypeError)
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(lambda e: isinstance(e, errors) and _is_transient(e)),
+            stop=stop_after_attempt(_ATTEMPTS),
+            after=self._pause_all_workers,
+            reraise=True,
+        )
+        try:
+            return await retrying(self._send, client, request)
+        except errors as error:
+            return None, _status_of(error)
+
+    def _pause_all_workers(self, state: RetryCallState) -> None:
+        """Hold back every call for as long as the server asks, or else for a doubling time."""
+        cause = getattr(state.outcome and state.outcome.exception(), "original_exception", None)
+        headers = getattr(getattr(cause, "response", cause), "headers", None) or {}
+        asked = parse_number(str(headers.get("retry-after", "")))
+        pause = asked or FIRST_WAIT_SECONDS * 2 ** (state.attempt_number - 1)
+        self._not_before = max(self._not_before, time.monotonic() + min(pause, 600))
+
+    async def _send(self, client: Any, request: Any) -> _Reply:
+        """Make one call as soon as the rate limit allows, unless the run is stopping."""
+        while (pause := self._not_before - time.monotonic()) > 0 and not self._stop_reasons:
+            await asyncio.sleep(min(pause, 0.5))
+        if self._stop_reasons:
+            return None, None
+        self._not_before = time.monotonic() + (60 / self.per_minute if self.per_minute else 0)
+        reply = await asyncio.wait_for(client.acompletion(self._model, **request), _TIMEOUT_SECONDS)
+        text, ending = reply.choices[0].message.content, reply.choices[0].finish_reason
+        # A filtered reply, or one that spent all its tokens on hidden reasoning, is no answer.
+        return text or ("" if ending == "stop" else None), 200
+
+
+def _status_of(error: BaseException) -> int | None:
+    cause = getattr(error, "original_exception", None)
+    return getattr(error, "status_code", None) or getattr(cause, "status_code", None)
+
+
+def _is_transient(error: BaseException) -> bool:
+    """Return whether another attempt could succeed."""
+    status = _status_of(error) or 500
+    return status >= 500 or status in (408, 409, 429)

@@ -16,19 +16,20 @@ from playwright.sync_api import expect
 
 import curation
 from curation.annotation.label_studio.client import connect
-from curation.annotation.label_studio.server import environment
+from curation.annotation.label_studio.server import find_environment
 from curation.workspace import open_workspace
 
 from studio_support import PASSWORD, Annotator, proxy, result_of
 from support import UNRULY, curate, items_of, need, serving
 
-pytestmark = pytest.mark.extras
+pytestmark = [pytest.mark.extras, pytest.mark.slow]
 
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
     need(
-        shutil.which("label-studio", path=environment() / "bin"), "Label Studio: run curate studio"
+        shutil.which("label-studio", path=find_environment() / "bin"),
+        "Label Studio: run curate studio",
     )
     return tmp_path_factory.mktemp("studio")
 
@@ -125,10 +126,10 @@ def test_three_annotators_change_the_next_release(mamidi, server, people, admin,
 
     curation.new_round("study", ids=list(changed), audit=2, gold=1, workspace=mamidi)
     project = push(mamidi, "study")
-    sent = json.dumps(
-        [admin.repeat("GET", f"tasks/{task['id']}/") for task in admin.tasks(project)]
-    )
-    assert {key for task in admin.tasks(project) for key in task["data"]} == {
+    tasks = admin.list_tasks(project)
+    sent = json.dumps([people[0].call("GET", f"tasks/{task['id']}/") for task in tasks])
+    assert "item_key" in sent
+    assert {key for task in admin.list_tasks(project) for key in task["data"]} == {
         "item_key", "context", "question", "utterance",
     }  # fmt: skip
     assert not any(
@@ -166,7 +167,7 @@ def test_three_annotators_change_the_next_release(mamidi, server, people, admin,
 def test_edits_deletions_overwrites_and_stranded_tasks(tmp_path, people, admin):
     own_round(tmp_path, "messy", size=5, votes=2)
     project, (ann, bo, cy) = push(tmp_path, "messy"), people
-    tasks = [task["id"] for task in admin.tasks(project)]
+    tasks = [task["id"] for task in admin.list_tasks(project)]
     edited, deleted, overwritten = (ann.annotate(task, "no") for task in tasks[:3])
     assert pull(tmp_path, "messy") == {"new": 3}
     ann.call("PATCH", f"annotations/{edited}/", {"result": result_of("yes")})
@@ -190,9 +191,9 @@ def test_edits_deletions_overwrites_and_stranded_tasks(tmp_path, people, admin):
     pull(tmp_path, "messy")
     assert counted() == ["conditional", "no", *["other"] * 5, "yes"]
 
-    admin.repeat("DELETE", f"projects/{project}/")
+    admin.sdk.projects.delete(project)
     assert "lacks 5 tasks" in curate(tmp_path, "round", "pull", "messy").err
-    assert len(admin.tasks(push(tmp_path, "messy"))) == 5
+    assert len(admin.list_tasks(push(tmp_path, "messy"))) == 5
     assert (pull(tmp_path, "messy"), len(counted())) == ({}, 8)
 
 
@@ -222,8 +223,8 @@ def test_nothing_is_doubled_or_lost_through_a_failing_proxy(
     with serving(proxy(server.url, fault)) as address:
         monkeypatch.setenv("LABEL_STUDIO_URL", address)
         until_done("push", name)
-        (project,) = (one["id"] for one in admin.repeat("GET", "projects/", title=name)["results"])
-        assert sorted(int(task["data"]["utterance"]) for task in admin.tasks(project)) == [
+        (project,) = (one.id for one in admin.sdk.projects.list(title=name).items)
+        assert sorted(int(task["data"]["utterance"]) for task in admin.list_tasks(project)) == [
             *range(14)
         ]
         people[0].work(project, lambda data: "yes")
@@ -248,8 +249,9 @@ def test_push_and_pull_can_be_killed_midway(tmp_path, server, people, admin):
     killed_at("/import", "push")
     project = push(tmp_path, "killed")
     # An import that had timed out arrives after all.
-    admin.send("POST", f"projects/{project}/import", [{"data": admin.tasks(project)[0]["data"]}])
-    assert len(admin.tasks(push(tmp_path, "killed"))) == 6
+    late = [{"data": admin.list_tasks(project)[0]["data"]}]
+    admin.sdk.projects.import_tasks(project, request=late)
+    assert len(admin.list_tasks(push(tmp_path, "killed"))) == 6
     people[0].work(project, lambda data: "yes")
     killed_at("/api/users", "pull")
     assert pull(tmp_path, "killed") == {"new": 6}

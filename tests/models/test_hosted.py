@@ -8,7 +8,7 @@ from curation import CurateError
 from support import curate
 from vendor_support import stand_in
 
-pytestmark = pytest.mark.extras("any_llm")
+pytestmark = [pytest.mark.extras("any_llm"), pytest.mark.slow]
 VENDORS = ["openai", "anthropic", "google", "cohere", "ollama"]
 
 
@@ -67,8 +67,8 @@ def test_calls_at_once_are_limited(vendor):
 
 def test_nothing_is_sent_before_the_size_is_accepted_or_for_likelihoods(vendor, space):
     words = ["eval", "1.0.0", "--model", "openai:m", "--base-url", vendor.address]
-    said = curate(space, *words).err
-    assert "18 calls to openai:m" in said
-    assert "--yes" in said
+    message = curate(space, *words).err
+    assert "18 calls to openai:m" in message
+    assert "--yes" in message
     assert "gives no likelihoods" in curate(space, *words, "--mode", "likelihood", "--yes").err
     assert not vendor.bodies

@@ -1,19 +1,26 @@
-"""Label Studio's HTTP API.
+"""Call Label Studio through its SDK, which is imported only when a server is used.
 
-The SDK is not used. Its retries double imported tasks, its listing takes any 404 for the last page,
-and one of its errors prints the token.
+The SDK's retries are switched off, because they duplicate imported tasks. Its page iterators are
+not used, because they take any 404 for the last page.
 """
 
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
-from urllib.parse import urlsplit
+from itertools import count
+from typing import Any, NoReturn
+from urllib.parse import urlencode, urlsplit
 
 import orjson
-import requests
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception_type,
+    stop_after_attempt,
+    wait_exponential,
+)
 
 from curation.core.errors import CurateError, require_format
 from curation.core.messages import step
@@ -28,174 +35,154 @@ _FIELDS = (
     "id,data,annotations,draft_exists,created_at,updated_at,"
     "completed_by,updated_by,result,was_cancelled,lead_time"
 )
-_TIMEOUT_SECONDS = (10, 120)
 
 
-class UnsureError(CurateError):
-    """A request failed in a way that may pass, and may have been carried out all the same."""
+class TransientError(CurateError):
+    """A request failed, but may succeed later. The server may have carried it out all the same."""
 
 
-def waits() -> Iterator[None]:
-    """A turn for each attempt, with a longer pause before each."""
-    for attempt in range(ATTEMPTS):
-        time.sleep(FIRST_WAIT_SECONDS * 2 ** (attempt - 1) if attempt else 0)
-        yield
+def retrying(attempts: int = ATTEMPTS) -> Retrying:
+    """Return a policy that retries after a `TransientError`, waiting longer each time.
+
+    The last failure is raised as a plain `CurateError`, so that an outer loop does not retry it.
+    """
+
+    def give_up(state: RetryCallState) -> NoReturn:
+        raise CurateError(str(state.outcome and state.outcome.exception())) from None
+
+    return Retrying(
+        retry=retry_if_exception_type(TransientError),
+        stop=stop_after_attempt(attempts),
+        wait=wait_exponential(FIRST_WAIT_SECONDS),
+        retry_error_callback=give_up,
+    )
 
 
 class Client:
+    """A connection to one server. Pass the methods of `sdk` to `send` or `repeat` to call them."""
+
     def __init__(self, url: str, token: str, attempts: int = ATTEMPTS) -> None:
+        import httpx
+        from label_studio_sdk import LabelStudio
+        from label_studio_sdk.core.api_error import ApiError
+
         self._token, self._attempts = token.strip(), attempts
-        self._url = (url if "://" in url else f"http://{url}").strip().rstrip("/")
         try:
-            parts = urlsplit(self._url)
+            parts = urlsplit((url if "://" in url else f"http://{url}").strip().rstrip("/"))
         except ValueError:
             raise CurateError(f"{URL} is not an address. Give one like http://host:8080.") from None
+        # A password in the address would show in messages, and would be sent in the token's place.
         self.address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        self._server = f"Label Studio at {self.address}"
+        self._not_studio = f"{self.address} does not answer as Label Studio does. Check {URL}."
+        # The error that the SDK raises for a malformed token would print it.
         if not re.fullmatch(r"[\w.=+/-]+", self._token, re.ASCII):
             raise CurateError(f"{TOKEN} is not a token. Copy it from Account & Settings again.")
-        self._session = requests.Session()
-        # A personal access token is a JWT, which is exchanged for one that lasts five minutes.
-        self._personal = self._token.count(".") == 2
-        self._authorization = None if self._personal else f"Token {self._token}"
-
-    def _sign(self, request: Any) -> Any:
-        request.headers["Authorization"] = self._authorization
-        return request
-
-    def _once(
-        self, method: str, path: str, body: object, query: dict[str, Any], *, signed: bool = True
-    ) -> requests.Response:
+        timeout = httpx.Timeout(120, connect=10)
+        self._http = httpx.Client(timeout=timeout, event_hooks={"response": [self._check_status]})
         try:
-            response = self._session.request(
-                method,
-                f"{self._url}/api/{path}",
-                params=query,
-                data=None if body is None else orjson.dumps(body),
-                headers={"Content-Type": "application/json"},
-                auth=self._sign if signed else None,
-                timeout=_TIMEOUT_SECONDS,
-                allow_redirects=False,
+            self.sdk = LabelStudio(  # type: ignore[no-untyped-call]
+                base_url=self.address, api_key=self._token, httpx_client=self._http, max_retries=0
             )
-        except requests.RequestException:
-            raise UnsureError(
-                f"Label Studio at {self.address} does not answer. Start it (`curate studio`), or "
-                f"check {URL}, and run the command again."
-            ) from None
-        if response.status_code in (408, 429) or response.status_code >= 500:
+        except ApiError:
+            raise CurateError(f"{TOKEN} has expired. Make another in Account & Settings.") from None
+
+    def _check_status(self, response: Any) -> None:
+        """Raise for a failed response. This also sees the SDK's own requests for access tokens."""
+        status, request = response.status_code, response.request
+        if status in (408, 429) or status >= 500:
             pause = response.headers.get("Retry-After", "")
             time.sleep(min(int(pause), 60) if pause.isdigit() else 0)
-            raise UnsureError(
-                f"Label Studio at {self.address} answered {response.status_code}. "
-                "Run the command again later; nothing is doubled by that."
+            raise TransientError(
+                f"{self._server} answered {status}. Run the command again later; that duplicates "
+                "nothing."
             )
-        return response
-
-    def send(self, method: str, path: str, body: object = None, **query: Any) -> Any:
-        """One attempt, for a request that is not safe to repeat. A 404 gives None."""
-        response = self._once(method, path, body, query) if self._authorization else None
-        if self._personal and (response is None or response.status_code == 401):
-            response = self._once(
-                "POST", "token/refresh/", {"refresh": self._token}, {}, signed=False
+        if status in (401, 403) or (status == 400 and request.url.path.endswith("/refresh/")):
+            refusal = (
+                f"{self._server} refused the token ({status}). Set {TOKEN} to a personal access "
+                "token from Account & Settings; legacy tokens are off by default."
             )
-            if response.ok:
-                self._authorization = f"Bearer {self._content(response).get('access')}"
-                response = self._once(method, path, body, query)
-            elif response.status_code == 400:
-                response.status_code = 401
-        return None if response is None or response.status_code == 404 else self._content(response)
+            if status == 401 and request.headers.get("Authorization", "").startswith("Bearer"):
+                self.sdk.get_auth_headers(refresh=True)  # The server's clock may be ahead.
+                raise TransientError(refusal)
+            raise CurateError(refusal)
+        if status >= 400 and status != 404:
+            detail = str(orjson.loads(response.read())).replace(self._token, "…")[:400]
+            raise CurateError(f"{self._server} refused a request: {detail}")
+        response.raise_for_status()
 
-    def _content(self, response: requests.Response) -> Any:
-        status = response.status_code
-        if status in (401, 403):
-            raise CurateError(
-                f"Label Studio at {self.address} refused the token ({status}). Set {TOKEN} to a "
-                "personal access token from Account & Settings; legacy tokens are off by default."
+    def send(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """Make a request once, and return its result, or None after a 404."""
+        import httpx
+        from label_studio_sdk.core.api_error import ApiError
+
+        try:
+            return method(*arguments, **options)
+        except (httpx.RequestError, httpx.InvalidURL):
+            raise TransientError(
+                f"{self._server} does not answer. Start it (`curate studio`), or check {URL}, and "
+                "run the command again."
+            ) from None
+        except (httpx.HTTPStatusError, ApiError, ValueError, TypeError, AttributeError) as error:
+            if isinstance(error, httpx.HTTPStatusError) and error.response.status_code == 404:
+                return None
+            raise CurateError(self._not_studio) from None
+
+    def repeat(self, method: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        """Send a request that is safe to repeat, and retry it after a transient failure."""
+        return retrying(self._attempts)(self.send, method, *arguments, **options)
+
+    def find_projects(self, marker: str) -> list[int]:
+        """Return the ids of the projects whose form contains the marker, oldest first."""
+        ids, query = [], {"page_size": 100, "include": "id,label_config"}
+        for number in count(1):
+            page = self.repeat(self.sdk.projects.list, page=number, **query)
+            if page is None or page.items is None:
+                raise CurateError(self._not_studio)
+            ids += [project.id for project in page.items if marker in (project.label_config or "")]
+            if not page.response.next:
+                break
+        return sorted(ids)
+
+    def list_tasks(self, project: int) -> list[dict[str, Any]]:
+        """Return all of a project's tasks with their annotations. A partial list is an error."""
+        return retrying()(self._read_pages, project)
+
+    def _read_pages(self, project: int) -> list[dict[str, Any]]:
+        tasks: dict[int, dict[str, Any]] = {}
+        number, total = 1, 1
+        while (number - 1) * _PAGE < total:
+            if not (page := self.repeat(self._get_page, project, number)):
+                break
+            tasks |= {task["id"]: task for task in page["tasks"]}
+            number, total = number + 1, page["total"]
+            step(f"Read {len(tasks):,} of {total:,} tasks")
+        if len(tasks) != total:
+            raise TransientError(
+                f"The tasks of project {project} at {self.address} kept changing while they were "
+                "read. Run the command again."
             )
-        with suppress(orjson.JSONDecodeError):
-            content = orjson.loads(response.content or b"{}")
-            if status < 300:
-                return content
-            if status >= 400:
-                detail = str(content)[:400].replace(self._token, "…")
-                raise CurateError(f"Label Studio at {self.address} refused a request: {detail}")
-        raise self._not_studio()
+        return [task for _, task in sorted(tasks.items())]
 
-    def _not_studio(self) -> CurateError:
-        return CurateError(f"{self.address} does not answer as Label Studio does. Check {URL}.")
-
-    def repeat(self, method: str, path: str, body: object = None, **query: Any) -> Any:
-        """A request that is safe to repeat, tried until it gets through."""
-        for attempt, _ in enumerate(waits(), 1):
-            try:
-                return self.send(method, path, body, **query)
-            except UnsureError:
-                if attempt >= min(self._attempts, ATTEMPTS):
-                    raise
-        raise AssertionError
-
-    def projects(self, marker: str) -> list[dict[str, Any]]:
-        """The projects whose form has the marker, oldest first."""
-        found: list[dict[str, Any]] = []
-        page: Any = {"next": True}
-        while page["next"]:
-            page = self.repeat(
-                "GET",
-                "projects/",
-                page=len(found) // 100 + 1,
-                page_size=100,
-                include="id,label_config",
-            )
-            if not isinstance(page, dict) or "results" not in page:
-                raise self._not_studio()
-            found += page["results"]
-        return sorted(
-            (p for p in found if marker in (p["label_config"] or "")), key=lambda p: p["id"]
-        )
-
-    def tasks(self, project: int) -> list[dict[str, Any]]:
-        """Every task with its annotations and drafts, or an error. A part is never returned."""
-        for _ in waits():
-            found: dict[int, dict[str, Any]] = {}
-            number, total = 0, 1
-            while number * _PAGE < total:
-                number += 1
-                page = self.repeat(
-                    "GET",
-                    "tasks/",
-                    project=project,
-                    fields="all",
-                    include=_FIELDS,
-                    page=number,
-                    page_size=_PAGE,
-                )
-                if page is None:
-                    break
-                found |= {task["id"]: task for task in page["tasks"]}
-                total = page["total"]
-                step(f"Read {len(found):,} of {total:,} tasks")
-            if len(found) == total:
-                return [found[at] for at in sorted(found)]
-        raise CurateError(
-            f"The tasks of project {project} at {self.address} kept changing while they were read. "
-            "Run the command again."
-        )
-
-    def users(self) -> dict[int, str]:
-        return {user["id"]: user["email"] for user in self.repeat("GET", "users/") or ()}
+    def _get_page(self, project: int, number: int) -> Any:
+        """Return a page of tasks as JSON, since building the SDK's models would slow a pull."""
+        query = {"project": project, "page": number, "page_size": _PAGE}
+        url = f"{self.address}/api/tasks/?fields=all&include={_FIELDS}&{urlencode(query)}"
+        return self._http.get(url, headers=self.sdk.get_auth_headers()).json()
 
 
-def credentials(workspace: Workspace) -> tuple[str, str] | None:
-    """The server that the environment names, or else the workspace's own."""
+def find_credentials(workspace: Workspace) -> tuple[str, str] | None:
+    """Return the address and token that the environment names, or else the workspace's own."""
     if url := os.environ.get(URL):
         if not os.environ.get(TOKEN):
             raise CurateError(f"{URL} is set and {TOKEN} is not. Set it to your access token.")
         return url, os.environ[TOKEN]
-    account = stored_account(workspace)
+    account = load_account(workspace)
     return (account["url"], account["token"]) if account else None
 
 
-def stored_account(workspace: Workspace) -> dict[str, Any] | None:
-    """The login of the workspace's own server, if that has ever run."""
+def load_account(workspace: Workspace) -> dict[str, Any] | None:
+    """Return the login of the workspace's own server, or None if it has never run."""
     if not (path := workspace.studio / "account.json").exists():
         return None
     with suppress(orjson.JSONDecodeError):
@@ -206,10 +193,11 @@ def stored_account(workspace: Workspace) -> dict[str, Any] | None:
     raise CurateError(f"{path} is damaged. Restore it from a copy, or set {URL} and {TOKEN}.")
 
 
-def connect(workspace: Workspace, attempts: int = ATTEMPTS) -> Client:
-    if not (found := credentials(workspace)):
+def connect(workspace: Workspace) -> Client:
+    """Return a client for the server that the workspace uses."""
+    if not (credentials := find_credentials(workspace)):
         raise CurateError(
-            f"There is no Label Studio to use. Run `curate studio` in another terminal, or set "
+            "There is no Label Studio to use. Run `curate studio` in another terminal, or set "
             f"{URL} and {TOKEN}. Without a server, use `curate round sheets`."
         )
-    return Client(*found, attempts)
+    return Client(*credentials)

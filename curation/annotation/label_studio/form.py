@@ -9,8 +9,13 @@ KEY = "item_key"
 _FLAG_KEYS = {"no_implicature": "0", "broken": "9"}
 
 
-def labeling_config(task: Task, marker: str, context: bool) -> str:
-    """`marker` lets the project be found again, whatever it is renamed to."""
+def marker_of(selection: str) -> str:
+    """Return the text in a form by which a round's projects are found, even after a renaming."""
+    return f"curate-{selection}"
+
+
+def build_form(task: Task, marker: str, context: bool) -> str:
+    """Return a project's labeling config as XML. It shows a context only if `context` is set."""
     view = Element("View", className=marker)
     SubElement(view, "Style").text = ".part { margin-bottom: 0.75em; font-size: 1.1em; }"
     for name, heading in task.fields.items():
@@ -20,40 +25,29 @@ def labeling_config(task: Task, marker: str, context: bool) -> str:
         SubElement(part, "Header", value=heading, size="5")
         # Text shows markup as it is, and keeps line breaks.
         SubElement(part, "Text", name=f"{name}_text", value=f"${name}")
-    about = {"toName": "utterance_text", "showInline": "true"}
+    inline = {"toName": "utterance_text", "showInline": "true"}
     # A hidden control is not required, which is how a flag waives the label.
-    asked = SubElement(view, "View", visibleWhen="choice-unselected", whenTagName="flags")
-    SubElement(asked, "Header", value=task.question, size="4")
-    labels = SubElement(
-        asked,
-        "Choices",
-        about,
-        name="label",
-        choice="single-radio",
-        required="true",
-        requiredMessage="Choose a label, or set a flag.",
-        visibleWhen="choice-unselected",
-        whenTagName="flags",
-    )
+    unless_flagged = {"visibleWhen": "choice-unselected", "whenTagName": "flags"}
+    question = SubElement(view, "View", unless_flagged)
+    SubElement(question, "Header", value=task.question, size="4")
+    required = {"required": "true", "requiredMessage": "Choose a label, or set a flag."}
+    control = inline | {"name": "label", "choice": "single-radio"} | required | unless_flagged
+    labels = SubElement(question, "Choices", control)
     for hotkey, label in enumerate(task.scheme.entries, 1):
         hint = {"hint": label.description} if label.description else {}
         SubElement(labels, "Choice", hint, value=label.title, alias=label.name, hotkey=str(hotkey))
     SubElement(view, "Header", value="Or is something wrong with it?", size="5")
-    flags = SubElement(view, "Choices", about, name="flags", choice="multiple")
+    flags = SubElement(view, "Choices", inline, name="flags", choice="multiple")
     for flag, name in FLAG_NAMES.items():
         SubElement(flags, "Choice", value=name, alias=flag, hotkey=_FLAG_KEYS[flag])
-    note = {
-        "rows": "2",
-        "maxSubmissions": "1",
-        "editable": "true",
-        "placeholder": "Note (optional)",
-    }
-    SubElement(view, "TextArea", note, name="note", toName="utterance_text")
+    box = {"rows": "2", "maxSubmissions": "1", "editable": "true", "placeholder": "Note (optional)"}
+    SubElement(view, "TextArea", box, name="note", toName="utterance_text")
     indent(view)
     return tostring(view, encoding="unicode")
 
 
-def instructions(task: Task) -> str:
+def build_instructions(task: Task) -> str:
+    """Return the task's guidelines as HTML, with a paragraph on using Label Studio."""
     keys = (
         "Start with Label All Tasks, and do not open tasks from the list. The number keys choose, "
         "and Ctrl+Enter submits."

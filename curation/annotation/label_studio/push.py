@@ -1,127 +1,143 @@
 """`curate round push`: make the server hold each of a round's tasks exactly once."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
-from typing import Any
 
 import pandas as pd
 
-from curation.annotation.label_studio.annotations import drafts_of, key_of, stranded
-from curation.annotation.label_studio.client import Client, UnsureError, connect, waits
-from curation.annotation.label_studio.form import KEY, instructions, labeling_config
-from curation.annotation.label_studio.reconcile import Fetched, fetch, marker_of, record_tasks
+from curation.annotation.label_studio.annotations import count_drafts, find_stranded, key_of
+from curation.annotation.label_studio.client import Client, TransientError, connect, retrying
+from curation.annotation.label_studio.form import KEY, build_form, build_instructions, marker_of
+from curation.annotation.label_studio.reconcile import fetch_emails, fetch_tasks, record_tasks
 from curation.annotation.round_view import RoundView
 from curation.core.messages import count, notice, step
 from curation.core.tasks.registry import TASKS
 from curation.dataset.state import load_state
-from curation.workspace import WorkspaceLike, open_workspace
+from curation.workspace import Workspace, WorkspaceLike, open_workspace
 
 # A larger import can lock annotators out of a SQLite database.
 _BATCH = 2500
+_DataByKey = dict[str, dict[str, str]]
 
 
 def push_round(
     name: str, *, requeue: bool = False, simulated: bool = False, workspace: WorkspaceLike = "."
 ) -> pd.DataFrame:
-    """Make a project for each task of a round. Returns `task`, `url`, `tasks` and `added`.
+    """Send a round's items to Label Studio, with one project for each task, such as polar.
 
-    With `requeue`, the round is pulled (as `simulated` says), and annotations that take a place
-    without being a vote are deleted from the server, so that their tasks are served again.
+    Each item reaches the server exactly once, so it is safe to call again after an interruption.
+    The server is the one at `LABEL_STUDIO_URL`, or else the one that `studio` runs.
+
+    Args:
+        name: The round's name.
+        requeue: Also pull the round, and then delete the annotations that fill a place on the
+            server without being a vote, so that their items are served again.
+        simulated: Mark the votes that `requeue` pulls as scripted, not people's.
+        workspace: The workspace's folder.
+
+    Returns:
+        A row for each project, with its `task`, its `url`, the number of `tasks` that it should
+        hold, and how many of those this call `added`.
+
+    Raises:
+        CurateError: The round does not exist or has no items left, or the server cannot be
+            reached or refuses the token.
+
+    Example:
+        >>> _ = curation.new_round("may", budget=5, audit=0, gold=0, source="demo_answers")
+        >>> with curation.studio(port=0):
+        ...     [int(curation.push_round("may")["added"].sum()) for _ in range(2)]
+        [5, 0]
     """
     space = open_workspace(workspace)
     with space.writing():
         view = RoundView(load_state(space), name)
         client = connect(space)
-        tasks: dict[tuple[str, str], dict[str, dict[str, str]]] = defaultdict(dict)
-        for item in view.to_show():
+        projects: dict[tuple[str, str], _DataByKey] = defaultdict(dict)
+        for item in view.items_to_send():
             text = TASKS[item["task"]].form_text(item)
-            tasks[item["selection"], item["task"]][item["key"]] = {KEY: item["key"], **text}
+            projects[item["selection"], item["task"]][item["key"]] = {KEY: item["key"], **text}
         rows = []
-        for (selection, task), wanted in tasks.items():
-            project, fresh = _project(client, view, selection, task, wanted.values())
-            added = _fill(client, project, wanted, fresh)
+        for (selection, task), wanted in projects.items():
+            project = retrying()(_find_or_create_project, client, view, selection, task, wanted)
+            added = _import_missing(client, project, wanted)
             rows.append((task, f"{client.address}/projects/{project}", len(wanted), added))
         if requeue:
-            fetched = fetch(client, view)
-            record_tasks(space, view, fetched, simulated)
-            _requeue(client, RoundView(load_state(space), name), fetched)
+            _requeue(client, space, view, simulated)
     return pd.DataFrame(rows, columns=["task", "url", "tasks", "added"])
 
 
-def _project(
-    client: Client, view: RoundView, selection: str, task: str, texts: Collection[Mapping[str, str]]
-) -> tuple[int, bool]:
-    """The project's id, and whether it was just made."""
+def _find_or_create_project(
+    client: Client, view: RoundView, selection: str, task: str, wanted: _DataByKey
+) -> int:
+    """Return the id of the round's project for a task, creating it if the server has none."""
     marker = f"{marker_of(selection)}-{task}"
-    settings = {
-        "title": f"{view.name[:40]} ({task})",
-        "description": "Choose Label All Tasks to begin.",
-        "label_config": labeling_config(
-            TASKS[task], marker, any(text.get("context") for text in texts)
-        ),
-        "expert_instruction": instructions(TASKS[task]),
-        "show_instruction": True,
-        "maximum_annotations": view.about["votes_per_item"],
-        "enable_empty_annotation": False,
-        "show_collab_predictions": False,
-    }
-    failure = None
-    for _ in waits():
-        if found := client.projects(marker):
-            for spare in found[1:]:  # Left by a request that got through after it had timed out.
-                if not client.tasks(spare["id"]):
-                    client.repeat("DELETE", f"projects/{spare['id']}/")
-            return found[0]["id"], False
-        try:
-            return client.send("POST", "projects/", settings)["id"], failure is None
-        except UnsureError as error:
-            failure = error
-    raise failure or AssertionError
+    if projects := client.find_projects(marker):
+        for spare in projects[1:]:  # Left by a request that got through after it had timed out.
+            if not client.list_tasks(spare):
+                client.repeat(client.sdk.projects.delete, spare)
+        return projects[0]
+    has_context = any(data.get("context") for data in wanted.values())
+    project = client.send(
+        client.sdk.projects.create,
+        title=f"{view.name[:40]} ({task})",
+        description="Choose Label All Tasks to begin.",
+        label_config=build_form(TASKS[task], marker, has_context),
+        expert_instruction=build_instructions(TASKS[task]),
+        show_instruction=True,
+        maximum_annotations=view.about["votes_per_item"],
+        enable_empty_annotation=False,
+        show_collab_predictions=False,
+    )
+    return int(project.id)
 
 
-def _fill(client: Client, project: int, wanted: dict[str, dict[str, str]], fresh: bool) -> int:
-    """Send what is missing. After any doubt, what is there is read again before more is sent."""
-    there = set() if fresh else _tidy(client, project)
-    added, failure = len(wanted.keys() - there), None
-    for _ in waits():
-        if failure:
-            there = _tidy(client, project)
-        missing = [{"data": data} for key, data in wanted.items() if key not in there]
-        try:
+def _import_missing(client: Client, project: int, wanted: _DataByKey) -> int:
+    """Import the tasks that a project lacks, and return their number.
+
+    An import that seems to fail may have arrived, so each attempt first reads what is there.
+    """
+    missing_counts = []
+    for attempt in retrying():
+        with attempt:
+            present = _deduplicate(client, project)
+            missing = [{"data": data} for key, data in wanted.items() if key not in present]
+            missing_counts.append(len(missing))
             for start in range(0, len(missing), _BATCH):
                 step(f"Sending task {start + 1:,} of {len(missing):,}")
-                client.send("POST", f"projects/{project}/import", missing[start : start + _BATCH])
-        except UnsureError as error:
-            failure = error
-            continue
-        held = client.repeat("GET", f"projects/{project}/") or {}
-        if held.get("task_number") == len(there | wanted.keys()) or wanted.keys() <= _tidy(
-            client, project
-        ):
-            return added
-        failure = UnsureError("Label Studio did not keep every task. Run the command again.")
-    raise failure or AssertionError
+                batch = missing[start : start + _BATCH]
+                client.send(client.sdk.projects.import_tasks, project, request=batch)
+            summary = client.repeat(client.sdk.projects.get, project)
+            adds_up = summary and summary.task_number == len(present | wanted.keys())
+            if not adds_up and wanted.keys() - _deduplicate(client, project):
+                raise TransientError("Label Studio did not keep every task. Run the command again.")
+    return missing_counts[0]
 
 
-def _tidy(client: Client, project: int) -> set[str]:
-    """Delete second copies that nobody has worked on, and return the keys that are there."""
-    copies: dict[str, list[dict[str, Any]]] = defaultdict(list)
-    for task in client.tasks(project):
-        copies[key_of(task)].append(task)
-    copies.pop("", None)
-    spare = []
-    for same in copies.values():
-        same.sort(key=lambda task: not (task["annotations"] or drafts_of(task)))
-        spare += [task["id"] for task in same[1:] if not (task["annotations"] or drafts_of(task))]
+def _deduplicate(client: Client, project: int) -> set[str]:
+    """Delete the duplicate tasks that nobody has worked on, and return the project's keys."""
+    tasks = [task for task in client.list_tasks(project) if key_of(task)]
+    in_use = {
+        task["id"]: key_of(task) for task in tasks if task["annotations"] or count_drafts(task)
+    }
+    keys, spare = set(in_use.values()), []
+    for task in tasks:
+        if task["id"] not in in_use and key_of(task) in keys:
+            spare.append(task["id"])
+        keys.add(key_of(task))
     if spare:
-        selected = {"selectedItems": {"all": False, "included": spare}}
-        client.repeat("POST", "dm/actions", selected, id="delete_tasks", project=project)
-    return set(copies)
+        selected = {"all": False, "included": spare}
+        client.repeat(
+            client.sdk.actions.create, id="delete_tasks", project=project, selected_items=selected
+        )
+    return keys
 
 
-def _requeue(client: Client, view: RoundView, fetched: Fetched) -> None:
-    freed = stranded(view, fetched.tasks)
-    for annotations in freed.values():
-        for annotation in annotations:
-            client.repeat("DELETE", f"annotations/{annotation}/")
-    notice(f"{count(len(freed), 'stranded task')} requeued.")
+def _requeue(client: Client, space: Workspace, view: RoundView, simulated: bool) -> None:
+    """Pull the round, and then delete the surplus annotations of its stranded tasks."""
+    tasks = fetch_tasks(client, view)
+    record_tasks(space, view, tasks, fetch_emails(client), simulated)
+    stranded = find_stranded(RoundView(load_state(space), view.name), tasks)
+    for surplus in stranded.values():
+        for annotation in surplus:
+            client.repeat(client.sdk.annotations.delete, annotation)
+    notice(f"{count(len(stranded), 'stranded task')} requeued.")

@@ -1,4 +1,4 @@
-"""`curate studio`: a Label Studio of the workspace's own."""
+"""`curate studio`: install and run a Label Studio server for one workspace."""
 
 import os
 import secrets
@@ -15,15 +15,14 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-import requests
 from filelock import FileLock, Timeout
 from platformdirs import user_cache_path
 
-from curation.annotation.label_studio.client import Client, stored_account
+from curation.annotation.label_studio.client import Client, TransientError, load_account
 from curation.core.errors import CurateError
 from curation.core.files import write_file
 from curation.core.messages import notice, step
-from curation.workspace import Workspace, WorkspaceLike, open_workspace
+from curation.workspace import WorkspaceLike, open_workspace
 
 VERSION = "1.23.2"
 ENVIRONMENT = "CURATE_STUDIO_ENV"
@@ -50,10 +49,17 @@ sys.exit(main())
 
 @dataclass(frozen=True)
 class Studio:
+    """A running Label Studio server.
+
+    Attributes:
+        url: The server's address.
+        invitation: The link by which annotators sign up.
+        account: An owner-only file with the administrator's email address, password and token.
+    """
+
     url: str
     invitation: str
     account: Path
-    """An owner-only file with the administrator's address, password and token."""
     _process: subprocess.Popen[bytes] = field(repr=False)
 
     def wait(self) -> None:
@@ -62,22 +68,22 @@ class Studio:
         raise CurateError(f"Label Studio stopped. Its log is {self.account.with_name('log.txt')}.")
 
 
-def environment() -> Path:
-    return Path(
-        os.environ.get(ENVIRONMENT) or user_cache_path("curate") / f"label-studio-{VERSION}"
-    )
+def find_environment() -> Path:
+    """Return the folder of Label Studio's own virtual environment."""
+    return Path(os.getenv(ENVIRONMENT) or user_cache_path("curate") / f"label-studio-{VERSION}")
 
 
 def install() -> Path:
-    """The Python of Label Studio's own environment. It pins pyarrow, so it cannot share ours."""
-    home = environment()
+    """Install Label Studio unless it is there, and return the Python of its environment.
+
+    It pins pyarrow, so it cannot share curate's environment.
+    """
+    home = find_environment()
     programs = home / ("Scripts" if os.name == "nt" else "bin")
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "installing.lock"):
         if not shutil.which("label-studio", path=programs):
-            notice(
-                f"Installing Label Studio {VERSION} into {home}: 800 MB and a few minutes, once."
-            )
+            notice(f"Installing Label Studio {VERSION} in {home}: 800 MB and a few minutes, once.")
             step("Installing Label Studio")
             pip = [programs / "python", "-m", "pip", "install", f"label-studio=={VERSION}"]
             with (home / "install.txt").open("wb") as log:
@@ -90,8 +96,8 @@ def install() -> Path:
     return programs / "python"
 
 
-def _free_port(host: str, wanted: int | None, usual: int) -> int:
-    """Label Studio would silently move to another port, so one is chosen here."""
+def _choose_port(host: str, wanted: int | None, usual: int) -> int:
+    """Return a free port. Given a busy one, Label Studio would silently move to another."""
     failure = None
     for port in (usual, 0) if wanted is None else (wanted,):
         try:
@@ -102,67 +108,81 @@ def _free_port(host: str, wanted: int | None, usual: int) -> int:
     raise CurateError(f"Cannot listen on {host}: {failure}. Give another --host or --port.")
 
 
-def _account(space: Workspace) -> dict[str, Any]:
-    if account := stored_account(space):
-        return account
-    new = {"email": "admin@localhost.localdomain", "password": secrets.token_urlsafe(16)}
-    return {"format": 1, **new, "token": secrets.token_hex(20), "port": 8080}
+def _new_account() -> dict[str, Any]:
+    login = {"email": "admin@localhost.localdomain", "password": secrets.token_urlsafe(16)}
+    return {"format": 1, **login, "token": secrets.token_hex(20), "port": 8080}
 
 
 @contextmanager
 def studio(
     *, host: str = "127.0.0.1", port: int | None = None, workspace: WorkspaceLike = "."
 ) -> Iterator[Studio]:
-    """Run Label Studio, with its data in the workspace, for the length of a `with` block."""
+    """Run Label Studio, with its data in the workspace, for the length of a `with` block.
+
+    The first call installs the server into an environment of its own, which takes a few minutes.
+
+    Args:
+        host: The address to listen on. Give one that others can reach to work as a team.
+        port: The port to listen on, or 0 for any free one. By default it is the last one used,
+            at first 8080, or a free one if that is busy.
+        workspace: The workspace's folder.
+
+    Yields:
+        The running server, with its address and the link by which annotators sign up.
+
+    Raises:
+        CurateError: The workspace's server is running already, the port is busy, or Label Studio
+            could not be installed or started.
+
+    Example:
+        >>> with curation.studio(port=0) as server:
+        ...     print(server.invitation)
+        http://127.0.0.1:.../user/signup/?token=...
+    """
     space = open_workspace(workspace)
-    space.studio.mkdir(parents=True, exist_ok=True)
-    space.studio.chmod(0o700)
-    write_file(space.studio / ".gitignore", b"*\n")
+    folder, path = space.studio, space.studio / "account.json"
+    folder.mkdir(parents=True, exist_ok=True)
+    folder.chmod(0o700)
+    write_file(folder / ".gitignore", b"*\n")
     with ExitStack() as stack:
         try:
-            stack.enter_context(FileLock(space.studio / "running.lock", timeout=0))
+            stack.enter_context(FileLock(folder / "running.lock", timeout=0))
         except Timeout:
-            url = _account(space).get("url")
-            raise CurateError(
-                f"This workspace's Label Studio is running already, at {url}."
-            ) from None
-        account, python = _account(space), install()
-        port = _free_port(host, port, account["port"])
+            url = (load_account(space) or {}).get("url")
+            raise CurateError(f"This workspace's server is running already, at {url}.") from None
+        account, python = load_account(space) or _new_account(), install()
+        port = _choose_port(host, port, account["port"])
         everywhere = host == "0.0.0.0"
         account |= {"port": port, "url": f"http://{'127.0.0.1' if everywhere else host}:{port}"}
-        write_file(
-            path := space.studio / "account.json", orjson.dumps(account, option=orjson.OPT_INDENT_2)
-        )
+        write_file(path, orjson.dumps(account, option=orjson.OPT_INDENT_2))
         path.chmod(0o600)
-        process = stack.enter_context(_running(python, space, account, host))
-        _wait_until_ready(process, account["url"], space.studio / "log.txt")
-        invitation = Client(account["url"], account["token"]).repeat("GET", "invite")["token"]
+        process = stack.enter_context(_launch(python, folder, account, host))
+        token = _wait_for_invitation(process, Client(account["url"], account["token"]), folder)
         url = f"http://{socket.gethostname()}:{port}" if everywhere else account["url"]
-        yield Studio(url, f"{url}/user/signup/?token={invitation}", path, process)
+        yield Studio(url, f"{url}/user/signup/?token={token}", path, process)
 
 
 @contextmanager
-def _running(
-    python: Path, space: Workspace, account: dict[str, Any], host: str
+def _launch(
+    python: Path, folder: Path, account: dict[str, Any], host: str
 ) -> Iterator[subprocess.Popen[bytes]]:
+    """Start the server, and stop it and its children when the block ends."""
     # Secrets go by the environment, since anyone on the machine can read a command line.
     settings = {
-        "LABEL_STUDIO_BASE_DATA_DIR": str(space.studio.resolve()),
+        "LABEL_STUDIO_BASE_DATA_DIR": str(folder.resolve()),
         "LABEL_STUDIO_USERNAME": account["email"],
         "LABEL_STUDIO_PASSWORD": account["password"],
         "LABEL_STUDIO_USER_TOKEN": account["token"],
         "LABEL_STUDIO_ENABLE_LEGACY_API_TOKEN": "true",
     }
-    inherited = {
-        name: value for name, value in os.environ.items() if name not in ("HOST", "PYTHONPATH")
-    }
+    inherited = {name: os.environ[name] for name in os.environ.keys() - {"HOST", "PYTHONPATH"}}
     start = ["start", "--no-browser", "--internal-host", host, "--port", str(account["port"])]
     with (
-        (space.studio / "log.txt").open("wb") as log,
+        (folder / "log.txt").open("wb") as log,
         subprocess.Popen(
             [python.absolute(), "-c", _LAUNCHER, *start, "--enable-legacy-api-token"],
             env=inherited | _QUIET | settings,
-            cwd=space.studio,
+            cwd=folder,
             stdin=subprocess.PIPE,
             stdout=log,
             stderr=log,
@@ -179,12 +199,13 @@ def _running(
                     process.terminate()
 
 
-def _wait_until_ready(process: subprocess.Popen[bytes], url: str, log: Path) -> None:
+def _wait_for_invitation(process: subprocess.Popen[bytes], client: Client, folder: Path) -> str:
+    """Wait until the server answers, and return the token of its invitation link."""
     step("Starting Label Studio, which takes about a minute the first time")
     deadline = time.monotonic() + _START_SECONDS
     while process.poll() is None and time.monotonic() < deadline:
-        with suppress(requests.RequestException):
-            if requests.get(f"{url}/health", timeout=5).ok:
-                return
+        with suppress(TransientError):
+            if invitation := client.send(client.sdk.organizations.invites.get_invite_link):
+                return str(invitation.token)
         time.sleep(0.5)
-    raise CurateError(f"Label Studio did not start. Its log is {log}.")
+    raise CurateError(f"Label Studio did not start. Its log is {folder / 'log.txt'}.")

@@ -1,0 +1,42 @@
+"""A round's audit, and the items that one more vote could change."""
+
+import pytest
+from scipy.stats import binomtest
+
+import curation
+
+from round_support import fill_workbook, round_items
+from support import items_of, vote
+
+
+def test_the_audit_estimates_the_errors_left_and_the_card_says_so(mamidi):
+    curation.new_round("r", budget=30, audit=20, gold=5, workspace=mamidi)
+    items, picked = items_of(mamidi), round_items(mamidi, "r")
+    wrong = picked.index[picked["kind"] == "audit"][:3]
+    labels = items["label"].mask(items.index.isin(wrong), "neither")[picked.index]
+    by_key = dict(zip(picked["key"], labels, strict=True))
+    for path in curation.write_sheets("r", workspace=mamidi)["path"]:
+        fill_workbook(path, lambda row: {"label": by_key[row["key"]]})
+    assert curation.pull_round("r", from_=mamidi / "reports/r", workspace=mamidi).new == 90
+    status, exact = curation.round_status("r", workspace=mamidi), binomtest(3, 20).proportion_ci()
+    assert status.audit["error_rate"] == pytest.approx(
+        {"value": 0.15, "low": exact.low, "high": exact.high}
+    )
+    assert (status.audit["population"], status.annotators["gold_accuracy"].tolist()) == (
+        118,
+        [1] * 3,
+    )
+    assert status.agreement["items"].tolist() == [30, 5, 20, 5]
+    card = (curation.make_release(workspace=mamidi).path / "README.md").read_text("utf-8")
+    assert "| 118 | 20 of 20 | 3 | 0.1500 [0.0321, 0.3789] |" in card
+
+
+def test_a_follow_up_takes_what_one_more_vote_could_change(space):
+    curation.new_round("r", audit=0, workspace=space)
+    ballots = {1: ["yes"] * 3, 2: ["no", "no", "yes"], 3: ["yes", "yes", "no"]}
+    rows = [
+        (f"mine:{n}", at, label) for n, some in ballots.items() for at, label in enumerate(some)
+    ]
+    vote(space, "r", rows)
+    assert sorted(curation.round_status("r", workspace=space).pivotal) == ["mine:2", "mine:3"]
+    assert curation.new_round("more", follow_up="r", workspace=space).votes == 2
