@@ -122,7 +122,7 @@ def flag(
     json: opt.Json = False,
 ) -> None:
     """Run the checks, and list the most suspect items."""
-    result = call(curation.flag, locals(), source=parse_commas(source))
+    result = call(curation.flag, locals())
     lines = []
     for row in terminal.jsonable(result):
         text = " / ".join(filter(None, (row["question"], row["utterance"], row["hypothesis"])))
