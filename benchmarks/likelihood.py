@@ -8,7 +8,6 @@ from lm_eval.models.huggingface import HFLM
 
 import curation
 from curation.core.columns import to_records
-from curation.core.tasks.registry import TASKS
 from curation.evaluation.sample import Sample
 from curation.models.causal import Causal
 from curation.release.stored import StoredRelease
@@ -23,9 +22,9 @@ if __name__ == "__main__":
         items = StoredRelease.at(curation.make_release(workspace=folder).path).items()
     sample = Sample(items, "test", shots=5, seed=0, limit=ITEMS, yes_no=True)
     prompts = [
-        TASKS["polar"]
-        .templates[0]
-        .prompt(item, [(one, one["label"]) for one in sample.examples(item)])
+        sample.task.templates[0].prompt(
+            item, [(one, one["label"]) for one in sample.examples(item)]
+        )
         for item in to_records(sample.scored)
     ]
     model, harness = Causal(MODEL, None), HFLM(MODEL, dtype="float32", device="cpu", batch_size=16)

@@ -5,7 +5,7 @@ from tempfile import TemporaryDirectory
 from transformers import pipeline
 
 import curation
-from curation.core.schema import LABELS
+from curation.core.tasks import nli
 from curation.models.encoder import Encoder
 
 from measure import DATA, timed, verdict
@@ -25,7 +25,8 @@ if __name__ == "__main__":
         timed(peer, asked, batch_size=32),
     )
     same = sum(
-        LABELS["nli"][row.argmax()] == one["label"] for row, one in zip(ours, theirs, strict=True)
+        nli.TASK.scheme.labels[row.argmax()] == one["label"]
+        for row, one in zip(ours, theirs, strict=True)
     )
     detail = f"{took:.1f} s against {slow:.1f} s; {same} of {PAIRS} answers the same"
     verdict("times faster", slow / took, at_least=1.5, detail=detail)

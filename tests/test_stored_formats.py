@@ -6,8 +6,8 @@ import datasets
 import pytest
 
 import curation
-from curation.evaluation.model_runner import ModelRunner
 from curation.models.hosted import Hosted
+from curation.models.runner import ModelRunner
 from curation.workspace import open_workspace
 
 from support import FIXTURES, curate, items_of, snapshot
@@ -50,8 +50,9 @@ def test_what_was_recorded_or_paid_for_is_not_taken_again(stored):
     assert curation.pull_round("second", from_=export, simulated=True, workspace=stored).new == 0
     assert not curation.add_items(stored / "data/raw/talk/talk.csv", "talk", workspace=stored).added
     model = Hosted("server:simulated", "http://127.0.0.1:1/v1")
-    asker = ModelRunner(open_workspace(stored), model.name, model, lambda _: False)
-    assert asker.texts(["Is the kettle on?"], 5) == ["yes"]
+    folder = open_workspace(stored).predictions / "replies"
+    runner = ModelRunner(folder, model.name, model, lambda _: False)
+    assert runner.texts(["Is the kettle on?"], 5) == ["yes"]
     assert snapshot(stored) == before
 
 

@@ -1,4 +1,4 @@
-"""`curate agree`."""
+"""`curate agree`: measure agreement in a table of votes, or in the workspace."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -8,7 +8,14 @@ from typing import Any, Unpack
 import pandas as pd
 
 from curation.agreement.selection import select
-from curation.agreement.summary import COEFFICIENTS, DETAILS, Method, measure, sizes, undefined
+from curation.agreement.summary import (
+    COEFFICIENTS,
+    DETAILS,
+    Method,
+    leave_undefined,
+    measure,
+    sizes,
+)
 from curation.core.columns import map_distinct
 from curation.core.messages import step
 from curation.core.text import fold
@@ -36,11 +43,39 @@ def agree(
     workspace: WorkspaceLike = ".",
     **reading: Unpack[FileOptions],
 ) -> pd.DataFrame:
-    """Agreement in a file or pandas table of votes, or else in the workspace.
+    """Measure how well annotators agree, in a table of votes or in the workspace.
 
-    There is a row for each set of votes, with every coefficient and its 95% interval, a `sentence`,
-    and the lists `labels`, `flags`, `confusions`, `disputed` and `pairs`. `reading` takes `layout`,
-    `annotators`, `columns`, `labels`, `missing`, `sheet` and `encoding`.
+    Args:
+        file: The votes, as a file or a pandas table. By default, the workspace's votes.
+        source: Only this source of the workspace, followed by each of its subsets.
+        subset: Only this subset.
+        round: Only this round.
+        scale: `task` for the task's labels, or `raw` for a corpus's own finer scale.
+        level: The level of measurement: `nominal`, `ordinal`, `interval` or `ratio`.
+        weights: `linear`, `quadratic` or `ratio`, for weighted kappa and AC2. By default, they
+            follow the level.
+        resamples: The number of resamples behind each interval.
+        seed: The seed of the resamples.
+        pairs: The most pairs of annotators to give Cohen's kappa for.
+        out: A file to write the table to. A `.md` or `.tex` file is laid out for a paper.
+        workspace: The workspace's folder.
+        **reading: How to read `file`: its `layout`, `annotators`, `columns`, `labels` (every label,
+            lowest first), `missing` (what else marks a missing vote), `sheet` and `encoding`.
+
+    Returns:
+        A row for each set of votes, with every coefficient and its 95% interval, a `sentence` that
+        interprets them, and the lists `labels`, `flags`, `confusions`, `disputed` and `pairs`.
+
+    Raises:
+        CurateError: The votes cannot be read, a name is unknown, an option does not apply to the
+            input, or the level needs an order that the labels lack.
+
+    Example:
+        >>> import pandas as pd
+        >>> votes = pd.DataFrame({"item": [1, 1, 2, 2, 3, 3], "annotator": ["ann", "bo"] * 3})
+        >>> result = curation.agree(votes.assign(label=["yes", "yes", "no", "no", "yes", "no"]))
+        >>> result[["alpha", "percent_agreement"]].round(3).values.tolist()
+        [[0.444, 0.667]]
     """
     method = Method(level, weights, resamples, seed, pairs)
     require_one_input(file, reading, source or subset or round or scale != "task")
@@ -54,13 +89,13 @@ def agree(
     for ratings in sets:
         step(f"Measuring {ratings.name}")
         try:
-            found = measure(ratings, method)
+            figures = measure(ratings, method)
         except NeedsOrderError as error:
             if source or file is not None:
                 raise
-            found = undefined(str(error))
+            figures = leave_undefined(str(error))
         how = {"level": level, "weights": method.weighting, "resamples": resamples, "seed": seed}
-        rows.append(sizes(ratings) | found | how | ratings.about)
+        rows.append(sizes(ratings) | figures | how | ratings.about)
     result = estimates_frame(rows)
     if out is not None:
         for_reading = str(out).lower().endswith((".md", ".tex"))
@@ -69,6 +104,7 @@ def agree(
 
 
 def _with_order(ratings: Ratings, labels: Sequence[str] | None) -> Ratings:
+    """Return the ratings with `labels` as their order, and their labels spelled as there."""
     if not labels:
         return ratings
     named = {fold(label): label for label in labels}
@@ -77,6 +113,7 @@ def _with_order(ratings: Ratings, labels: Sequence[str] | None) -> Ratings:
 
 
 def _for_a_paper(rows: list[dict[str, Any]]) -> pd.DataFrame:
+    """Return a table for Markdown or LaTeX, with each defined coefficient as text."""
     columns: dict[str, list[Any]] = {
         title: [row[title.lower()] for row in rows]
         for title in ("Name", "Items", "Votes", "Annotators")

@@ -1,4 +1,4 @@
-"""What a round's random sample says of the items that nobody has reviewed."""
+"""Estimate from a round's random sample how many of the unreviewed items are wrong."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from curation.stats.estimate import proportion
 
 
 def audit(state: State, name: str) -> dict[str, Any] | None:
-    """None for a round with no audit sample."""
+    """Return the counts and error rates of a round's audit sample, or None if it has none."""
     chosen, rounds = state.record.items_of(name), state.record.rounds
     # Merged copies of a round drew from different populations, so only the first one's is used.
     sample = chosen[(chosen["kind"] == "audit") & chosen["selection"].isin(chosen["selection"][:1])]

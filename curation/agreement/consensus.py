@@ -26,10 +26,30 @@ def consensus(
     out: str | PathLike[str] | None = None,
     **reading: Unpack[FileOptions],
 ) -> pd.DataFrame:
-    """`item`, `label` and `confidence` for any table of votes.
+    """Infer one label for each item from any table of votes.
 
-    The method is `dawid-skene` by default, or `majority` where the votes name no annotators.
-    `attrs` has the `method` used and how the table was `read_as`.
+    Args:
+        file: The votes, as a file or a pandas table.
+        method: `dawid-skene`, `mace` or `majority`. The default is `dawid-skene`, or `majority`
+            where some votes name no annotator.
+        out: A file to write the table to.
+        **reading: How to read `file`: its `layout`, `annotators`, `columns`, `labels` (every label,
+            lowest first), `missing` (what else marks a missing vote), `sheet` and `encoding`.
+
+    Returns:
+        A table of `item`, `label` and `confidence`. Its `attrs` has the `method` that was used, and
+        how the votes were read (`read_as`).
+
+    Raises:
+        CurateError: The votes cannot be read, are empty or have too many different labels, or the
+            method is unknown or needs annotators that the votes do not name.
+
+    Example:
+        >>> import pandas as pd
+        >>> votes = pd.DataFrame({"item": [1, 1, 1, 2, 2, 2], "annotator": ["ann", "bo", "cy"] * 2})
+        >>> votes["label"] = ["yes", "yes", "no", "no", "no", "no"]
+        >>> curation.consensus(votes, method="majority").round(2).values.tolist()
+        [['1', 'yes', 0.67], ['2', 'no', 1.0]]
     """
     if method is not None:
         method = require_one_of("method", fold(method).replace("_", "-"), METHODS)
@@ -54,6 +74,7 @@ def fit(
     iterations: int = methods.ITERATIONS,
     tolerance: float = methods.TOLERANCE,
 ) -> pd.DataFrame:
+    """Return each item's likeliest label and its probability, in the order of the votes."""
     step(f"Fitting {method}")
     votes, labels = ratings.labelled, ratings.labels
     if method == "dawid-skene" and ratings.repeats is not None and len(ratings.repeats):
@@ -61,14 +82,11 @@ def fit(
         votes = pd.concat([votes, ratings.repeats.dropna(subset="label")])
         labels = Ratings(ratings.name, votes, ratings.order).labels
     # In order of name, so that not even rounding depends on the order of the rows.
-    (item, names), (rater, people) = (
-        pd.factorize(votes[c], sort=True) for c in ("item", "annotator")
-    )
+    item, names = pd.factorize(votes["item"], sort=True)
+    rater, people = pd.factorize(votes["annotator"], sort=True)
     label = positions(votes["label"], labels)
-    if (
-        max(len(names), len(people) * len(labels) * (method != "majority")) * len(labels)
-        > _MOST_CELLS
-    ):
+    confusion_rows = 0 if method == "majority" else len(people) * len(labels)
+    if max(len(names), confusion_rows) * len(labels) > _MOST_CELLS:
         raise CurateError(
             f"{ratings.name} has {len(labels):,} different labels, too many to choose among. "
             "Consensus is for categories; average ratings on a continuous scale instead."
@@ -79,8 +97,8 @@ def fit(
         model = methods.mace if method == "mace" else methods.dawid_skene
         shares = model(item, rater, label, len(labels), iterations, tolerance).posteriors
     shares = shares.round(9)
-    best, rows = shares.argmax(axis=1), np.arange(len(names))
-    confidence = shares[rows, best]
+    best = shares.argmax(axis=1)
+    confidence = shares[np.arange(len(names)), best]
     if ties := int((np.bincount(np.nonzero(shares == confidence[:, None])[0]) > 1).sum()):
         notice(f"{count(ties, 'item')} tied, and took the first of the tied labels in label order.")
     chosen = pd.Index(labels, dtype="str").take(best)

@@ -1,4 +1,4 @@
-"""A workspace's votes, in the sets that are measured apart.
+"""Divide a workspace's votes into the sets that are measured separately.
 
 Items are chosen for a round because they look doubtful, so a round's agreement says little about
 the source's. The two are never pooled.
@@ -22,13 +22,13 @@ SCALES = ("task", "raw")
 
 
 def source_votes(state: State, source: str) -> pd.DataFrame:
-    """The votes on a source that the policy lets in."""
+    """Return the votes on a source that the policy admits."""
     span = state.spans[source]
     return select_rows(state.admitted, state.admitted["item"].between(span.start, span.stop - 1))
 
 
 def main_votes(votes: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    """The votes that stand for a whole source: upstream's, or else all its rounds'."""
+    """Return the votes that stand for a source (upstream's, else its rounds') and their origin."""
     upstream = select_rows(votes, votes["line"] < 0)
     return (upstream, "upstream") if len(upstream) or votes.empty else (votes, "rounds")
 
@@ -36,38 +36,35 @@ def main_votes(votes: pd.DataFrame) -> tuple[pd.DataFrame, str]:
 def make_ratings(
     state: State, name: str, votes: pd.DataFrame, scale: str, **about: str | None
 ) -> Ratings:
-    """A round's vote is about a text, so twins are one item and a shared vote counts once."""
+    """Return votes as a set to measure, with `about` as its description.
+
+    A round's vote is about a text, so twins are one item and a shared vote counts once.
+    """
     item = votes["item"].to_numpy()
     votes = votes.assign(item=np.where(votes["line"] >= 0, state.twins[item], item))
     votes = latest_votes(votes, votes["item"].to_numpy())
     corpus = CORPORA.get(about.get("source") or "")
     label, order = votes["label"], None
     if scale == "raw" and corpus and corpus.scale:
-        raw, size = votes["raw_label"], len(votes)
-        label = (
-            to_categorical(raw, label)
-            .take(np.arange(size) + size * raw.isna())
-            .set_axis(votes.index)
-        )
+        # Take each vote's raw label, or else its label, from the two columns put end to end.
+        at = np.arange(len(votes)) + len(votes) * votes["raw_label"].isna()
+        label = to_categorical(votes["raw_label"], label).take(at).set_axis(votes.index)
         if corpus.scale_is_ordered and label.dropna().isin(list(corpus.scale)).all():
             order = list(corpus.scale)
-    columns = {
-        "annotator": unify_spelling(votes["annotator"], annotator_key),
-        "label": label,
-    }
-    table = votes[["item", "seconds", "flags_offered", *FLAGS]].assign(**columns)
-    simulated = int(votes["simulated"].sum())
-    details = about | {"scale": scale, "simulated_votes": simulated}
+    table = votes[["item", "seconds", "flags_offered", *FLAGS]]
+    table = table.assign(annotator=unify_spelling(votes["annotator"], annotator_key), label=label)
+    details = about | {"scale": scale, "simulated_votes": int(votes["simulated"].sum())}
     return Ratings(name, table, order, details, item_names=state.items["id"])
 
 
 def by_round(votes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Yield each round's name and votes, in order of name."""
     for name in sorted(votes["round"].dropna().unique()):
         yield name, select_rows(votes, votes["round"] == name)
 
 
 def by_kind(state: State, round: str, votes: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-    """A round's votes on its suspects, its audit sample and its gold items."""
+    """Yield a round's votes on its suspects, on its audit sample and on its gold items."""
     if (chosen := state.record.items_of(round)).empty:
         return
     at = locate(chosen, state.items, "gold")
@@ -84,7 +81,7 @@ def select(
     round: str | None = None,
     scale: str = "task",
 ) -> Iterator[Ratings]:
-    """Each source as a whole, then its subsets if the source was named, then its rounds."""
+    """Yield each source's votes, then its subsets' if the source was named, then its rounds'."""
     require_one_of("scale", scale, SCALES)
     subsets, names = state.items["subset"], state.names(source)
     if subset is not None:
@@ -93,32 +90,29 @@ def select(
         names = [name for name in names if (subsets[state.spans[name]] == subset).any()]
     if round is not None:
         require_one_of("round", round, state.record.round_names)
-    found = False
+    has_votes = False
     for name in names:
         votes = source_votes(state, name)
         title, about = name, {"source": name, "subset": subset, "round": None, "kind": None}
         if subset is not None:
-            votes, title = (
-                votes[(subsets == subset).to_numpy()[votes["item"]]],
-                f"{name} / {subset}",
-            )
+            votes = votes[(subsets == subset).to_numpy()[votes["item"]]]
+            title = f"{name} / {subset}"
         if round is None:
             main, origin = main_votes(votes)
             yield make_ratings(state, title, main, scale, **about, votes_from=origin)
             if source and subset is None:
-                for part, rows in main.groupby(
-                    to_categorical(subsets).take(main["item"].to_numpy()).array
-                ):
+                subset_of_vote = to_categorical(subsets).take(main["item"].to_numpy())
+                for part, rows in main.groupby(subset_of_vote.array):
                     within = about | {"subset": str(part), "votes_from": origin}
                     yield make_ratings(state, f"{name} / {part}", rows, scale, **within)
         for each, rows in by_round(votes):
             if round in (None, each):
-                found, within = True, about | {"round": each, "votes_from": "rounds"}
+                has_votes, within = True, about | {"round": each, "votes_from": "rounds"}
                 yield make_ratings(state, f"{title} / round {each}", rows, scale, **within)
                 for kind, some in by_kind(state, each, rows):
                     named = f"{title} / round {each} / {kind}"
                     yield make_ratings(state, named, some, scale, **within | {"kind": kind})
-    if round is not None and not found:
+    if round is not None and not has_votes:
         raise CurateError(
             f"Round {round} has no votes that count here. They may be on another source, "
             "simulated, or excluded in curation.toml; `curate status` tells."

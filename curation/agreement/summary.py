@@ -34,6 +34,8 @@ _SHOWN = 10
 
 @dataclass(frozen=True)
 class Method:
+    """The options that say how agreement is measured."""
+
     level: str = "nominal"
     weights: str | None = None
     resamples: int = RESAMPLES
@@ -53,7 +55,7 @@ class Method:
 
 
 def sizes(ratings: Ratings) -> dict[str, Any]:
-    """What was measured. `annotators` is None where some votes have no identity."""
+    """Count a set's items, votes and annotators. `annotators` is None if some votes name none."""
     people, names = ratings.annotators
     return {
         "name": ratings.name,
@@ -66,17 +68,16 @@ def sizes(ratings: Ratings) -> dict[str, Any]:
 def _distances(ratings: Ratings, method: Method) -> dict[str, Distance]:
     distances = {"plain": Distance("nominal", ratings.values("nominal"))}
     if kind := method.weighting:
-        distances["weighted"] = Distance(
-            kind, ratings.values("ratio" if kind == "ratio" else "interval")
-        )
+        values = ratings.values("ratio" if kind == "ratio" else "interval")
+        distances["weighted"] = Distance(kind, values)
     return distances
 
 
 def measure(ratings: Ratings, method: Method) -> dict[str, Any]:
-    """Every coefficient as an estimate, and the `DETAILS`."""
+    """Return every coefficient as an estimate, a `sentence` about them, and the `DETAILS`."""
     patterns = ratings.patterns
     if reason := coefficients.why_undefined(patterns):
-        return undefined(reason) | {"flags": _flags(ratings, method)}
+        return leave_undefined(reason) | {"flags": _flags(ratings, method)}
     values, distances = ratings.values(method.level), _distances(ratings, method)
     statistics = {
         "alpha": coefficients.alpha(patterns, method.level, values),
@@ -89,108 +90,103 @@ def measure(ratings: Ratings, method: Method) -> dict[str, Any]:
         statistics["gwet_ac2"] = coefficients.gwet_ac(patterns, distances["weighted"])
     few = range(patterns.labels if patterns.labels <= _MOST_LABELS else 0)
     statistics |= {f"label {at}": coefficients.label_alpha(patterns, at) for at in few}
-    found = coefficients.estimate(patterns, statistics, method.resamples, method.seed)
-    found["alpha"] = coefficients.from_reference(found["alpha"], patterns, method.level, values)
+    estimates = coefficients.estimate(patterns, statistics, method.resamples, method.seed)
+    alpha = coefficients.from_reference(estimates["alpha"], patterns, method.level, values)
+    estimates["alpha"] = alpha
     pairs = _pairs(ratings, method, distances)
     two = pairs[0] if pairs and sizes(ratings)["annotators"] == 2 else {}
     not_two = Estimate.undefined("It is for two named annotators; `pairs` has it for each two.")
-    found |= {name: two.get(name, not_two) for name in ("cohen_kappa", "weighted_kappa")}
+    estimates |= {name: two.get(name, not_two) for name in ("cohen_kappa", "weighted_kappa")}
     votes = np.bincount(ratings.label_codes, minlength=patterns.labels).tolist()
     return {
-        **{name: found.get(name, _UNWEIGHTED) for name in COEFFICIENTS},
-        "sentence": sentence(found["alpha"], found["percent_agreement"], ratings),
+        **{name: estimates.get(name, _UNWEIGHTED) for name in COEFFICIENTS},
+        "sentence": _interpret(alpha, estimates["percent_agreement"], ratings),
         "labels": [
-            {"label": ratings.labels[at], "votes": votes[at], "alpha": found[f"label {at}"]}
+            {"label": ratings.labels[at], "votes": votes[at], "alpha": estimates[f"label {at}"]}
             for at in few
         ],
         "flags": _flags(ratings, method),
-        "confusions": confusions(ratings)[:_SHOWN] if few else [],
+        "confusions": _confusions(ratings)[:_SHOWN] if few else [],
         "disputed": _disputed(ratings, distances.get("weighted", distances["plain"])),
         "pairs": pairs,
         "standard_errors": coefficients.standard_errors(patterns),
     }
 
 
-def undefined(reason: str) -> dict[str, Any]:
+def leave_undefined(reason: str) -> dict[str, Any]:
+    """Return what `measure` does, with every coefficient undefined for one reason."""
     figures = dict.fromkeys(COEFFICIENTS, Estimate.undefined(reason))
     return {**figures, "sentence": reason, **{name: [] for name in DETAILS}, "standard_errors": {}}
 
 
-def sentence(alpha: Estimate, percent: Estimate, ratings: Ratings) -> str:
-    """What the figures allow, by Krippendorff's bars of 0.667 and 0.800."""
+def _interpret(alpha: Estimate, percent: Estimate, ratings: Ratings) -> str:
+    """Say what conclusions alpha allows, by Krippendorff's thresholds of 0.667 and 0.800."""
     if alpha.value is None or percent.value is None:
         return alpha.reason or ""
-    said = f"Alpha is {alpha.value:z.3f}"
+    text = f"Alpha is {alpha.value:z.3f}"
     paired = int(ratings.patterns.items @ ratings.patterns.paired)
     if alpha.low is None or alpha.high is None:
-        said += ", with no interval to say how sure that is"
+        text += ", with no interval to say how sure that is"
     elif paired < 20:
-        said += f", but {paired} items with two or more votes are too few to conclude from"
+        text += f", but {paired} items with two or more votes are too few to conclude from"
     elif alpha.low >= 0.8:
-        said += ", and its whole interval is at 0.800 or above, so the labels can be relied on"
+        text += ", and its whole interval is at 0.800 or above, so the labels can be relied on"
     elif alpha.low >= 0.667:
-        said += ", which allows tentative conclusions but does not show the 0.800 for firm ones"
+        text += ", which allows tentative conclusions but does not show the 0.800 for firm ones"
     elif alpha.high >= 0.667:
-        said += ", and its interval spans 0.667, so it is open whether the labels allow conclusions"
+        text += ", and its interval spans 0.667, so it is open whether the labels allow conclusions"
     else:
-        said += ", and its whole interval is below 0.667, too low to draw conclusions from"
+        text += ", and its whole interval is below 0.667, too low to draw conclusions from"
     votes = np.bincount(ratings.label_codes)
     if (top := votes.max() / votes.sum()) >= 0.7 and percent.value - alpha.value >= 0.2:
-        said += (
+        text += (
             f"; the labels are skewed ({top:.0%} of votes are {ratings.labels[votes.argmax()]}), "
             f"so much of the {percent.value:.0%} agreement could be chance: report both, with AC1"
         )
-    return said + "."
+    return text + "."
 
 
 def _pairs(
     ratings: Ratings, method: Method, distances: dict[str, Distance]
 ) -> list[dict[str, Any]]:
+    """Return Cohen's kappas for the pairs of annotators who share most items."""
     people, names = ratings.annotators
     most = max(method.pairs, len(names) == 2)
     pairs = []
     for a, b, first, second in shared_votes(ratings.items[0], people, ratings.label_codes, most):
-        found = cohen_kappa(first, second, distances, method.resamples, method.seed)
-        pairs.append(
-            {
-                "annotators": [names[a], names[b]],
-                "items": len(first),
-                "cohen_kappa": found["plain"],
-                "weighted_kappa": found.get("weighted", _UNWEIGHTED),
-            }
-        )
+        kappas = cohen_kappa(first, second, distances, method.resamples, method.seed)
+        pair = {"annotators": [names[a], names[b]], "items": len(first)}
+        weighted = kappas.get("weighted", _UNWEIGHTED)
+        pairs.append(pair | {"cohen_kappa": kappas["plain"], "weighted_kappa": weighted})
     return pairs
 
 
 def _flags(ratings: Ratings, method: Method) -> list[dict[str, Any]]:
-    """Agreement on setting each flag or not, among those who were offered it."""
+    """Return the agreement on setting each flag or not, among those who were offered it."""
     if "flags_offered" not in ratings.votes or not ratings.votes["flags_offered"].any():
         return []
     offered = ratings.votes[ratings.votes["flags_offered"]]
     item, rows = pd.factorize(offered["item"])[0], []
     for flag in FLAGS:
-        patterns = find_patterns(item, offered[flag].to_numpy(np.int64), 2)
+        is_set = offered[flag].to_numpy(np.int64)
+        patterns = find_patterns(item, is_set, 2)
         alpha = coefficients.estimate_alpha(patterns, "nominal", method.resamples, method.seed)
-        rows.append(
-            {"flag": flag, "offered": len(item), "set": int(offered[flag].sum()), "alpha": alpha}
-        )
+        rows.append({"flag": flag, "offered": len(item), "set": int(is_set.sum()), "alpha": alpha})
     return rows
 
 
-def confusions(ratings: Ratings) -> list[dict[str, Any]]:
-    """Each pair of labels, with its share of all the disagreement, largest first."""
-    apart = np.triu(coefficients.coincidences(ratings.patterns), k=1)
-    rows = [
-        {
-            "labels": [ratings.labels[a], ratings.labels[b]],
-            "share": float(apart[a, b] / apart.sum()),
-        }
+def _confusions(ratings: Ratings) -> list[dict[str, Any]]:
+    """Return each pair of labels with its share of all the disagreement, largest first."""
+    labels, apart = ratings.labels, np.triu(coefficients.coincidences(ratings.patterns), k=1)
+    rows: list[dict[str, Any]] = [
+        {"labels": [labels[a], labels[b]], "share": float(apart[a, b] / apart.sum())}
         for a, b in np.argwhere(apart > 0)
     ]
     return sorted(rows, key=lambda row: -round(row["share"], 12))
 
 
 def _disputed(ratings: Ratings, distance: Distance) -> list[dict[str, Any]]:
+    """Return the items whose votes are furthest apart."""
     patterns, names = ratings.patterns, ratings.items[1]
     pairs = patterns.votes * (patterns.votes - 1) * distance.widest
     apart = np.nan_to_num(ratio(distance.within(patterns), pairs)).round(12)[patterns.of_item]

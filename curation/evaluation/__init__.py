@@ -1,1 +1,1 @@
-"""Evaluators. They read a release and nothing else of a workspace."""
+"""Scoring and probing models. Evaluators read a release, and nothing else of a workspace."""

@@ -1,8 +1,9 @@
-"""Evaluators' results in reports/results/, where the report finds them."""
+"""What evaluators store: results for the report, and models' replies."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -20,8 +21,13 @@ FORMAT = 1
 _IDENTITY = ("model", "source", "setting", "release_checksum", "seed")
 
 
+def replies_folder(space: Workspace) -> Path:
+    """Return the folder in which a `ModelRunner` saves replies."""
+    return space.predictions / "replies"
+
+
 def save_results(
-    space: Workspace, rows: Sequence[dict[str, Any]], out: str | PathLike[str] | None
+    space: Workspace, rows: Sequence[dict[str, Any]], out: str | PathLike[str] | None = None
 ) -> pd.DataFrame:
     """Store results, in place of any earlier ones of the same run, and return them as a table."""
     table = estimates_frame(rows)
@@ -31,16 +37,15 @@ def save_results(
     try:
         for row in rows:
             name = digest(repr([row[key] for key in _IDENTITY]))
-            write_file(
-                space.report_path(f"results/{name}.json"),
-                orjson.dumps({"format": FORMAT} | as_json(row)),
-            )
+            content = orjson.dumps({"format": FORMAT} | as_json(row))
+            write_file(space.report_path(f"results/{name}.json"), content)
     except CurateError as error:
         notice(f"The report will not have these results. {error}")
     return table
 
 
 def load_results(space: Workspace) -> list[dict[str, Any]]:
+    """Return every stored result, skipping a file that is not valid JSON."""
     rows = []
     for path in sorted(space.reports.glob("results/*.json")):
         with suppress(orjson.JSONDecodeError):

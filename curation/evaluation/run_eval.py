@@ -12,28 +12,31 @@ from curation.core.columns import text_series, to_records
 from curation.core.decoding import decode
 from curation.core.errors import CurateError, require_one_of
 from curation.core.files import read_bytes
-from curation.core.schema import LABELS
+from curation.core.labels import task_of
+from curation.core.tasks import nli, polar
 from curation.core.tasks.prompts import Template
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.task import Task
 from curation.core.text import digest, fold
 from curation.evaluation import proposals, results
-from curation.evaluation.model_runner import ModelRunner
-from curation.evaluation.parsing import PARSERS
+from curation.evaluation.parsing import PARSERS, Parser, from_json
 from curation.evaluation.sample import Row, Sample
 from curation.evaluation.scoring import provenance, report_gaps, score_source
-from curation.evaluation.templates import modified, own_template
+from curation.evaluation.templates import parse_template, reword
 from curation.models.hosted import Hosted, is_hosted
+from curation.models.runner import ModelRunner
 from curation.release.load import open_release, with_text
 from curation.release.stored import Version
 from curation.stats.pooling import softmax
 from curation.tables import write_table
-from curation.workspace import Workspace, WorkspaceLike, open_workspace
+from curation.workspace import WorkspaceLike, open_workspace
 from curation.workspace.predictions import append_predictions
 
 MODES = ("likelihood", "completion", "structured", "reasoning", "classifier", "cancel", "continue")
 JSON_KEYS = ("answer_is_yes", "implicature_is_yes", "implicature_value")
 _TOKENS = {"completion": 50, "structured": 50, "reasoning": 400, "continue": 60}
-_CAN = {
+_PROPOSALS = ("cancel", "continue")
+_TASK_OF_MODE = {"classifier": nli.TASK, **dict.fromkeys(_PROPOSALS, polar.TASK)}
+_MODES_OF_KIND = {
     "causal": [mode for mode in MODES if mode != "classifier"],
     "hosted": ["completion", "structured", "reasoning", "continue"],
     "nli": ["classifier"],
@@ -65,15 +68,50 @@ def run_eval(
 ) -> pd.DataFrame:
     """Run a model on one source of a release, and score it as `score` does.
 
-    `model` is a Hugging Face name or folder, or `openai:`, `anthropic:`, `google:`, `cohere:`,
-    `ollama:` or `server:` and a name. `confirm` is shown the size of a hosted run, and may refuse
-    it. Each row's `answers_file` has the model's answer to every item.
+    Replies are saved as they come, so a repeated run asks only for what is missing. The answers are
+    also stored for `flag`, and the results for the report.
+
+    Args:
+        version: A version, `latest`, a release's folder, or `ORG/NAME@VERSION` on the Hub.
+        model: A Hugging Face name or folder, or a hosted model's name after `openai:`,
+            `anthropic:`, `google:`, `cohere:`, `ollama:` or `server:`.
+        source: The source to run. By default, the release's first.
+        split: The split to score. By default, the last, which is `test` where there is one.
+        mode: `likelihood`, `completion`, `structured`, `reasoning`, `classifier`, `cancel` or
+            `continue`. By default, the first of these that the model can do.
+        templates: Templates' names, the groups `structured` and `natural`, or files of your own.
+            By default, all of the task's templates.
+        wording: `original`, or `modified` for Korde and Resnik's wording.
+        shots: The number of examples in each prompt.
+        keys: The JSON keys to ask for in the `structured` mode.
+        yes_no: Whether to ask only about the items that are labelled yes or no.
+        limit: The size of a seeded sample of the items. By default, all are asked.
+        seed: The seed of the sample, the examples and the intervals.
+        max_tokens: The longest reply. The default depends on the mode.
+        base_url: A hosted model's address.
+        concurrency: The number of hosted calls that are made at once.
+        per_minute: The most hosted calls in a minute.
+        temperature: A hosted model's temperature, or None to send none.
+        confirm: A function that is shown the size of a hosted run, and returns whether to go on.
+        out: A file to write the table to, without its nested columns.
+        workspace: The workspace's folder.
+
+    Returns:
+        A row for each parser or JSON key, with the columns of `score`. The `cancel` and `continue`
+        modes give one row of their own figures. `answers_file` has the answer to every item.
+
+    Raises:
+        CurateError: The release or the model cannot be loaded, an option does not suit the model or
+            the source, `confirm` refuses, or the hosted calls keep failing.
+
+    Example:
+        >>> model = "cross-encoder/nli-MiniLM2-L6-H768"
+        >>> scores = curation.run_eval("1.0.0", model, source="demo_inferences", limit=4)
+        >>> scores[["mode", "items"]].values.tolist()
+        [['classifier', 4]]
     """
-    if (
-        min(concurrency, limit or 1, max_tokens or 1) < 1
-        or limit == 0
-        or min(shots, seed, per_minute or 0) < 0
-    ):
+    lowest = min(shots, seed, limit or 0, max_tokens or 0, per_minute or 0)
+    if lowest < 0 or concurrency < 1 or limit == 0:
         raise CurateError("The limit, tokens and concurrency start from 1; other numbers from 0.")
     space = open_workspace(workspace)
     stored = open_release(space, version)
@@ -81,194 +119,163 @@ def run_eval(
     source = require_one_of("source", source or next(iter(released), ""), released)
     splits = list(stored.manifest["configs"][source])
     items = with_text(space, stored, stored.items().query("source == @source"))
-    hosted = (
-        Hosted(model, base_url, concurrency, per_minute, temperature) if is_hosted(model) else None
-    )
-    asker = ModelRunner(space, model, hosted, confirm)
-    mode = _mode(asker, mode, items["task"].iloc[0], shots)
+    calling = (base_url, concurrency, per_minute, temperature)
+    hosted = Hosted(model, *calling) if is_hosted(model) else None
+    runner = ModelRunner(results.replies_folder(space), model, hosted, confirm)
+    mode = _choose_mode(runner, mode, task_of(items), shots)
     split = require_one_of("split", split or splits[-1], splits)
-    sample = Sample(items, split, shots, seed, limit, yes_no or mode in ("cancel", "continue"))
-    setting = (
-        [mode, split, f"{shots}-shot"] + ["yes/no only"] * yes_no + [f"{limit} items"] * bool(limit)
-    )
-    about = {"model": model, "source": source, "mode": mode, "shots": shots}
+    sample = Sample(items, split, shots, seed, limit, yes_no or mode in _PROPOSALS)
+    setting = f"{mode}, {split}, {shots}-shot" + ", yes/no only" * yes_no
+    setting += f", {limit} items" if limit else ""
+    about = {"model": model, "source": source, "mode": mode, "shots": shots, "setting": setting}
     tokens = max_tokens or _TOKENS.get(mode, 0)
-    if mode in ("cancel", "continue"):
-        rows = sample.scored[sample.scored["released"]]
-        figures, answers = (
-            proposals.cancel(asker, rows, seed)
-            if mode == "cancel"
-            else proposals.continuations(asker, rows, tokens)
-        )
-        found = [about | {"setting": ", ".join(setting), "items": len(answers)} | figures]
+    if mode in _PROPOSALS:
+        scored = sample.scored[sample.scored["released"]]
+        if mode == "cancel":
+            figures, answers = proposals.measure_cancelling(runner, scored, seed)
+        else:
+            figures, answers = proposals.write_continuations(runner, scored, tokens)
+        rows = [about | {"items": len(answers)} | figures]
     else:
-        chosen = _templates(sample, templates, wording, mode)
-        setting.append(f"prompts {' '.join(template.name for template in chosen)}")
-        answers = _answers(asker, sample, mode, chosen, keys, tokens)
-        found = []
+        chosen = _choose_templates(sample, templates, wording, mode)
+        setting += f", prompts {' '.join(template.name for template in chosen)}"
+        answers = _collect_answers(runner, sample, mode, chosen, keys, tokens)
+        rows = []
         for variant, given in answers.groupby("variant", sort=False):
             answered = given[~given["failed"]].assign(model=model)
             if answered.empty:
                 raise CurateError(f"Every call to {model} failed. Run the command again.")
             report_gaps(model, gaps := {"missing": int(given["failed"].sum())})
-            named = {
-                "setting": ", ".join(filter(None, [*setting, str(variant)])),
-                "variant": variant,
-            }
-            found.append(about | named | score_source(items, answered, seed)[0] | gaps)
-        _feed_flag(space, answers, model, f"{mode}/{shots}-shot" + f"/seed {seed}" * bool(shots))
+            named = {"setting": f"{setting}, {variant!s}".removesuffix(", "), "variant": variant}
+            rows.append(about | named | score_source(items, answered, seed)[0] | gaps)
+        with space.writing():
+            append_predictions(space, _as_predictions(answers, mode, sample).assign(model=model))
         answers = answers.drop(columns=["item", "probabilities"])
     recorded = provenance(stored.manifest, model, seed)
-    run = digest(repr([found[0]["setting"], model, source, recorded]), 8)
-    path = space.report_path(
-        f"answers/{fold(model)[-60:]}-{source}-{mode}-{run}"
-        + (".xlsx" if mode == "continue" else ".csv")
-    )
+    run = digest(repr([rows[0]["setting"], model, source, recorded]), 8)
+    suffix = "xlsx" if mode == "continue" else "csv"
+    path = space.report_path(f"answers/{fold(model)[-60:]}-{source}-{mode}-{run}.{suffix}")
     if not (mode == "continue" and path.exists()):  # People may have judged in it.
         write_table(answers.assign(model=model, **recorded), path)
-    return results.save_results(
-        space, [row | recorded | {"answers_file": str(path)} for row in found], out
-    )
+    recorded["answers_file"] = str(path)
+    return results.save_results(space, [row | recorded for row in rows], out)
 
 
-def _mode(asker: ModelRunner, mode: str | None, task: str, shots: int) -> str:
-    can = _CAN[asker.kind]
-    mode = require_one_of("mode", mode or can[0], MODES)
-    if mode not in can:
-        lack = "gives no likelihoods" if asker.hosted and mode != "classifier" else "cannot do that"
-        raise CurateError(f"{asker.name} {lack}. Use --mode {' or '.join(can)}.")
-    needed = {"classifier": "nli", "cancel": "polar", "continue": "polar"}.get(mode)
-    if needed and (task != needed or shots):
+def _choose_mode(runner: ModelRunner, mode: str | None, task: Task, shots: int) -> str:
+    """Return the mode, or the model's default one, if it suits the model and the task."""
+    possible = _MODES_OF_KIND[runner.kind]
+    mode = require_one_of("mode", mode or possible[0], MODES)
+    if mode not in possible:
+        hosted = runner.hosted and mode != "classifier"
+        lack = "gives no likelihoods" if hosted else "cannot do that"
+        raise CurateError(f"{runner.name} {lack}. Use --mode {' or '.join(possible)}.")
+    if (needed := _TASK_OF_MODE.get(mode)) and (task is not needed or shots):
         raise CurateError(
-            f"The {mode} mode is for {needed} items, with no examples. Check --source."
+            f"The {mode} mode is for {needed.name} items, with no examples. Check --source."
         )
     return mode
 
 
-def _templates(
+def _choose_templates(
     sample: Sample, names: Sequence[str] | None, wording: str, mode: str
 ) -> list[Template]:
+    """Return the templates that `names` give by name, by group or as files, in order of name."""
     if mode == "classifier":
         return [Template("pair", "none", "", "")]
-    known, chosen = TASKS[sample.task].templates, []
-    for name in [names] if isinstance(names, str) else names or ("structured", "natural"):
+    known, chosen, groups = sample.task.templates, [], ("structured", "natural")
+    for name in [names] if isinstance(names, str) else names or groups:
         if fitting := [template for template in known if name in (template.name, template.group)]:
             chosen += fitting
         elif (path := Path(name)).is_file():
             text = decode(read_bytes(path), path.name)[0]
-            chosen.append(own_template(f"{path.stem}-{digest(text, 6)}", text))
+            chosen.append(parse_template(f"{path.stem}-{digest(text, 6)}", text))
         else:
-            require_one_of(
-                "template or file", name, [*(t.name for t in known), "structured", "natural"]
+            require_one_of("template or file", name, [*(one.name for one in known), *groups])
+    if require_one_of("wording", wording, ("original", "modified")) == "modified":
+        if not sample.asks_yes_or_no:
+            raise CurateError(
+                "The modified wording asks for a yes or a no. Give --yes-no, on a polar source."
             )
-    reword = require_one_of("wording", wording, ("original", "modified")) == "modified"
-    if reword and len(sample.labels) > 2:
-        raise CurateError(
-            "The modified wording asks for a yes or a no. Give --yes-no, on a polar source."
-        )
-    return sorted(
-        {modified(t) if reword and t in known else t for t in chosen}, key=lambda t: t.name
-    )
+        chosen = [reword(template) if template in known else template for template in chosen]
+    return sorted(set(chosen), key=lambda template: template.name)
 
 
-def _prompt(sample: Sample, template: Template, item: Row, mode: str) -> str:
-    by_text = mode == "likelihood" and sample.task == "choice"
-    labels = sample.labels_of(item)
-    request = (
-        "" if by_text or len(sample.labels) == 2 else f"Answer with one of: {', '.join(labels)}."
-    )
+def _build_prompt(sample: Sample, template: Template, item: Row, mode: str) -> str:
+    # Likelihoods are those of the options' texts. Any other reply names an option by its letter.
+    by_text = mode == "likelihood" and sample.task.has_options
+    labels = ", ".join(sample.labels_of(item))
+    request = "" if by_text or sample.asks_yes_or_no else f"Answer with one of: {labels}."
     if mode == "reasoning":
-        request = f'Think step by step, and end with "Answer:" and one of: {", ".join(labels)}.'
+        request = f'Think step by step, and end with "Answer:" and one of: {labels}.'
     examples = [
-        (one, one["options"][LABELS["choice"].index(one["label"])] if by_text else one["label"])
+        (one, one["options"][sample.labels.index(one["label"])] if by_text else one["label"])
         for one in sample.examples(item)
     ]
     return template.prompt(item, examples, request, lettered=not by_text)
 
 
-def _schema(key: str, labels: Sequence[str]) -> dict[str, Any]:
-    form = (
-        {"type": "boolean"}
-        if "yes" in labels and len(labels) == 2
-        else {"type": "string", "enum": labels}
-    )
-    return {
-        "type": "object",
-        "properties": {key: form},
-        "required": [key],
-        "additionalProperties": False,
-    }
+def _build_schema(key: str, labels: Sequence[str], yes_or_no: bool) -> dict[str, Any]:
+    """Return the JSON schema of an object whose only property is the answer."""
+    value = {"type": "boolean"} if yes_or_no else {"type": "string", "enum": labels}
+    shape = {"type": "object", "properties": {key: value}}
+    return shape | {"required": [key], "additionalProperties": False}
 
 
-def _answers(
-    asker: ModelRunner,
+def _collect_answers(
+    runner: ModelRunner,
     sample: Sample,
     mode: str,
     templates: Sequence[Template],
     keys: Sequence[str] | None,
     tokens: int,
 ) -> pd.DataFrame:
-    """A row for each item, template and `variant`: a parser, or a JSON key."""
-    rows = to_records(sample.scored.assign(item=sample.scored.index))
-    cases = [(template, item) for template in templates for item in rows]
+    """Return a row for each item, template and `variant`, which is a parser or a JSON key."""
+    items = to_records(sample.scored.assign(item=sample.scored.index))
+    cases = [(template, item) for template in templates for item in items]
     labels = [sample.labels_of(item) for _, item in cases]
-    prompts = [_prompt(sample, template, item, mode) for template, item in cases]
+    prompts = [_build_prompt(sample, template, item, mode) for template, item in cases]
     base = pd.DataFrame(
-        [(i["item"], i["id"], i["text_hash"], t.name, t.group) for t, i in cases],
+        [(item["item"], item["id"], item["text_hash"], t.name, t.group) for t, item in cases],
         columns=["item", "item_id", "text_hash", "prompt", "group"],
     )
-    if mode in ("likelihood", "classifier"):
-        if mode == "classifier":
-            scores = asker.classify([(item["utterance"], item["hypothesis"]) for item in rows])
-        else:
-            ends = [[f" {end}" for end in item["options"] or sample.labels] for _, item in cases]
-            scores = asker.likelihoods(
-                list(zip(prompts, ends, strict=True)), [t.name for t, _ in cases]
-            )
-        given = [
-            dict(zip(names, softmax(np.array(s)).tolist(), strict=True))
-            for names, s in zip(labels, scores, strict=True)
-        ]
-        return base.assign(
-            variant="",
-            label=[names[s.index(max(s))] for names, s in zip(labels, scores, strict=True)],
-            failed=False,
-            probabilities=pd.Series(
-                [[one.get(label, 0.0) for label in LABELS[sample.task]] for one in given]
-            ),
-        )
+    if mode == "classifier":
+        scores = runner.classify([(item["utterance"], item["hypothesis"]) for item in items])
+        return base.assign(**_read_scores(scores, labels, sample.task))
+    if mode == "likelihood":
+        ends = [[f" {end}" for end in item["options"] or sample.labels] for _, item in cases]
+        scores = runner.likelihoods(list(zip(prompts, ends, strict=True)), base["prompt"].tolist())
+        return base.assign(**_read_scores(scores, labels, sample.task))
     if mode == "structured":
-        keys = keys or (JSON_KEYS if len(sample.labels) == 2 else ["answer"])
-        replies = asker.texts(
-            prompts * len(keys), tokens, [_schema(key, names) for key in keys for names in labels]
-        )
-        variants = [
-            (key, PARSERS[mode]["json"], replies[at * len(cases) :][: len(cases)])
-            for at, key in enumerate(keys)
-        ]
+        keys = keys or (JSON_KEYS if sample.asks_yes_or_no else ["answer"])
+        schemas = [_build_schema(key, one, sample.asks_yes_or_no) for key in keys for one in labels]
+        replies = runner.texts(prompts * len(keys), tokens, schemas)
+        variants: list[tuple[str, Parser]] = [(key, from_json) for key in keys]
     else:
-        replies = asker.texts(prompts, tokens)
-        variants = [(name, parser, replies) for name, parser in PARSERS[mode].items()]
-    return pd.concat(
-        (
-            base.assign(
-                variant=name,
-                label=text_series(
-                    [parse(text or "", names) for text, names in zip(texts, labels, strict=True)]
-                ),
-                failed=[text is None for text in texts],
-                probabilities=None,
-                reply=text_series(texts),
-            )
-            for name, parse, texts in variants
-        ),
-        ignore_index=True,
+        variants = list(PARSERS[mode].items())
+        replies = runner.texts(prompts, tokens) * len(variants)
+    readers = [(name, parse, choices) for name, parse in variants for choices in labels]
+    pairs = zip(readers, replies, strict=True)
+    return pd.concat([base] * len(variants), ignore_index=True).assign(
+        variant=[name for name, _, _ in readers],
+        label=text_series([parse(reply or "", choices) for (_, parse, choices), reply in pairs]),
+        failed=[reply is None for reply in replies],
+        probabilities=None,
+        reply=text_series(replies),
     )
 
 
-def _feed_flag(space: Workspace, answers: pd.DataFrame, model: str, setting: str) -> None:
-    """Two parsers read one reply, so only the first is an answer of the model's."""
+def _read_scores(scores: list[Any], labels: Sequence[Sequence[str]], task: Task) -> dict[str, Any]:
+    """Return the answers' columns, from each case's score for each of its labels."""
+    best, probabilities = [], []
+    for names, row in zip(labels, scores, strict=True):
+        by_label = dict(zip(names, softmax(np.array(row)).tolist(), strict=True))
+        probabilities.append([by_label.get(label, 0.0) for label in task.scheme.labels])
+        best.append(names[row.index(max(row))])
+    return {"variant": "", "label": best, "failed": False, "probabilities": probabilities}
+
+
+def _as_predictions(answers: pd.DataFrame, mode: str, sample: Sample) -> pd.DataFrame:
+    """Return the answers that `flag` weighs. A reply that two parsers read counts only once."""
     answers = answers[~answers["failed"] & (answers["variant"] != "last_word")]
-    prompts = (answers["prompt"] + f"/{setting}/" + answers["variant"]).str.rstrip("/")
-    with space.writing():
-        append_predictions(space, answers.assign(model=model, prompt=prompts))
+    setting = f"/{mode}/{sample.shots}-shot/" + (f"seed {sample.seed}/" if sample.shots else "")
+    return answers.assign(prompt=(answers["prompt"] + setting + answers["variant"]).str.rstrip("/"))

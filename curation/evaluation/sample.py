@@ -1,6 +1,5 @@
-"""Which items of a release are put to a model, and with which examples."""
+"""Choose the items of a release that are put to a model, and the examples shown with them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,28 +8,27 @@ import pandas as pd
 
 from curation.core.columns import to_records
 from curation.core.errors import CurateError
+from curation.core.labels import task_of
 from curation.core.messages import count, notice
-from curation.core.schema import LABELS
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.task import Task
 from curation.core.text import digest
 
 Row = dict[str, Any]
 _SPARE_EXAMPLES = 10
+_RELATED_BY = ["group", "text_hash"]
 
 
-def _shuffled(rows: pd.DataFrame, seed: int, purpose: str) -> pd.DataFrame:
-    """By a hash of each text, so that an item's place is the same in every version."""
-    return rows.sort_values(
-        "text_hash",
-        key=lambda hashes: hashes.map(lambda h: digest(f"{purpose}{seed}{h}")),
-        kind="stable",
-    )
+def _shuffle(rows: pd.DataFrame, seed: int, purpose: str) -> pd.DataFrame:
+    """Sort by a seeded hash of each text, so that an item's place is the same in every version."""
+    keys = rows["text_hash"].map(lambda text_hash: digest(f"{purpose}{seed}{text_hash}"))
+    return rows.iloc[keys.argsort(kind="stable")]
 
 
 @dataclass(frozen=True)
 class Sample:
+    """The items to score and the few-shot examples, from all of one source's `items`."""
+
     items: pd.DataFrame
-    """Of one source, excluded ones too."""
     split: str
     shots: int
     seed: int
@@ -38,46 +36,43 @@ class Sample:
     yes_no: bool
 
     @cached_property
-    def task(self) -> str:
-        return str(self.items["task"].iloc[0])
+    def task(self) -> Task:
+        return task_of(self.items)
 
     @cached_property
-    def labels(self) -> Sequence[str]:
-        """What the model chooses among. A yes/no source is not asked about further labels."""
-        if self.task != "polar":
-            return LABELS[self.task]
-        used = set() if self.yes_no else set(self.items["label"][self.items["released"]])
-        return [label for label in LABELS["polar"] if label in used | {"no", "yes"}]
+    def labels(self) -> tuple[str, ...]:
+        """The labels that the model chooses among."""
+        used = () if self.yes_no else set(self.items["label"][self.items["released"]])
+        return self.task.scheme.labels_to_ask(used)
 
-    def labels_of(self, item: Row) -> Sequence[str]:
-        return (
-            TASKS["choice"].scheme.labels_for(item["options"]) if item["options"] else self.labels
-        )
+    @property
+    def asks_yes_or_no(self) -> bool:
+        return self.labels == self.task.scheme.polarity
+
+    def labels_of(self, item: Row) -> tuple[str, ...]:
+        """Return the labels that the model chooses among for one item."""
+        return self.task.scheme.labels_for(item["options"]) if item["options"] else self.labels
 
     @cached_property
     def _usable(self) -> pd.DataFrame:
-        return self.items[self.items["label"].isin(list(self.labels))]
+        return self.items[self.items["label"].isin(self.labels)]
 
     @cached_property
-    def _reserves(self) -> bool:
+    def _has_one_split(self) -> bool:
         return not (self._usable["released"] & (self._usable["split"] != self.split)).any()
 
     @cached_property
     def _pool(self) -> list[Row]:
-        """Examples in order, one to a group, with the labels taking turns."""
-        rows = self._usable[
-            self._usable["released"] & (self._reserves | (self._usable["split"] != self.split))
-        ]
-        rows = _shuffled(rows, self.seed, "example").drop_duplicates("group")
+        """The possible examples in order, one to a group, with the labels taking turns."""
+        rows = self._usable[self._usable["released"]]
+        rows = rows if self._has_one_split else rows[rows["split"] != self.split]
+        rows = _shuffle(rows, self.seed, "example").drop_duplicates("group")
         rows = rows.iloc[rows.groupby("label").cumcount().argsort(kind="stable")]
-        return to_records(rows.head(self.shots + (0 if self._reserves else _SPARE_EXAMPLES)))
+        return to_records(rows.head(self.shots + (0 if self._has_one_split else _SPARE_EXAMPLES)))
 
     def examples(self, item: Row) -> list[Row]:
-        apart = [
-            one
-            for one in self._pool
-            if one["group"] != item["group"] and one["text_hash"] != item["text_hash"]
-        ]
+        """Return the examples for an item. None of them shares its group or its text."""
+        apart = [one for one in self._pool if all(one[key] != item[key] for key in _RELATED_BY)]
         if len(apart) < self.shots:
             raise CurateError(
                 f"The source has too few groups for {self.shots} examples. Use fewer."
@@ -86,22 +81,20 @@ class Sample:
 
     @cached_property
     def scored(self) -> pd.DataFrame:
+        """The items that the model is asked about."""
         rows = self._usable[self._usable["split"] == self.split]
-        if self._reserves and self.shots:
-            taken = rows["group"].isin([one["group"] for one in self._pool]) | rows[
-                "text_hash"
-            ].isin([one["text_hash"] for one in self._pool])
+        if self._has_one_split and self.shots:
+            taken = {key: [one[key] for one in self._pool] for key in _RELATED_BY}
+            reserved = rows[_RELATED_BY].isin(taken).any(axis=1)
             notice(
-                f"The source has one split, so {count(int(taken.sum()), 'item')} in the examples' "
-                "groups are reserved and not scored."
+                f"The source has one split, so {count(int(reserved.sum()), 'item')} in the "
+                "examples' groups are reserved and not scored."
             )
-            rows = rows[~taken]
+            rows = rows[~reserved]
         if rows.empty:
             raise CurateError(
                 f"No item of the {self.split} split is left to score. Use fewer examples."
             )
-        return (
-            rows
-            if self.limit is None
-            else _shuffled(rows, self.seed, "limit").head(self.limit).sort_index()
-        )
+        if self.limit is None:
+            return rows
+        return _shuffle(rows, self.seed, "limit").head(self.limit).sort_index()

@@ -1,4 +1,4 @@
-"""`curate score`: answers that were made anywhere."""
+"""`curate score`: score answers that were made by any tool."""
 
 from collections.abc import Mapping
 from os import PathLike
@@ -36,9 +36,36 @@ def score(
 ) -> pd.DataFrame:
     """Score a table of answers, or a sample log of lm-evaluation-harness, on a release.
 
-    There is a row for each model and source. `original` is the accuracy on every answered item's
-    imported label, `kept` that on released items only, and `cleaned` that on released labels. An
-    empty answer is wrong. `missing`, `repeated` and `unknown` count answers that could not be used.
+    An empty answer counts as wrong. The results are also stored for the report.
+
+    Args:
+        version: A version, `latest`, a release's folder, or `ORG/NAME@VERSION` on the Hub.
+        file: The answers, as a file or a pandas table.
+        model: The model's name, where no column has it. By default, it is taken from the path.
+        prompt: The prompt's name, where no column has it.
+        source: The source that the rows are about, where their ids do not say.
+        columns: The header of each field that is not found by its name.
+        labels: The label that each unusual spelling means, such as `{"1": "yes"}`.
+        sheet: The sheet to read, in a workbook.
+        encoding: The file's text encoding. By default, it is detected.
+        seed: The seed of the resamples behind the intervals.
+        out: A file to write the table to, without its nested columns.
+        workspace: The workspace's folder.
+
+    Returns:
+        A row for each model and source. `original` is the accuracy on every answered item's
+        imported label, `kept` that on released items only, and `cleaned` that on released labels.
+        `missing`, `repeated` and `unknown` count the answers that could not be used.
+
+    Raises:
+        CurateError: The release or the table cannot be read, an answer is not a label, or no row
+            names an item of the release.
+
+    Example:
+        >>> answers = curation.load("1.0.0", "demo_answers")[["id", "label"]]
+        >>> scores = curation.score("1.0.0", answers, model="oracle")
+        >>> scores[["model", "source", "cleaned"]].values.tolist()
+        [['oracle', 'demo_answers', 1.0]]
     """
     space = open_workspace(workspace)
     stored = open_release(space, version)
@@ -46,28 +73,25 @@ def score(
     table = read_table(file, known_names(FIELDS, columns), sheet=sheet, encoding=encoding)
     step(f"Scoring {table.name}")
     if logged := harness_logs.is_log(table):
-        table = harness_logs.as_answers(table)
+        table = harness_logs.read_log(table)
     if not model and not isinstance(file, pd.DataFrame):
         # The harness names a log's folder after the model.
         model = Path(file).resolve().parent.name.replace("__", "/") if logged else Path(file).stem
-    found = answer_columns(table, columns)
-    errors, strangers = RowErrors(table.name), RowErrors(table.name)
-    at = match_rows(table, found, items, source, strangers)
+    fields = answer_columns(table, columns)
+    errors, unmatched = RowErrors(table.name), RowErrors(table.name)
+    at = match_rows(table, fields, items, source, unmatched)
     if (at < 0).any() and items["original_text"].notna().any():
-        at = np.where(
-            at >= 0, at, match_rows(table, found, as_imported(items), source, RowErrors(""))
-        )
+        before_correction = match_rows(table, fields, as_imported(items), source, RowErrors(""))
+        at = np.where(at >= 0, at, before_correction)
     if (at < 0).all():
-        strangers.check()
+        unmatched.check()
         raise CurateError(f"{table.name} names no item of this release.")
     answers = read_answers(
-        table, found, at, items, errors, model or "model", prompt, labels or {}, columns or ()
+        table, fields, at, items, errors, model or "model", prompt, labels or {}, columns or ()
     )
     errors.check()
     if (at < 0).any():
-        row, fault = next(
-            (row, fault) for row, fault in sorted(strangers.faults) if row in answers.index[at < 0]
-        )
+        row, fault = min(pair for pair in unmatched.faults if pair[0] in answers.index[at < 0])
         notice(f"{table.name}, row {row}: {fault}")
     unknown, known = answers["model"][at < 0].value_counts(), answers[at >= 0]
     for name in sorted(set(unknown.index) - set(known["model"])):
@@ -75,26 +99,23 @@ def score(
     rows = []
     for name, given in known.groupby(items["source"].take(known["item"].to_numpy()).to_numpy()):
         last = given.drop_duplicates(["item", "model", "prompt"], keep="last")
-        for row_of_model in score_source(items, last, seed):
-            who = row_of_model["model"]
-            theirs = last[last["model"] == who]
+        for result in score_source(items, last, seed):
+            model_name = result["model"]
+            theirs = last[last["model"] == model_name]
             gaps = {
-                "missing": _missing(items, theirs),
-                "repeated": int((given["model"] == who).sum()) - len(theirs),
-                "unknown": int(unknown.get(who, 0)),
+                "missing": _count_missing(items, theirs),
+                "repeated": int((given["model"] == model_name).sum()) - len(theirs),
+                "unknown": int(unknown.get(model_name, 0)),
             }
-            report_gaps(who, gaps)
-            about = {"model": who, "source": name, "setting": table.name}
-            rows.append(about | row_of_model | gaps | provenance(stored.manifest, who, seed))
+            report_gaps(model_name, gaps)
+            about = {"model": model_name, "source": name, "setting": table.name}
+            rows.append(about | result | gaps | provenance(stored.manifest, model_name, seed))
     return results.save_results(space, rows, out)
 
 
-def _missing(items: pd.DataFrame, answers: pd.DataFrame) -> int:
-    """Answers that each prompt lacks, to the released items of the splits that were answered."""
+def _count_missing(items: pd.DataFrame, answers: pd.DataFrame) -> int:
+    """Count the answers that each prompt lacks, among released items of the answered splits."""
     answered = items.loc[answers["item"]]
-    due = (
-        items["released"]
-        & (items["source"] == answered["source"].iloc[0])
-        & items["split"].isin(answered["split"])
-    )
+    due = items["released"] & items["source"].isin(answered["source"])
+    due &= items["split"].isin(answered["split"])
     return int(due.sum() * answers["prompt"].nunique() - answered["released"].sum())

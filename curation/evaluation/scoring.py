@@ -1,6 +1,7 @@
 """Accuracy before and after cleaning. Intervals resample items, and comparisons are paired."""
 
 from collections.abc import Mapping
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -14,41 +15,40 @@ from curation.core.messages import count, notice
 from curation.core.tasks.registry import MOST_LABELS
 from curation.core.text import fold
 from curation.release.manifest import Manifest
-from curation.stats.estimate import Estimate, Floats, Statistic, bootstrap, ratio
+from curation.stats.estimate import Estimate, Floats, bootstrap, ratio
 
 Share = tuple[str, str]
 """The columns of a numerator and a denominator."""
-_ORIGINAL, _KEPT, _CLEANED = (
-    ("original", "of_original"),
-    ("kept", "of_kept"),
-    ("cleaned", "of_cleaned"),
-)
+Figures = Mapping[str, Share | tuple[Share, Share]]
+"""Each figure by name, as a share or as one share less another."""
+_ORIGINAL, _KEPT, _CLEANED = ((name, f"of_{name}") for name in ("original", "kept", "cleaned"))
 
 
-def shares(
-    sums: pd.DataFrame, wanted: Mapping[str, Share | tuple[Share, Share]], seed: int
-) -> dict[str, Estimate]:
-    """Shares, and differences of two shares, from one set of resamples of the rows (items)."""
+def estimate_shares(sums: pd.DataFrame, figures: Figures, seed: int) -> dict[str, Estimate]:
+    """Estimate each figure from the same resamples of `sums`, which has a row for each item."""
     undefined = "No answered item has the label or the votes that it needs."
     if sums.empty:
-        return dict.fromkeys(wanted, Estimate.undefined(undefined))
+        return dict.fromkeys(figures, Estimate.undefined(undefined))
     kinds, items = np.unique(sums.to_numpy(float), axis=0, return_counts=True)
     columns = dict(zip(sums.columns, kinds.T, strict=True))
 
-    def share(weights: Floats, parts: Any) -> Floats:
+    def share(parts: Any, weights: Floats) -> Floats:
         if isinstance(parts[0], str):
             return ratio(weights @ columns[parts[0]], weights @ columns[parts[1]])
-        return share(weights, parts[0]) - share(weights, parts[1])
+        return share(parts[0], weights) - share(parts[1], weights)
 
-    def statistic(parts: Any) -> Statistic:
-        return lambda weights: share(weights, parts)
-
-    statistics = {name: statistic(parts) for name, parts in wanted.items()}
+    statistics = {name: partial(share, parts) for name, parts in figures.items()}
     return bootstrap(statistics, items, seed=seed, undefined=undefined)
 
 
-def _marks(items: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
-    """For each answer, whether it counts towards each figure, and whether it is right."""
+def estimate_means(columns: Mapping[str, Any], seed: int) -> dict[str, Estimate]:
+    """Estimate the mean of each column, which has a value for each item."""
+    sums = pd.DataFrame(columns).assign(items=1)
+    return estimate_shares(sums, {name: (name, "items") for name in columns}, seed)
+
+
+def _mark_answers(items: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
+    """Return whether each answer counts towards each figure, and whether it is right."""
     about = items.loc[answers["item"]].set_axis(answers.index)
     given, released = answers["label"], about["released"]
     votes = np.zeros((len(about), MOST_LABELS + 1))
@@ -74,7 +74,7 @@ def _marks(items: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(marks).astype(float).assign(item=answers["item"])
 
 
-_FIGURES: dict[str, Share | tuple[Share, Share]] = {
+_FIGURES: Figures = {
     "original": _ORIGINAL,
     "kept": _KEPT,
     "cleaned": _CLEANED,
@@ -90,76 +90,73 @@ _FIGURES: dict[str, Share | tuple[Share, Share]] = {
 }
 
 
-def _by(marks: pd.DataFrame, keys: pd.Series, seed: int) -> list[dict[str, Any]]:
+def _break_down(marks: pd.DataFrame, keys: pd.Series, seed: int) -> list[dict[str, Any]]:
     rows = []
     for name, part in marks.groupby(keys.array):
         sums = part.groupby("item")[[*_ORIGINAL, *_CLEANED]].sum()
-        found = shares(sums, {"original": _ORIGINAL, "cleaned": _CLEANED}, seed)
-        rows.append({"name": name, "items": int((sums["of_cleaned"] > 0).sum()), **found})
+        figures = estimate_shares(sums, {"original": _ORIGINAL, "cleaned": _CLEANED}, seed)
+        rows.append({"name": name, "items": int((sums["of_cleaned"] > 0).sum()), **figures})
     return rows
 
 
-def _one_model(
-    items: pd.DataFrame, answers: pd.DataFrame, seed: int
-) -> tuple[dict[str, Any], pd.DataFrame]:
-    marks = _marks(items, answers)
+def _spread(rows: list[dict[str, Any]], name: str) -> dict[str, float] | None:
+    """Return a figure's mean and its population deviation, which is what published tables give."""
+    values = [row[name].value for row in rows if row[name].value is not None]
+    return {"mean": float(np.mean(values)), "deviation": float(np.std(values))} if values else None
+
+
+def _score_model(
+    items: pd.DataFrame, answers: pd.DataFrame, marks: pd.DataFrame, seed: int
+) -> dict[str, Any]:
     sums, about = marks.groupby("item").sum(), items.loc[answers["item"]]
-    prompts = _by(marks, answers["prompt"], seed)
-    spread = {}
-    for name in ("original", "cleaned"):
-        each = [row[name].value for row in prompts if row[name].value is not None]
-        # The population's deviation, as published tables have it.
-        spread[name] = (
-            {"mean": float(np.mean(each)), "deviation": float(np.std(each))} if each else None
-        )
+    prompts = _break_down(marks, answers["prompt"], seed)
     kinds = about["meta"].map(lambda meta: orjson.loads(meta).get("type"), na_action="ignore")
     return {
         "items": len(sums),
         "released_items": int((sums["of_cleaned"] > 0).sum()),
         "answers": len(answers),
-        **shares(sums, _FIGURES, seed),
-        "across_prompts": spread,
+        **estimate_shares(sums, _FIGURES, seed),
+        "across_prompts": {name: _spread(prompts, name) for name in ("original", "cleaned")},
         "by_prompt": prompts,
-        "by_group": _by(marks, answers["group"], seed) if "group" in answers else [],
-        "by_class": _by(marks, about["label"], seed),
-        "by_subset": _by(marks, about["subset"], seed),
-        "by_type": _by(marks, kinds, seed),
-    }, sums
+        "by_group": _break_down(marks, answers["group"], seed) if "group" in answers else [],
+        "by_class": _break_down(marks, about["label"], seed),
+        "by_subset": _break_down(marks, about["subset"], seed),
+        "by_type": _break_down(marks, kinds, seed),
+    }
 
 
 def score_source(items: pd.DataFrame, answers: pd.DataFrame, seed: int) -> list[dict[str, Any]]:
-    """A row for each `model` in one source's answers, best first on the cleaned labels."""
-    found = {str(model): _one_model(items, rows, seed) for model, rows in answers.groupby("model")}
-    rows = {model: {"model": model, **row} for model, (row, _) in found.items()}
+    """Return a row for each `model` in one source's answers, best first on the cleaned labels."""
+    rows: dict[object, dict[str, Any]] = {}
+    sums = {}
+    for model, given in answers.groupby("model"):
+        marks = _mark_answers(items, given)
+        sums[model] = marks.groupby("item")[[*_CLEANED]].sum()
+        rows[model] = {"model": model} | _score_model(items, given, marks, seed)
     for name in ("original", "cleaned"):
-        ranks = pd.Series({m: row[name].value for m, row in rows.items()}, dtype=float).round(12)
-        for model, rank in zip(
-            rows, ranks.rank(ascending=False, method="min", na_option="bottom"), strict=True
-        ):
-            rows[model][f"rank_{name}"] = int(rank)
-    order = sorted(rows, key=lambda model: rows[model]["rank_cleaned"])
-    changed = any(row["rank_original"] != row["rank_cleaned"] for row in rows.values())
-    for row in rows.values():
-        row |= {
-            "ranking_changed": changed,
-            "next_model": None,
-            "over_next": Estimate.undefined("It is last."),
-        }
-    for better, worse in pairwise(order):
-        ahead, behind = (found[model][1][[*_CLEANED]] for model in (better, worse))
-        both = ahead.join(behind.add_suffix("_next"), how="inner")
-        lead = shares(both, {"over_next": (_CLEANED, ("cleaned_next", "of_cleaned_next"))}, seed)
-        rows[better] |= {"next_model": worse, **lead}
-    return [rows[model] for model in order]
+        scores = pd.Series([row[name].value for row in rows.values()], dtype=float).round(12)
+        ranks = scores.rank(ascending=False, method="min", na_option="bottom")
+        for row, rank in zip(rows.values(), ranks, strict=True):
+            row[f"rank_{name}"] = int(rank)
+    ranked = sorted(rows.values(), key=lambda row: row["rank_cleaned"])
+    changed = any(row["rank_original"] != row["rank_cleaned"] for row in ranked)
+    last = Estimate.undefined("It is last.")
+    for row in ranked:
+        row.update(ranking_changed=changed, next_model=None, over_next=last)
+    lead = {"over_next": (_CLEANED, ("cleaned_next", "of_cleaned_next"))}
+    for better, worse in pairwise(ranked):
+        both = sums[better["model"]].join(sums[worse["model"]].add_suffix("_next"), how="inner")
+        better.update(estimate_shares(both, lead, seed), next_model=worse["model"])
+    return ranked
 
 
 def provenance(manifest: Manifest, model: str, seed: int) -> dict[str, Any]:
-    """What every result records. It warns of a model that had a hand in the cleaning."""
+    """Return what every result records, and warn of a model that had a hand in the cleaning."""
 
-    def bare(name: str) -> str:
+    def short_name(name: str) -> str:
         return fold(name.rpartition("/")[2].rpartition(":")[2])
 
-    flattered = bare(model) in map(bare, manifest["chosen_with_models"])
+    flattered = short_name(model) in map(short_name, manifest["chosen_with_models"])
     if flattered:
         notice(
             f"The answers of {model} helped to choose a round's items. Labels that it disputed "
@@ -170,6 +167,7 @@ def provenance(manifest: Manifest, model: str, seed: int) -> dict[str, Any]:
 
 
 def report_gaps(model: str, gaps: Mapping[str, int]) -> None:
+    """Give a notice for each kind of answer that could not be scored."""
     meanings = {
         "missing": "missing, and not scored",
         "repeated": "repeated, with the last one scored",

@@ -8,20 +8,20 @@ from curation.core.schema import TEXT_COLUMNS
 from curation.core.tasks.prompts import FINISH, Template
 
 
-def modified(template: Template) -> Template:
-    """Korde and Resnik's wording, which asks the natural templates for a yes or a no."""
+def reword(template: Template) -> Template:
+    """Return Korde and Resnik's wording, in which a natural template asks for a yes or a no."""
     if template.instruction != FINISH:
         return template
     instruction = "Finish the following text with yes or no:"
     return replace(template, name=f"{template.name}m", instruction=instruction)
 
 
-def own_template(name: str, text: str) -> Template:
-    """The paragraphs before the first placeholder's are the instruction."""
+def parse_template(name: str, text: str) -> Template:
+    """Read a user's template. The paragraphs before the first placeholder are its instruction."""
     text = text.replace("\r\n", "\n").strip()
-    if strange := sorted(set(re.findall(r"\{(\w+)\}", text)) - set(TEXT_COLUMNS)):
+    if unknown := sorted(set(re.findall(r"\{(\w+)\}", text)) - set(TEXT_COLUMNS)):
         raise CurateError(
-            f"{name} has the placeholder {join_names(strange)}. Use {join_names(TEXT_COLUMNS)}."
+            f"{name} has the placeholder {join_names(unknown)}. Use {join_names(TEXT_COLUMNS)}."
         )
     if "{utterance}" not in text or not (first := re.search(r"\{\w+\}", text)):
         raise CurateError(f"{name} has no {{utterance}}. Put it where the answer or premise goes.")

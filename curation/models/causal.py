@@ -18,6 +18,8 @@ Tokens = tuple[int, ...]
 
 
 class Causal:
+    """A causal language model, whose weights are loaded when they are first needed."""
+
     def __init__(self, name: str, config: Any) -> None:
         self.name, self.config = name, config
 
@@ -30,7 +32,7 @@ class Causal:
         return bool(self._parts[0].chat_template)
 
     def as_chat(self, prompt: str) -> str:
-        """The prompt as a user's turn, for a model that was tuned on those."""
+        """Return the prompt as a user's turn, if the model has a chat template."""
         if not self.is_chat:
             return prompt
         turn, tokenizer = [{"role": "user", "content": prompt}], self._parts[0]
@@ -52,25 +54,23 @@ class Causal:
     def likelihoods(
         self, requests: Sequence[tuple[str, Sequence[str]]]
     ) -> Iterator[tuple[int, list[float]]]:
-        """The log-probability of each continuation of each prompt, by position, as they are found.
+        """Yield each request's position and its continuations' log-probabilities, in any order.
 
         What all the prompts start with is run once. So is a prompt whose continuations are one
         token each.
         """
         prompts = self._encode([prompt for prompt, _ in requests])
-        wholes = iter(self._encode([prompt + end for prompt, ends in requests for end in ends]))
+        full_texts = iter(self._encode([prompt + end for prompt, ends in requests for end in ends]))
         wanted: dict[Tokens, list[tuple[int, int, list[int]]]] = defaultdict(list)
         for at, (prompt, (_, ends)) in enumerate(zip(prompts, requests, strict=True)):
             for which in range(len(ends)):
                 # Split as lm-evaluation-harness does, by the prompt's own number of tokens.
-                end = next(wholes)[len(prompt) :]
+                end = next(full_texts)[len(prompt) :]
                 wanted[tuple(prompt + end[:-1])].append((at, which, end))
-        same = takewhile(
-            lambda pair: pair[0] == pair[1], zip(min(prompts), max(prompts), strict=False)
-        )
+        same = takewhile(lambda column: len(set(column)) == 1, zip(*prompts, strict=False))
         shared = min(len(list(same)), min(map(len, prompts)) - 1)
-        cache = self._cache_of(prompts[0][:shared])
-        found: dict[int, dict[int, float]] = defaultdict(dict)
+        cache = self._run_prefix(prompts[0][:shared]) if shared > 0 else None
+        pending: dict[int, dict[int, float]] = defaultdict(dict)
         inputs = list(wanted)
         lengths = [
             max(len(tokens) - shared, len(tokens) * _BATCH_TOKENS // _CACHED_TOKENS)
@@ -79,27 +79,24 @@ class Causal:
         for batch in by_length(lengths, _BATCH_TOKENS):
             rows = [inputs[at] for at in batch]
             first = min(len(row) - len(end) for row in rows for _, _, end in wanted[row])
-            scores = self._scores([row[shared:] for row in rows], cache, first - shared)
+            scores = self._logits([row[shared:] for row in rows], cache, first - shared)
             for row, table in zip(rows, scores, strict=True):
                 for at, which, end in wanted[row]:
                     places = table[len(row) - len(end) - first : len(row) - first].log_softmax(-1)
-                    found[at][which] = float(places[range(len(end)), end].sum())
-                    if len(found[at]) == len(requests[at][1]):
-                        yield at, [score for _, score in sorted(found.pop(at).items())]
+                    pending[at][which] = float(places[range(len(end)), end].sum())
+                    if len(pending[at]) == len(requests[at][1]):
+                        yield at, [score for _, score in sorted(pending.pop(at).items())]
 
-    def _cache_of(self, prefix: list[int]) -> Any:
+    def _run_prefix(self, prefix: list[int]) -> Any:
+        """Return the model's attention cache after a prefix."""
         import torch
 
         model = self._parts[1]
-        with torch.no_grad():
-            ids = torch.tensor([prefix], device=model.device)
-            if not prefix:
-                return None
-            output = model.base_model(ids, use_cache=True)
+        output = model.base_model(torch.tensor([prefix], device=model.device), use_cache=True)
         return output["cache"] if "cache" in output else output["past_key_values"]
 
-    def _scores(self, rows: list[Tokens], cache: Any, first: int) -> Any:
-        """The logits from position `first` on. Padding is on the right, where nothing sees it."""
+    def _logits(self, rows: list[Tokens], cache: Any, first: int) -> Any:
+        """Return the logits from position `first` on. Padding on the right does not affect them."""
         import torch
 
         model, width = self._parts[1], max(map(len, rows))
@@ -111,35 +108,21 @@ class Causal:
         options = {"logits_to_keep": width - first} if "logits_to_keep" in accepted else {}
         # The argument's name depends on the version of transformers.
         options["cache" if "cache" in accepted else "past_key_values"] = cache
-        with torch.no_grad():
-            return model(ids, **options).logits[:, first - width :]
+        return model(ids, **options).logits[:, first - width :]
 
     def complete(
         self, prompts: Sequence[str], tokens: int, *, chat: bool = True
     ) -> Iterator[tuple[int, str]]:
-        """The likeliest text after each prompt. Outside a chat it ends at its first empty line."""
-        import torch
-
+        """Yield each prompt's position and greedy reply. Outside a chat, an empty line ends it."""
         tokenizer, model = self._parts
         chat = chat and self.is_chat
-        encoded = self._encode(
-            [self.as_chat(prompt) if chat else prompt for prompt in prompts], tokens
-        )
-        pad = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
+        encoded = self._encode([*map(self.as_chat, prompts)] if chat else prompts, tokens)
+        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
+        greedy = {"do_sample": False, "pad_token_id": tokenizer.pad_token_id}
+        padding = {"padding_side": "left", "return_attention_mask": True, "return_tensors": "pt"}
         for batch in by_length([len(ids) + tokens for ids in encoded], _CACHED_TOKENS // 2):
-            rows, width = [encoded[at] for at in batch], max(len(encoded[at]) for at in batch)
-            ids = torch.tensor(
-                [[pad] * (width - len(row)) + row for row in rows], device=model.device
-            )
-            mask = torch.tensor(
-                [[0] * (width - len(row)) + [1] * len(row) for row in rows], device=model.device
-            )
-            made = model.generate(
-                ids, attention_mask=mask, max_new_tokens=tokens, do_sample=False, pad_token_id=pad
-            )
-            for at, text in zip(
-                batch,
-                tokenizer.batch_decode(made[:, width:], skip_special_tokens=True),
-                strict=True,
-            ):
+            inputs = tokenizer.pad({"input_ids": [encoded[at] for at in batch]}, **padding)
+            output = model.generate(**inputs.to(model.device), max_new_tokens=tokens, **greedy)
+            for at, ids in zip(batch, output[:, inputs["input_ids"].shape[1] :], strict=True):
+                text = tokenizer.decode(ids, skip_special_tokens=True)
                 yield at, text if chat else text.lstrip().partition("\n\n")[0]

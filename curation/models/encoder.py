@@ -16,7 +16,7 @@ _LONGEST = 512
 
 
 class Encoder:
-    """The weights are loaded when they are first needed."""
+    """An NLI classifier or embedding model, whose weights are loaded when they are first needed."""
 
     def __init__(self, name: str, kinds: Sequence[str] = ("nli", "embedding")) -> None:
         self.name = name
@@ -36,7 +36,7 @@ class Encoder:
         return tokenizer, model
 
     def run(self, texts: Sequence[tuple[str, ...]], *, state: bool = True) -> Vectors:
-        """A row for each text, or pair of texts.
+        """Return a vector for each text, or pair of texts.
 
         An embedding model gives the mean of its tokens' states, at unit length. An NLI model gives
         the logits of entailment, neutral and contradiction, and then any `state` that it read them

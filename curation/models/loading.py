@@ -47,13 +47,14 @@ def _fetch(loader: str, name: str, **options: Any) -> Any:
 
 
 def nli_order(config: Any) -> list[int] | None:
-    """Which of a classifier's outputs is each NLI label; None if it is not an NLI model."""
-    found = {_SCHEME.read(str(name)): int(at) for at, name in config.id2label.items()}
-    return [found[label] for label in _SCHEME.labels] if set(found) == set(_SCHEME.labels) else None
+    """Return the position of each NLI label among a classifier's outputs, or None if it differs."""
+    labels = _SCHEME.labels
+    outputs = {_SCHEME.read(str(name)): int(at) for at, name in config.id2label.items()}
+    return [outputs[label] for label in labels] if set(outputs) == set(labels) else None
 
 
 def kind_of(name: str, allowed: Sequence[str]) -> tuple[str, Any]:
-    """A model's kind and configuration, without loading its weights."""
+    """Return a model's kind and configuration, or raise if the kind is not `allowed`."""
     config = _fetch("AutoConfig", name)
     architecture = " ".join(config.architectures or [])
     if "SequenceClassification" in architecture:
@@ -63,15 +64,13 @@ def kind_of(name: str, allowed: Sequence[str]) -> tuple[str, Any]:
     else:
         kind = "an encoder-decoder model" if config.is_encoder_decoder else "embedding"
     if kind not in allowed:
-        found = _KINDS.get(kind, kind).partition(",")[0]
-        raise CurateError(
-            f"{name} is {found}. This needs {' or '.join(map(_KINDS.__getitem__, allowed))}."
-        )
+        actual, needed = _KINDS.get(kind, kind).partition(",")[0], (_KINDS[one] for one in allowed)
+        raise CurateError(f"{name} is {actual}. This needs {' or '.join(needed)}.")
     return kind, config
 
 
 def load(name: str, kind: str) -> tuple[Any, Any]:
-    """The tokenizer and the model, on a GPU where there is one."""
+    """Return the tokenizer and the model, which is on a GPU where there is one."""
     step(f"Loading {name}")
     tokenizer = _fetch("AutoTokenizer", name)
     import torch
@@ -83,7 +82,7 @@ def load(name: str, kind: str) -> tuple[Any, Any]:
 
 
 def by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
-    """Batches of positions, of like length and up to about `tokens` with their padding."""
+    """Yield batches of positions of similar length, each of up to about `tokens` with padding."""
     batch: list[int] = []
     for at in sorted(range(len(lengths)), key=lengths.__getitem__):
         if batch and (len(batch) + 1) * lengths[at] > tokens:
@@ -95,7 +94,7 @@ def by_length(lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
 
 
 def identity(name: str, config: Any) -> str:
-    """What changes when a model's weights do: its commit, or the state of its folder."""
+    """Return a name that changes with a model's weights, from its commit or its folder's state."""
     files = sorted(Path(name).glob("*")) if Path(name).is_dir() else []
     state = "".join(f"{path.name}{path.stat().st_size}{path.stat().st_mtime_ns}" for path in files)
     return f"{name}@{digest(state) if files else getattr(config, '_commit_hash', None) or 'main'}"

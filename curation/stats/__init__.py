@@ -1,1 +1,1 @@
-"""Arrays in, numbers out. No I/O, and no knowledge of implicature."""
+"""Statistics on arrays. Nothing here does I/O or knows about implicature."""

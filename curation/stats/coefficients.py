@@ -17,8 +17,9 @@ _REFERENCE_CELLS = 5_000_000
 
 
 def alpha(patterns: Patterns, level: str, values: Floats) -> Statistic:
-    """Krippendorff (2011): 1 - (n - 1) * sum_u(d_u / (m_u - 1)) / sum_ck(n_c * n_k * d_ck).
+    """Return Krippendorff's (2011) alpha.
 
+    It is 1 - (n - 1) * sum_u(d_u / (m_u - 1)) / sum_ck(n_c * n_k * d_ck).
     Item u has m_u votes, whose pairs are d_u apart in all. n_c of the n pairable votes are for c.
     """
     votes, paired = patterns.votes, patterns.paired
@@ -47,7 +48,7 @@ def alpha(patterns: Patterns, level: str, values: Floats) -> Statistic:
 
 
 def label_alpha(patterns: Patterns, label: int) -> Statistic:
-    """Nominal alpha of one label against all the others."""
+    """Return the nominal alpha of one label against all the others."""
     votes = patterns.votes * patterns.paired
     chosen = patterns.total(patterns.count * (patterns.label == label)) * patterns.paired
     disagreement = chosen * (votes - chosen) / np.maximum(votes - 1, 1)
@@ -60,7 +61,7 @@ def label_alpha(patterns: Patterns, label: int) -> Statistic:
 
 
 def coincidences(patterns: Patterns) -> Floats:
-    """Label by label: how many pairable votes for one stood beside the other on an item."""
+    """Return the coincidence matrix: how often each two labels were given to the same item."""
     weights = patterns.items * patterns.paired / np.maximum(patterns.votes - 1, 1)
     pairs = patterns.matrix.T @ (patterns.matrix * weights[:, None])
     pairs = pairs if isinstance(pairs, np.ndarray) else pairs.toarray()
@@ -68,20 +69,20 @@ def coincidences(patterns: Patterns) -> Floats:
 
 
 def percent_agreement(patterns: Patterns, distance: Distance) -> Statistic:
-    """The share of an item's pairs of votes that agree, averaged over items with a pair."""
+    """Return the share of an item's pairs of votes that agree, averaged over items with a pair."""
     pairs = np.maximum(patterns.votes * (patterns.votes - 1), 1)
     agreeing = patterns.paired * (1 - distance.within(patterns) / pairs / (distance.widest or 1))
     return lambda weights: ratio(weights @ agreeing, weights @ patterns.paired)
 
 
 def _label_shares(patterns: Patterns, weights: Floats) -> Floats:
-    """Each item's shares, averaged. Items with one vote count, as in Gwet (2014)."""
+    """Average the items' label shares. Items with one vote count, as in Gwet (2014)."""
     totals = patterns.label_totals(weights / patterns.votes)
     return ratio(totals, totals.sum(axis=1, keepdims=True))
 
 
 def fleiss_kappa(patterns: Patterns, nominal: Distance) -> Statistic:
-    """Fleiss (1971), for unequal numbers of raters: chance agreement is sum_k(p_k^2)."""
+    """Return Fleiss' (1971) kappa for unequal numbers of raters. Chance is sum_k(p_k^2)."""
     observed = percent_agreement(patterns, nominal)
 
     def statistic(weights: Floats) -> Floats:
@@ -92,7 +93,7 @@ def fleiss_kappa(patterns: Patterns, nominal: Distance) -> Statistic:
 
 
 def gwet_ac(patterns: Patterns, distance: Distance) -> Statistic:
-    """Gwet (2014): chance agreement is sum_k(p_k * (1 - p_k)) * T / (q * (q - 1)).
+    """Return Gwet's (2014) AC, whose chance is sum_k(p_k * (1 - p_k)) * T / (q * (q - 1)).
 
     T is the sum of all weights among the q labels. Nominal weights give AC1, and others AC2.
     """
@@ -109,22 +110,19 @@ def gwet_ac(patterns: Patterns, distance: Distance) -> Statistic:
 
 
 def brennan_prediger(patterns: Patterns, nominal: Distance) -> Statistic:
-    """Brennan and Prediger (1981): chance agreement is one over the number of labels."""
+    """Return Brennan and Prediger's (1981) kappa, whose chance is 1 over the number of labels."""
     observed = percent_agreement(patterns, nominal)
     return lambda weights: 1 - (1 - observed(weights)) / (1 - 1 / patterns.labels)
 
 
 def standard_errors(patterns: Patterns) -> dict[str, float | None]:
-    """Gwet's (2014) large-sample errors of Fleiss' kappa and AC1, from each item's influence."""
+    """Return Gwet's (2014) large-sample errors of Fleiss' kappa and AC1, from item influences."""
     items, n = patterns.items.astype(float), int(patterns.items.sum())
-    agreeing = ratio(
-        patterns.total(patterns.count * (patterns.count - 1)), patterns.votes * (patterns.votes - 1)
-    )
+    pairs = patterns.votes * (patterns.votes - 1)
+    agreeing = ratio(patterns.total(patterns.count * (patterns.count - 1)), pairs)
     shares, errors = _label_shares(patterns, items[None, :])[0], {}
-    for name, by_label in (
-        ("fleiss_kappa", shares),
-        ("gwet_ac1", (1 - shares) / (len(shares) - 1)),
-    ):
+    chance_by_label = {"fleiss_kappa": shares, "gwet_ac1": (1 - shares) / (len(shares) - 1)}
+    for name, by_label in chance_by_label.items():
         chance = shares @ by_label
         own_chance = patterns.total(patterns.count * by_label[patterns.label]) / patterns.votes
         own = np.nan_to_num(agreeing - chance) / (1 - chance) * n / (items @ patterns.paired)
@@ -135,6 +133,7 @@ def standard_errors(patterns: Patterns) -> dict[str, float | None]:
 
 
 def why_undefined(patterns: Patterns) -> str | None:
+    """Return why no coefficient is defined on these votes, or None if they are defined."""
     if not patterns.paired.any():
         return NO_PAIRS if len(patterns.items) else "There are no votes."
     compared = patterns.label[patterns.paired[patterns.row] > 0]
@@ -147,7 +146,7 @@ def estimate(
     resamples: int = RESAMPLES,
     seed: int = 0,
 ) -> dict[str, Estimate]:
-    """The statistics with their intervals. All are undefined where there is nothing to agree on."""
+    """Estimate statistics with intervals. All are undefined where there is nothing to agree on."""
     if reason := why_undefined(patterns):
         return dict.fromkeys(statistics, Estimate.undefined(reason))
     return bootstrap(
@@ -160,29 +159,26 @@ def estimate(
     )
 
 
-def from_reference(found: Estimate, patterns: Patterns, level: Any, values: Floats) -> Estimate:
-    """An alpha with its value from the `krippendorff` package, where that can hold the input.
+def from_reference(ours: Estimate, patterns: Patterns, level: Any, values: Floats) -> Estimate:
+    """Replace alpha's value with the `krippendorff` package's, where that can hold the input.
 
     The package makes an array of items by labels by labels.
     """
-    if found.value is None or len(patterns.of_item) * patterns.labels**2 > _REFERENCE_CELLS:
-        return found
+    if ours.value is None or len(patterns.of_item) * patterns.labels**2 > _REFERENCE_CELLS:
+        return ours
     import krippendorff
 
     counts = np.zeros((len(patterns.items), patterns.labels), np.int64)
     counts[patterns.row, patterns.label] = patterns.count
-    value = krippendorff.alpha(
-        value_counts=np.repeat(counts, patterns.items, axis=0),
-        value_domain=values,
-        level_of_measurement=level,
-    )
-    return replace(found, value=float(value))
+    by_item = np.repeat(counts, patterns.items, axis=0)
+    value = krippendorff.alpha(None, by_item, value_domain=values, level_of_measurement=level)
+    return replace(ours, value=float(value))
 
 
 def estimate_alpha(
     patterns: Patterns, level: str = "nominal", resamples: int = RESAMPLES, seed: int = 0
 ) -> Estimate:
-    """Alpha alone, for labels that stand at 0, 1, 2 and so on."""
+    """Estimate alpha alone, for labels whose values are 0, 1, 2 and so on."""
     values = np.arange(patterns.labels, dtype=float)
-    found = estimate(patterns, {"alpha": alpha(patterns, level, values)}, resamples, seed)
-    return from_reference(found["alpha"], patterns, level, values)
+    ours = estimate(patterns, {"alpha": alpha(patterns, level, values)}, resamples, seed)
+    return from_reference(ours["alpha"], patterns, level, values)

@@ -17,15 +17,18 @@ _UNDERFLOW = -600
 
 @dataclass(frozen=True)
 class Fit:
+    """A fitted model.
+
+    `posteriors` is indexed by item and label, and `confusion` by rater, true label and label given.
+    """
+
     posteriors: Floats
-    """Item by label."""
     confusion: Floats
-    """Rater by true label by label given."""
     iterations: int
 
 
 def majority(item: Integers, label: Integers, labels: int) -> Floats:
-    """Each item's shares of votes."""
+    """Return each label's share of each item's votes."""
     size = int(item.max()) + 1
     counts = np.bincount(item * labels + label, minlength=size * labels).reshape(size, labels)
     return np.asarray(counts / np.bincount(item)[:, None])
@@ -37,7 +40,7 @@ def _expectation_maximisation(
     iterations: int,
     tolerance: float,
 ) -> Fit:
-    """EM from the vote shares, until no posterior moves by `tolerance`.
+    """Run EM from the vote shares, until no posterior moves by `tolerance`.
 
     `maximise` takes expected counts (rater by true label by label given) and expected items per
     label, and returns the confusion matrices and the prior. Both steps are one sparse product.
@@ -78,7 +81,7 @@ def dawid_skene(
     iterations: int = ITERATIONS,
     tolerance: float = TOLERANCE,
 ) -> Fit:
-    """Dawid and Skene (1979): each rater has a confusion matrix. Repeated votes all count."""
+    """Fit Dawid and Skene's (1979) confusion matrix for each rater. Repeated votes all count."""
 
     def maximise(counts: Floats, items: Floats) -> tuple[Floats, Floats]:
         return _shares(counts + _SMOOTHING), _shares(items + _SMOOTHING)
@@ -94,7 +97,7 @@ def mace(
     iterations: int = ITERATIONS,
     tolerance: float = TOLERANCE,
 ) -> Fit:
-    """Hovy et al. (2013): a rater either knows the label, or guesses by a habit of their own.
+    """Fit MACE (Hovy et al., 2013), in which a rater either knows the label or guesses by habit.
 
     It is fitted by variational Bayes, with Beta(0.5, 0.5) on knowing and Dirichlet(10) on habits.
     """

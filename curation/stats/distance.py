@@ -13,11 +13,14 @@ _BLOCK_CELLS = 4_000_000
 
 @dataclass(frozen=True)
 class Distance:
-    """`nominal` is 0 or 1; `linear` |a-b|; `quadratic` (a-b)^2; `ratio` ((a-b)/(a+b))^2."""
+    """A distance between labels.
+
+    `nominal` is 0 or 1, `linear` |a-b|, `quadratic` (a-b)^2 and `ratio` ((a-b)/(a+b))^2.
+    """
 
     kind: str
     values: Floats
-    """Of each label, ascending."""
+    """The value of each label, in ascending order."""
 
     def __call__(self, first: Integers, second: Integers) -> Floats:
         if self.kind == "nominal":
@@ -32,7 +35,7 @@ class Distance:
         return float(self(np.array([0]), np.array([len(self.values) - 1]))[0])
 
     def within(self, patterns: Patterns) -> Floats:
-        """For each pattern, the sum over all ordered pairs of its votes."""
+        """Sum the distance over all ordered pairs of each pattern's votes."""
         if self.kind == "nominal":
             return patterns.votes**2 - patterns.total(patterns.count**2)
         row, label, count = patterns.row, patterns.label, patterns.count
@@ -45,7 +48,7 @@ class Distance:
         return patterns.total(sums)
 
     def between(self, first: Floats, second: Floats) -> Floats:
-        """For each row of two tables of label totals, the sum over all pairs across them."""
+        """Sum the distance over all pairs of votes across two tables of label totals, by row."""
         if self.kind == "nominal":
             apart = second.sum(axis=1, keepdims=True) - second
         elif self.kind == "quadratic":

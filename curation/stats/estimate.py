@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Statistic = Callable[[Floats], Floats]
-"""From weights (a row per resample, a column per kind of item) to a value per resample."""
+"""It turns weights (a row per resample, a column per kind of item) into a value per resample."""
 
 RESAMPLES = 1000
 _CHUNK_CELLS = 2_000_000
@@ -31,7 +31,7 @@ class Estimate:
         return cls(None, reason=reason)
 
     def text(self, digits: int = 4) -> str:
-        """`0.7172 [0.6851, 0.7470]`."""
+        """Format the estimate, as in `0.7172 [0.6851, 0.7470]`."""
         if self.value is None:
             return "undefined"
         value = f"{self.value:z.{digits}f}"
@@ -45,7 +45,7 @@ class Estimate:
 
 
 def as_json(cell: Any) -> Any:
-    """Lists and dictionaries with each estimate in them as a dictionary."""
+    """Return nested lists and dictionaries with each estimate in them turned into a dictionary."""
     if isinstance(cell, dict):
         return {key: as_json(part) for key, part in cell.items()}
     if isinstance(cell, list):
@@ -54,7 +54,7 @@ def as_json(cell: Any) -> Any:
 
 
 def estimates_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
-    """A table in which an estimate `x` fills the columns `x`, `x_low`, `x_high` and `x_reason`."""
+    """Return a table in which an estimate `x` fills `x`, `x_low`, `x_high` and `x_reason`."""
     flat = []
     types: dict[str, str] = {}
     for row in rows:
@@ -74,7 +74,7 @@ def estimates_frame(rows: Iterable[Mapping[str, Any]]) -> pd.DataFrame:
 
 
 def nest_estimates(row: Mapping[str, Any]) -> dict[str, Any]:
-    """A row of `estimates_frame`, with each estimate as the object that JSON output has."""
+    """Gather each estimate in a row of `estimates_frame` into the object that JSON output has."""
     nested = dict(row)
     for name in [name for name in row if f"{name}_low" in row]:
         parts = (nested.pop(f"{name}_{part}") for part in ("low", "high", "reason"))
@@ -83,7 +83,7 @@ def nest_estimates(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def proportion(hits: int, total: int) -> Estimate:
-    """A share of a random sample, with its exact (Clopper-Pearson) interval."""
+    """Return a share of a random sample, with its exact (Clopper-Pearson) interval."""
     from scipy.special import betaincinv
 
     if not total:
@@ -94,14 +94,14 @@ def proportion(hits: int, total: int) -> Estimate:
 
 
 def ratio(above: Floats, below: Floats) -> Floats:
-    """Division that gives NaN, quietly, where it is undefined."""
+    """Divide, giving NaN without a warning where the divisor is not positive."""
     above, below = np.broadcast_arrays(above, below)
     quotient: Floats = np.divide(above, below, out=np.full(above.shape, np.nan), where=below > 0)
     return quotient
 
 
 def resample(items: Integers, resamples: int, seed: int, width: int = 0) -> Iterator[Floats]:
-    """How often each kind of item is drawn, in blocks of resamples.
+    """Yield how often each kind of item is drawn, in blocks of resamples.
 
     Drawing n items with replacement is one multinomial draw over their kinds, so the cost follows
     the number of kinds and not of items.
@@ -127,7 +127,7 @@ def bootstrap(
     width: int = 0,
     undefined: str = "It is undefined for these data.",
 ) -> dict[str, Estimate]:
-    """Each statistic with its percentile interval, all from the same resamples.
+    """Estimate each statistic with its percentile interval, all from the same resamples.
 
     `items` counts the items of each kind. `width` is the widest array that a statistic makes for
     one resample, if that is more than the kinds.

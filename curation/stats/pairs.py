@@ -13,7 +13,7 @@ from curation.stats.patterns import Patterns
 def cohen_kappa(
     first: Integers, second: Integers, distances: Mapping[str, Distance], resamples: int, seed: int
 ) -> dict[str, Estimate]:
-    """Cohen (1960, 1968): 1 - observed distance / distance between the raters' own label shares."""
+    """Estimate Cohen's (1960, 1968) kappa for each distance, as 1 - observed / expected."""
     labels = len(next(iter(distances.values())).values)
     cells, items = np.unique(first * labels + second, return_counts=True)
     a, b = np.divmod(cells, labels)
@@ -42,7 +42,7 @@ def cohen_kappa(
 def shared_votes(
     item: Integers, rater: Integers, label: Integers, most: int
 ) -> Iterator[tuple[int, int, Integers, Integers]]:
-    """The `most` pairs of raters who share most items, with the labels that each gave to them."""
+    """Yield the `most` pairs of raters who share most items, with each one's labels for those."""
     from scipy.sparse import coo_array, csr_array, triu
 
     named = rater >= 0

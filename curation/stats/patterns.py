@@ -56,7 +56,7 @@ class Patterns:
 
 
 def _mix(keys: NDArray[Any]) -> Hashes:
-    """SplitMix64. Sums of its outputs identify multisets, with a chance of 2^-64 for each pair."""
+    """Hash by SplitMix64. Sums of hashes identify multisets, colliding with a chance of 2^-64."""
     mixed = keys.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
         mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
@@ -70,7 +70,7 @@ def _sum_by(groups: Integers, keys: Hashes, size: int) -> Hashes:
 
 
 def find_patterns(item: Integers, label: Integers, labels: int) -> Patterns:
-    """Group the items, numbered from 0 with none left out, of one vote per (item, label) pair.
+    """Group items by their counts of votes. Items are numbered from 0, with none left out.
 
     Patterns are ordered by what they hold, so that a seeded interval does not depend on the order
     of the rows or on the names of items and labels.

@@ -6,6 +6,7 @@ from curation.stats.estimate import Floats, Integers
 
 
 def softmax(scores: Floats) -> Floats:
+    """Turn scores into probabilities along the last axis."""
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True))
     return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
 
@@ -39,5 +40,5 @@ def pool(opinions: Floats, label: Integers, prior: Floats, start: float) -> tupl
         return float(value + stiffness @ away**2 / 2), slope + stiffness * away
 
     bounds = [(0.0, np.inf)] * sources + [(-np.inf, np.inf)] * labels
-    found = minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds).x
-    return softmax(opinions @ found[:sources] + found[sources:] + prior), found[:sources]
+    fitted = minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return softmax(opinions @ fitted[:sources] + fitted[sources:] + prior), fitted[:sources]

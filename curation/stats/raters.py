@@ -1,4 +1,4 @@
-"""Each rater against the others on the same items."""
+"""Compare each rater with the others on the same items."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,35 +21,37 @@ class Comparison:
     own: Floats
     others: Floats
     p_value: Floats
-    """One-sided, from a paired t-test over items, that `own` is the higher."""
+    """The p-value of a one-sided paired t-test over items that `own` is the higher."""
 
 
 @dataclass(frozen=True)
 class Raters:
+    """Votes as parallel arrays of item, rater and label, from `size` raters."""
+
     patterns: Patterns
     item: Integers
     rater: Integers
-    """-1 for a vote with no identity, which counts only among the others."""
+    """It is -1 for a vote with no identity, which counts only among the others."""
     label: Integers
     size: int
 
     @cached_property
     def cell(self) -> Integers:
-        """Each vote's cell among the patterns. All that is said of a vote depends only on that."""
-        found = self.patterns
-        wanted = found.of_item[self.item] * found.labels + self.label
-        return np.searchsorted(found.row * found.labels + found.label, wanted)
+        """Each vote's cell among the patterns, which determines every figure about the vote."""
+        patterns = self.patterns
+        wanted = patterns.of_item[self.item] * patterns.labels + self.label
+        return np.searchsorted(patterns.row * patterns.labels + patterns.label, wanted)
 
     @cached_property
     def _others(self) -> tuple[Integers, Integers, Floats]:
         """For each cell, the rest of its pattern without one of its votes: cell, label, count."""
-        found = self.patterns
-        sizes = np.bincount(found.row)[found.row]
+        patterns = self.patterns
+        sizes = np.bincount(patterns.row)[patterns.row]
         cell = np.repeat(np.arange(len(sizes)), sizes)
         offset = np.arange(len(cell)) - np.repeat(sizes.cumsum() - sizes, sizes)
-        other = np.searchsorted(found.row, found.row)[cell] + offset
-        count = found.count[other] - (other == cell)
-        return cell[count > 0], found.label[other][count > 0], count[count > 0]
+        other = np.searchsorted(patterns.row, patterns.row)[cell] + offset
+        count = patterns.count[other] - (other == cell)
+        return cell[count > 0], patterns.label[other][count > 0], count[count > 0]
 
     def _per_cell(self, values: Floats) -> Floats:
         return np.bincount(self._others[0], values, len(self.patterns.row)).astype(float)
@@ -70,7 +72,7 @@ class Raters:
         return Comparison(items, mine, theirs, stdtr(np.maximum(n - 1, 1), (theirs - mine) / error))
 
     def with_consensus(self) -> Comparison:
-        """How often `own` is the others' commonest label, on items where they have just one."""
+        """Return how often a rater gives the others' commonest label, where they have just one."""
         cell, label, count = self._others
         most = np.zeros(len(self.patterns.row))
         np.maximum.at(most, cell, count)
@@ -80,37 +82,42 @@ class Raters:
         return self.compare(matched, np.zeros(len(matched)))
 
     def disagreement(self, distance: Distance) -> Comparison:
-        """A rater's mean distance from the others, and theirs from one another.
+        """Compare a rater's mean distance from the others with theirs from one another.
 
         If raters are alike, the two have one expected value however hard the items are.
         """
-        found, (cell, label, count) = self.patterns, self._others
-        others = found.votes[found.row] - 1
-        own = self._per_cell(count * distance(found.label[cell], label))
-        among = distance.within(found)[found.row] - 2 * own
+        patterns, (cell, label, count) = self.patterns, self._others
+        others = patterns.votes[patterns.row] - 1
+        own = self._per_cell(count * distance(patterns.label[cell], label))
+        among = distance.within(patterns)[patterns.row] - 2 * own
         return self.compare(ratio(own, others), ratio(among, others * (others - 1)))
 
     def mean_of(self, values: Floats) -> Comparison:
-        """The mean of a value for each label, in a rater's votes and in the others'."""
-        found, (_, label, count) = self.patterns, self._others
-        others = ratio(self._per_cell(count * values[label]), found.votes[found.row] - 1)
-        return self.compare(values[found.label], others)
+        """Compare the mean of the labels' `values` in a rater's votes and in the others'."""
+        patterns, (_, label, count) = self.patterns, self._others
+        others = ratio(self._per_cell(count * values[label]), patterns.votes[patterns.row] - 1)
+        return self.compare(values[patterns.label], others)
 
     def alpha_without_each(self, level: str, values: Floats) -> Floats:
-        """Leaving a rater out moves each of their items from its pattern to a smaller one."""
-        found, (cell, label, count) = self.patterns, self._others
-        kinds = len(found.items)
-        kept, rows = np.unique(np.concatenate([found.row, kinds + cell]), return_inverse=True)
-        times = np.concatenate([found.count, count]).astype(np.int64)
-        labels = np.concatenate([found.label, label])
-        both = find_patterns(np.repeat(rows, times), np.repeat(labels, times), found.labels)
+        """Return alpha with each rater left out in turn.
+
+        Leaving a rater out moves each of their items from its pattern to a smaller one.
+        """
+        patterns, (cell, label, count) = self.patterns, self._others
+        kinds = len(patterns.items)
+        remaining, rows = np.unique(
+            np.concatenate([patterns.row, kinds + cell]), return_inverse=True
+        )
+        times = np.concatenate([patterns.count, count]).astype(np.int64)
+        labels = np.concatenate([patterns.label, label])
+        both = find_patterns(np.repeat(rows, times), np.repeat(labels, times), patterns.labels)
         width = len(both.items)
-        target = np.full(kinds + len(found.row), width)  # Past the end: no votes are left.
-        target[kept] = both.of_item
-        before, after = target[found.row][self.cell], target[kinds:][self.cell]
-        everyone = np.bincount(target[:kinds], found.items, width)
+        target = np.full(kinds + len(patterns.row), width)  # Past the end: no votes are left.
+        target[remaining] = both.of_item
+        before, after = target[patterns.row][self.cell], target[kinds:][self.cell]
+        everyone = np.bincount(target[:kinds], patterns.items, width)
         alpha = coefficients.alpha(both, level, values)
-        block, alphas = max(1, _BLOCK_CELLS // max(width, found.labels)), []
+        block, alphas = max(1, _BLOCK_CELLS // max(width, patterns.labels)), []
         for start in range(0, self.size, block):
             size = min(block, self.size - start)
             theirs = (self.rater >= start) & (self.rater < start + size)

@@ -73,6 +73,7 @@ def test_the_resampled_alpha_is_the_krippendorff_packages(level, matrix):
 
 
 @given(matrices())
+@pytest.mark.slow
 def test_each_labels_alpha_is_that_of_it_against_the_rest(matrix):
     for row in figures(long(matrix))["labels"]:
         binary = np.where(np.isnan(matrix), np.nan, matrix == int(row["label"]))
@@ -82,6 +83,7 @@ def test_each_labels_alpha_is_that_of_it_against_the_rest(matrix):
 
 
 @given(matrices(missing=False))
+@pytest.mark.slow
 def test_fleiss_kappa_is_statsmodels(matrix):
     expected = fleiss_kappa(aggregate_raters(matrix)[0])
     assert figures(long(matrix))["fleiss_kappa"] == pytest.approx(expected, abs=1e-9)
@@ -89,6 +91,7 @@ def test_fleiss_kappa_is_statsmodels(matrix):
 
 @pytest.mark.parametrize("weights", ["linear", "quadratic"])
 @given(matrix=matrices((2, 3), missing=False))
+@pytest.mark.slow
 def test_cohens_kappas_are_scikit_learns(weights, matrix):
     assume(all(len(set(column)) > 1 for column in matrix.T))
     pairs = figures(long(matrix), weights=weights)["pairs"]
@@ -126,6 +129,7 @@ def test_row_order_and_names_change_nothing_not_even_the_intervals(seed):
     assert figures(votes, resamples=200, seed=1)[columns].tolist() != one
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_at_200_items():
     # Two votes agree beyond chance just when both know the answer, so alpha is 0.8 squared.
     rng, hits = np.random.default_rng(0), 0
@@ -203,6 +207,7 @@ def test_rounds_are_measured_apart_and_flags_among_those_offered(mamidi):
     assert second["flags"][0]["alpha"]["value"] == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_a_named_source_comes_first_and_then_its_subsets(corpora):
     rows = curation.agree(source="de_marneffe", resamples=0, workspace=corpora)
     assert rows["items"].tolist() == [205, 102, 23, 50, 5, 4, 21]
@@ -220,6 +225,7 @@ def test_tables_for_a_paper(tmp_path):
     assert pd.read_csv(tmp_path / "out.csv")["percent_agreement"][0] == pytest.approx(0.89)
 
 
+@pytest.mark.slow
 def test_a_release_has_intervals_before_and_after_cleaning(corpora):
     folder = corpora / "data/curated/1.0.0"
     found = json.loads((folder / "manifest.json").read_text("utf-8"))["sources"]["george_mamidi"][

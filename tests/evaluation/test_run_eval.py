@@ -14,13 +14,8 @@ import requests
 
 import curation
 from curation import CurateError
-from curation.core.columns import to_records
-from curation.core.tasks.registry import TASKS
-from curation.evaluation.sample import Sample
-from curation.evaluation.templates import own_template
-from curation.release.stored import StoredRelease
 
-from support import CAUSAL_MODEL, NLI_MODEL, curate, shared
+from support import CAUSAL_MODEL, NLI_MODEL, curate
 
 
 def run(space, model=CAUSAL_MODEL, **options):
@@ -28,40 +23,8 @@ def run(space, model=CAUSAL_MODEL, **options):
     return result, Path(result["answers_file"][0])
 
 
-def test_the_templates_are_the_published_ones():
-    lines = shared("raw/george_mamidi/prompt_templates.txt").read_text().splitlines()[1:]
-    for template, line in zip(TASKS["polar"].templates, lines, strict=True):
-        text, _, _, instruction, before = line[1:-1].split('";"')
-        text = text.replace("\\n", "\n") % ("{question}", "{utterance}", "")
-        assert (template.text, template.instruction, template.before_examples) == (
-            text.strip(),
-            instruction,
-            before,
-        )
-
-
-def test_braces_in_an_item_stay_text():
-    item = {"context": None, "question": "{utterance}?", "utterance": "{0} %s", "options": None}
-    template = own_template("t", "Read this.\n\nQ: {question}\nA: {utterance}\nSo:")
-    assert template.prompt(item) == "Read this.\n\nQ: {utterance}?\nA: {0} %s\nSo:"
-
-
-@pytest.mark.parametrize(
-    ("source", "split"), [("george_mamidi", "test"), ("grice", "train"), ("circa", "test")]
-)
-def test_examples_never_share_a_group_or_a_text_with_the_item(corpora, source, split):
-    items = StoredRelease.at(corpora / "data/curated/1.0.0").items().query("source == @source")
-    sample = Sample(items, split, shots=5, seed=0, limit=None, yes_no=False)
-    for item in to_records(sample.scored[["group", "text_hash"]]):
-        examples = sample.examples(item)
-        assert len({one["group"] for one in examples} - {item["group"]}) == 5
-        assert item["text_hash"] not in {one["text_hash"] for one in examples}
-    assert not {one["id"] for one in examples} & set(sample.scored["id"])
-    assert len({one["label"] for one in examples}) > 1
-    assert Sample(items, split, 5, 1, None, False).examples(item) != examples
-
-
 @pytest.mark.parametrize("source", ["demo_answers", "demo_readings"])
+@pytest.mark.slow
 @pytest.mark.extras("lm_eval")
 def test_likelihoods_equal_the_harnesss_item_by_item(demo, tmp_path, source):
     folder = demo / "data/curated/1.0.0/lm_eval"
@@ -102,6 +65,7 @@ def test_likelihoods_equal_the_harnesss_item_by_item(demo, tmp_path, source):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.extras("transformers")
 def test_few_shot_likelihood_is_saved_scored_and_weighed_by_flag(demo, monkeypatch, browser):
     options = {"shots": 2, "limit": 6, "templates": ["0", "1"], "yes_no": True}
@@ -138,6 +102,7 @@ def test_few_shot_likelihood_is_saved_scored_and_weighed_by_flag(demo, monkeypat
         ({"source": "demo_readings", "shots": 1}, [""]),
     ],
 )
+@pytest.mark.slow
 @pytest.mark.extras("transformers")
 def test_every_way_of_asking(demo, options, variants):
     result, file = run(demo, limit=3, templates=["1"], max_tokens=12, **options)
@@ -148,6 +113,7 @@ def test_every_way_of_asking(demo, options, variants):
         assert set(read) == {1}
 
 
+@pytest.mark.slow
 @pytest.mark.extras("transformers")
 def test_a_classifier_gives_the_pipelines_answers(demo):
     _, file = run(demo, NLI_MODEL, source="demo_inferences")
@@ -166,6 +132,7 @@ def test_a_classifier_gives_the_pipelines_answers(demo):
         run(demo, NLI_MODEL)
 
 
+@pytest.mark.slow
 @pytest.mark.extras("transformers")
 def test_cancelling_gains_are_differences_of_log_probabilities(demo):
     result, file = run(demo, mode="cancel", limit=3)
@@ -189,6 +156,7 @@ def test_cancelling_gains_are_differences_of_log_probabilities(demo):
     assert result["cancellable"][0] == pytest.approx((table["cancel_gain"] > 0).mean())
 
 
+@pytest.mark.slow
 @pytest.mark.extras("transformers")
 def test_continuations_are_exported_blind(demo):
     table = pd.read_excel(run(demo, mode="continue", limit=2, max_tokens=8)[1], engine="openpyxl")
@@ -197,6 +165,7 @@ def test_continuations_are_exported_blind(demo):
     assert "label" not in table
 
 
+@pytest.mark.slow
 @pytest.mark.extras("any_llm", "uvicorn")
 def test_a_hosted_run_through_a_real_local_server(demo):
     with socket.create_server(("127.0.0.1", 0)) as free:

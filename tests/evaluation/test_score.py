@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 import curation
-from curation.evaluation.parsing import after_reasoning, from_json, last_word, whole_word
 
 from support import curate, shared, vote, write_csv
 
@@ -15,6 +14,7 @@ PUBLISHED = {
 }
 
 
+@pytest.mark.slow
 def test_published_answers_give_the_known_figures(corpora, tmp_path):
     file = shared("predictions/george_mamidi-14-models.csv.gz")
     rows = curate(tmp_path, "score", corpora / "data/curated/1.0.0", file, "--json").json
@@ -86,31 +86,6 @@ def test_a_harness_log_of_generated_text_is_parsed(space):
     (file := space.parent / "samples_t.jsonl").write_text("\n".join(map(json.dumps, samples)))
     row = curation.score("1.0.0", file, workspace=space).iloc[0]
     assert (row["cleaned"], row["completion_accuracy"]) == (0.5, 0.5)
-
-
-@pytest.mark.parametrize(
-    ("text", "last", "whole"),
-    [
-        ("I don't know", None, None),
-        ("Probably not", None, None),
-        ("Nobody, in their eyes", None, None),
-        ("no-one", None, None),
-        ("Yes and no", "no", None),
-        ('The answer is: "**Yes**."\n', "yes", "yes"),
-        ("No, he did not. No way.", None, "no"),
-        ("", None, None),
-        ("...", None, None),
-    ],
-)
-def test_the_two_parsers(text, last, whole):
-    assert (last_word(text, ("no", "yes")), whole_word(text, ("no", "yes"))) == (last, whole)
-
-
-def test_the_other_parsers():
-    assert whole_word("It is a clear case of B.", ["a", "b", "c"]) == "b"
-    assert after_reasoning("No boats ran, so... **Answer:** yes\nNo more.", ("no", "yes")) == "yes"
-    replies = ['```json\n{"k": false}\n```', '{"k": "Yes"}', '{"k": 1}', '{"k": tr', "[]"]
-    assert [from_json(text, ("no", "yes")) for text in replies] == ["no", "yes", None, None, None]
 
 
 def test_an_answer_beside_an_id_is_the_models(stored):

@@ -1,4 +1,4 @@
-"""Surface cues: those that the paper names, and any that a source's own words give."""
+"""Find surface cues to a label: known ones in sentence pairs, and words in any source."""
 
 import re
 from collections.abc import Callable
@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from curation.core.columns import to_records
-from curation.core.labels import class_indexes
-from curation.core.schema import LABELS
+from curation.core.labels import class_indexes, task_of
+from curation.core.tasks import nli
 from curation.core.words import Words
-from curation.evaluation.scoring import shares
+from curation.evaluation.scoring import estimate_means, estimate_shares
 
 _FUNCTION_WORDS = {
     "a", "an", "the", "this", "that", "these", "those", "all", "both", "no", "not", "n't", "'s",
@@ -32,12 +32,12 @@ def _words(text: str) -> list[str]:
 
 
 def _subject(text: str) -> str:
-    """The first word that is not a function word."""
+    """Return the first word that is not a function word."""
     return next((word for word in _words(text) if word not in _FUNCTION_WORDS), "")
 
 
 def _verb(text: str) -> str:
-    """The stem of the next one. With no parser, that is the best guess at the verb."""
+    """Return the stem of the second content word, the best guess at a verb without a parser."""
     word = [*(word for word in _words(text) if word not in _FUNCTION_WORDS), "", ""][1]
     return re.sub(r"(ing|ed|es|s|e)$", "", _IRREGULAR.get(word, word))
 
@@ -48,8 +48,8 @@ def _phrases(text: str) -> set[tuple[str, ...]]:
 
 
 def _shares_a_phrase(premise: str, hypothesis: str) -> bool:
-    whole = f" {' '.join(_words(hypothesis))} " in f" {' '.join(_words(premise))} "
-    return whole or bool(_phrases(premise) & _phrases(hypothesis))
+    contained = f" {' '.join(_words(hypothesis))} " in f" {' '.join(_words(premise))} "
+    return contained or bool(_phrases(premise) & _phrases(hypothesis))
 
 
 def _has(pattern: str, text: str) -> bool:
@@ -70,101 +70,71 @@ CUES: dict[str, Callable[[str, str], bool]] = {
 }
 
 
-def distribution(labels: pd.Series) -> dict[str, float]:
-    return (
-        {label: float((labels == label).mean()) for label in LABELS["nli"]} if len(labels) else {}
-    )
+def label_shares(labels: pd.Series) -> dict[str, float]:
+    """Return each NLI label's share of `labels`, or nothing if there are none."""
+    return {name: float((labels == name).mean()) for name in nli.TASK.scheme.labels if len(labels)}
 
 
-def cue_rows(items: pd.DataFrame, seed: int) -> list[dict[str, Any]]:
-    """Each cue in each subset that has it, and in `all`. `items` may have a `prediction`."""
+def measure_cues(items: pd.DataFrame, seed: int) -> list[dict[str, Any]]:
+    """Return a row for each cue in `all` the items, and in each subset that has the cue."""
     rows = []
     for cue, applies in CUES.items():
-        present = pd.Series(
-            list(map(applies, items["utterance"], items["hypothesis"])), items.index
-        )
-        for subset, part in [("all", items), *items.groupby("subset")]:
-            if not (has := present[part.index]).any():
-                continue
-            row: dict[str, Any] = {
-                "cue": cue,
-                "subset": subset,
-                "items": len(part),
-                "support": int(has.sum()),
-            }
-            sides = {"with": has, "without": ~has}
-            row |= {
-                f"labels_{side}": distribution(part["label"][which])
-                for side, which in sides.items()
-            }
-            if "prediction" in part:
-                right = part["prediction"] == part["label"]
-                sums = pd.DataFrame(
-                    sides | {f"right_{side}": right & which for side, which in sides.items()}
-                )
-                row |= {
-                    f"predictions_{side}": distribution(part["prediction"][which])
-                    for side, which in sides.items()
-                }
-                row |= shares(
-                    sums, {f"accuracy_{side}": (f"right_{side}", side) for side in sides}, seed
-                )
-            rows.append(row)
+        marked = items.assign(has_cue=list(map(applies, items["utterance"], items["hypothesis"])))
+        for subset, part in [("all", marked), *marked.groupby("subset")]:
+            if part["has_cue"].any():
+                rows.append({"cue": cue, "subset": subset} | _compare_sides(part, seed))
     return rows
 
 
-def giveaways(items: pd.DataFrame, most: int = 30) -> list[dict[str, Any]]:
-    """Words whose presence predicts a label, by a z-test at 1% over all the words.
+def _compare_sides(items: pd.DataFrame, seed: int) -> dict[str, Any]:
+    """Compare the labels, and any `prediction`, of the items with a cue and those without it."""
+    sides = {"with": items["has_cue"], "without": ~items["has_cue"]}
+    row: dict[str, Any] = {"items": len(items), "support": int(items["has_cue"].sum())}
+    for column in items.filter(["label", "prediction"]):
+        row |= {f"{column}s_{side}": label_shares(items[column][at]) for side, at in sides.items()}
+    if "prediction" in items:
+        right = items["prediction"] == items["label"]
+        sums = pd.DataFrame(sides | {f"right_{side}": right & at for side, at in sides.items()})
+        figures = {f"accuracy_{side}": (f"right_{side}", side) for side in sides}
+        row |= estimate_shares(sums, figures, seed)
+    return row
+
+
+def find_giveaways(items: pd.DataFrame, most: int = 30) -> list[dict[str, Any]]:
+    """Return the words whose presence predicts a label, by a z-test at 1% over all the words.
 
     Groups and not items are counted in the test, since the items of a group repeat their words.
     """
     from scipy.special import ndtri
 
-    label, scheme = class_indexes(items["label"], items), LABELS[items["task"].iloc[0]]
+    label, scheme = class_indexes(items["label"], items), task_of(items).scheme
     usual, parts = np.bincount(label) / len(label), []
+    group = pd.factorize(items["group"])[0]
     for part in ("question", "utterance", "hypothesis"):
         words = Words.of(items[part])
         seen = pd.DataFrame({"row": words.row, "code": words.code}).drop_duplicates()
-        seen = seen.assign(
-            label=label[seen["row"]], group=pd.factorize(items["group"])[0][seen["row"]]
-        )
+        seen = seen.assign(label=label[seen["row"]], group=group[seen["row"]])
         sizes = seen.groupby("code").agg(items=("row", "size"), groups=("group", "nunique"))
-        table = (
-            seen.groupby(["code", "label"])
-            .size()
-            .rename("hits")
-            .reset_index()
-            .join(sizes, on="code")
-        )
+        table = seen.groupby(["code", "label"]).size().reset_index(name="hits")
+        table = table.join(sizes, on="code")
         parts.append(table.assign(part=part, word=words.vocabulary.take(table["code"].to_numpy())))
     table = pd.concat(parts, ignore_index=True).query(f"items >= {_FEWEST}")
     table = table.assign(share=table["hits"] / table["items"], usual=usual[table["label"]])
-    table["z"] = (table["share"] - table["usual"]) * np.sqrt(
-        table["groups"] / (table["usual"] * (1 - table["usual"]))
-    )
+    precision = np.sqrt(table["groups"] / (table["usual"] * (1 - table["usual"])))
+    table["z"] = (table["share"] - table["usual"]) * precision
     table = table[table["z"] > -ndtri(0.01 / max(len(table), 1))].nlargest(most, "z")
-    table["label"] = [scheme[at] for at in table["label"]]
+    table["label"] = [scheme.labels[at] for at in table["label"]]
     return to_records(table[["word", "part", "label", "items", "share", "usual", "z"]])
 
 
-def partial_baseline(items: pd.DataFrame, seed: int) -> dict[str, Any] | None:
-    """A linear model that sees only the hypothesis, the answer or the options."""
+def score_partial_input(items: pd.DataFrame, seed: int) -> dict[str, Any] | None:
+    """Score a linear model that sees only the task's `partial_input`, or None for few items."""
     from curation.ranking import text_model
 
     if text_model.too_small(items):
         return None
-    task = items["task"].iloc[0]
-    sees = {"nli": "hypothesis", "polar": "utterance", "choice": "options"}[task]
-    blind = items.assign(
-        question="", hypothesis="", utterance="" if task == "choice" else items[sees]
-    )
-    label = class_indexes(items["label"], items)
-    sums = pd.DataFrame(
-        {
-            "right": text_model.guess(blind) == label,
-            "common": label == np.bincount(label).argmax(),
-            "items": 1,
-        }
-    )
-    found = shares(sums, {"accuracy": ("right", "items"), "majority": ("common", "items")}, seed)
-    return {"sees": sees, **found}
+    task, label = task_of(items), class_indexes(items["label"], items)
+    utterance = "" if task.has_options else items[task.partial_input]
+    guesses = text_model.guess(items.assign(question="", hypothesis="", utterance=utterance))
+    right = {"accuracy": guesses == label, "majority": label == np.bincount(label).argmax()}
+    return {"sees": task.partial_input, **estimate_means(right, seed)}

@@ -12,28 +12,40 @@ import pandas as pd
 from curation.core.columns import to_user_frame
 from curation.core.errors import CurateError, require_one_of
 from curation.core.messages import step
-from curation.core.schema import LABELS
+from curation.core.tasks import nli
 from curation.evaluation import results
 from curation.evaluation.contrast import cues
 from curation.evaluation.contrast.transforms import TRANSFORMS, derive
-from curation.evaluation.model_runner import ModelRunner
-from curation.evaluation.scoring import Share, provenance, shares
+from curation.evaluation.scoring import Figures, estimate_means, estimate_shares, provenance
 from curation.models.loading import kind_of
+from curation.models.runner import ModelRunner
 from curation.release.load import open_release, with_text
 from curation.release.stored import Version, as_imported
 from curation.stats.estimate import as_json, estimates_frame
 from curation.tables import write_table
 from curation.workspace import WorkspaceLike, open_workspace
 
+_LABELS = nli.TASK.scheme.labels
+
 
 @dataclass(frozen=True)
 class Contrast:
+    """What `contrast` found in one source.
+
+    Attributes:
+        derived: The changed rows, each tied to its original and labelled by a rule.
+        transforms: For each transform and subset, the rows changed and any model's accuracy.
+        implicatures: For each subset, how often the model gives the logical or the pragmatic label
+            where the two differ.
+        cues: The labels, and any model's accuracy, with and without each known cue.
+        words: The words whose presence predicts a label.
+        baseline: The accuracy of a linear model that sees only part of each item, or None if the
+            source is too small.
+    """
+
     derived: pd.DataFrame
-    """The changed rows, each tied to its original and rule-labelled."""
     transforms: pd.DataFrame
-    """For each transform and subset: the rows changed, and with a model its accuracy."""
     implicatures: pd.DataFrame
-    """Where the two labels differ, how often the model gives the logical or the pragmatic one."""
     cues: pd.DataFrame
     words: pd.DataFrame
     baseline: dict[str, Any] | None
@@ -53,19 +65,41 @@ def contrast(
     out: str | PathLike[str] | None = None,
     workspace: WorkspaceLike = ".",
 ) -> Contrast:
-    """Derive contrast sets from an NLI source, and look for cues in any source.
+    """Derive contrast sets from an NLI source, and look for cues to the label in any source.
 
-    `model` is an NLI classifier to score on them. `rule` is `strict` or `paper`. `as_published`
-    takes every imported row, with its imported label. `out` gets the derived rows, or a `sample`.
+    Args:
+        version: A version, `latest`, a release's folder, or `ORG/NAME@VERSION` on the Hub.
+        model: An NLI classifier to score before and after each transform.
+        source: The source to examine. By default, the first that has sentence pairs.
+        subsets: The subsets to examine. By default, all.
+        transforms: Any of `POSS`, `NAMES`, `1ST-HALF` and `RNDMZ`. By default, all.
+        rule: How `NAMES` sets labels. `paper` makes every changed pair neutral, and `strict` only
+            those whose hypothesis has a replaced name.
+        as_published: Whether to take every imported row with its imported label, in place of the
+            released rows.
+        sample: The size of a seeded sample of the derived rows. By default, all are given.
+        seed: The seed of the transforms, the sample and the intervals.
+        out: A file to write the derived rows to.
+        workspace: The workspace's folder.
+
+    Returns:
+        The derived rows, their figures, and the cues that were found.
+
+    Raises:
+        CurateError: The release cannot be read, a name is unknown, the model is not an NLI
+            classifier, or `model`, `transforms` or `out` is given for a source without pairs.
+
+    Example:
+        >>> result = curation.contrast("1.0.0", transforms=["1ST-HALF"])
+        >>> result.derived[["original_utterance", "utterance"]].iloc[0].tolist()
+        ['Some of the lanterns are lit.', 'Some of the']
     """
     space = open_workspace(workspace)
     stored = open_release(space, version)
     sources = stored.manifest["sources"]
-    pairs = [name for name, about in sources.items() if about["task"] == "nli"]
+    pairs = [name for name, about in sources.items() if about["task"] == nli.TASK.name]
     source = require_one_of("source", source or [*pairs, *sources][0], sources)
-    names = [
-        require_one_of("transform", name.upper(), TRANSFORMS) for name in transforms or TRANSFORMS
-    ]
+    names = [require_one_of("transform", t.upper(), TRANSFORMS) for t in transforms or TRANSFORMS]
     require_one_of("rule", rule, ("strict", "paper"))
     if source not in pairs and (model or transforms or out):
         raise CurateError(
@@ -77,11 +111,8 @@ def contrast(
     items = as_imported(items).dropna(subset="label") if as_published else items[items["released"]]
     items = items.assign(subset=items["subset"].fillna(source))
     if subsets:
-        items = items[
-            items["subset"].isin(
-                [require_one_of("subset", s, items["subset"].unique()) for s in subsets]
-            )
-        ]
+        known = items["subset"].unique()
+        items = items[items["subset"].isin([require_one_of("subset", s, known) for s in subsets])]
     if items.empty:
         raise CurateError(
             f"{source} has no released items. Give --as-published, or another source."
@@ -91,37 +122,27 @@ def contrast(
     sets = [derive(plain_rows, name, rule, seed) for name in names if len(plain_rows)]
     implicatures = []
     if model:
-        asker = ModelRunner(space, model, None, None)
+        runner = ModelRunner(results.replies_folder(space), model)
         differ = logical.notna() & (logical != items["label"])
-        items = items.assign(prediction=_predict(asker, items[logical.isna() | differ]))
+        items = items.assign(prediction=_predict(runner, items[logical.isna() | differ]))
         plain_rows = items.loc[plain_rows.index]
-        sets = [
-            rows.assign(prediction=_predict(asker, rows), before=plain_rows["prediction"])
-            for rows in sets
-        ]
-        implicatures = _implicatures(items[differ].assign(logical=logical), seed)
+        for rows in sets:
+            rows["prediction"], rows["before"] = _predict(runner, rows), plain_rows["prediction"]
+        implicatures = _measure_implicatures(items[differ].assign(logical=logical), seed)
     step("Looking for cues")
-    measured = [
-        _measure(rows, seed) | {"rule": rule} for each in sets for _, rows in each.groupby("subset")
-    ]
+    measured = [_measure(rows, rule, seed) for one in sets for _, rows in one.groupby("subset")]
     if model:
         about = {"model": model, "source": source} | provenance(stored.manifest, model, seed)
         rows_are = "as published" if as_published else "released"
         named = [(row, f"{row['transform']} ({rule})") for row in measured if row["changed"]]
         named += [(row, "implicatures") for row in implicatures]
-        results.save_results(
-            space,
-            [
-                about | row | {"setting": f"contrast: {kind}, {row['subset']}, {rows_are}"}
-                for row, kind in named
-            ],
-            None,
-        )
-    derived = (
-        pd.concat(sets or [pd.DataFrame({"changed": []})])
-        .query("changed == True")
-        .drop(columns="changed")
-    )
+        to_save = []
+        for row, kind in named:
+            setting = f"contrast: {kind}, {row['subset']}, {rows_are}"
+            to_save.append(about | row | {"setting": setting})
+        results.save_results(space, to_save)
+    derived = pd.concat(sets or [pd.DataFrame({"changed": []})])
+    derived = derived.query("changed == True").drop(columns="changed")
     if sample is not None:
         derived = derived.sample(min(sample, len(derived)), random_state=seed)
     if out is not None:
@@ -130,65 +151,54 @@ def contrast(
         to_user_frame(derived),
         estimates_frame(measured),
         estimates_frame(implicatures),
-        estimates_frame(cues.cue_rows(plain_rows, seed)),
-        pd.DataFrame(cues.giveaways(items)),
-        as_json(cues.partial_baseline(items, seed)),
+        estimates_frame(cues.measure_cues(plain_rows, seed)),
+        pd.DataFrame(cues.find_giveaways(items)),
+        as_json(cues.score_partial_input(items, seed)),
     )
 
 
-def _predict(asker: ModelRunner, rows: pd.DataFrame) -> pd.Series:
-    scores = asker.classify(list(zip(rows["utterance"], rows["hypothesis"], strict=True)))
-    return pd.Series([LABELS["nli"][row.index(max(row))] for row in scores], rows.index, "str")
+def _predict(runner: ModelRunner, rows: pd.DataFrame) -> pd.Series:
+    scores = runner.classify(list(zip(rows["utterance"], rows["hypothesis"], strict=True)))
+    return pd.Series([_LABELS[row.index(max(row))] for row in scores], rows.index, "str")
 
 
-def _measure(rows: pd.DataFrame, seed: int) -> dict[str, Any]:
-    """Of one transform on one subset. Rows that it cannot change count on both sides."""
+def _measure(rows: pd.DataFrame, rule: str, seed: int) -> dict[str, Any]:
+    """Measure one transform on one subset. Rows that it cannot change count on both sides."""
     changed = int(rows["changed"].sum())
-    found: dict[str, Any] = {
+    result: dict[str, Any] = {
         "transform": rows["transform"].iloc[0],
         "subset": rows["subset"].iloc[0],
         "items": len(rows),
         "changed": changed,
         "unchanged": len(rows) - changed,
         "doubtful": int((rows["paper_label"] != rows["strict_label"]).sum()),
-        "labels_before": cues.distribution(rows["original_label"]),
-        "labels_after": cues.distribution(rows["label"]),
+        "labels_before": cues.label_shares(rows["original_label"]),
+        "labels_after": cues.label_shares(rows["label"]),
     }
     if "prediction" not in rows:
-        return found
+        return result | {"rule": rule}
     sides = {
         "before": (rows["before"], rows["original_label"]),
         "after": (rows["prediction"], rows["label"]),
     }
-    right = pd.DataFrame({side: said == truth for side, (said, truth) in sides.items()})
+    right = pd.DataFrame({side: predicted == truth for side, (predicted, truth) in sides.items()})
     sums = right.assign(items=1, paper=rows["prediction"] == rows["paper_label"])
     before, after = ("before", "items"), ("after", "items")
-    wanted: dict[str, Share | tuple[Share, Share]] = {
-        "before": before,
-        "after": after,
-        "change": (after, before),
-        "after_by_papers_rule": ("paper", "items"),
-    }
-    found |= shares(sums, wanted, seed)
-    for side, (said, truth) in sides.items():
-        found[f"predictions_{side}"] = cues.distribution(said)
-        found[f"by_class_{side}"] = right[side].groupby(truth).mean().to_dict()
+    figures: Figures = {"before": before, "after": after, "change": (after, before)}
+    result |= estimate_shares(sums, {**figures, "after_by_papers_rule": ("paper", "items")}, seed)
+    for side, (predicted, truth) in sides.items():
+        result[f"predictions_{side}"] = cues.label_shares(predicted)
+        result[f"by_class_{side}"] = right[side].groupby(truth).mean().to_dict()
     moves = Counter(zip(rows["before"], rows["prediction"], strict=True))
-    return found | {
-        "moves": {old: {new: moves[old, new] for new in LABELS["nli"]} for old in LABELS["nli"]}
-    }
+    result["moves"] = {old: {new: moves[old, new] for new in _LABELS} for old in _LABELS}
+    return result | {"rule": rule}
 
 
-def _implicatures(items: pd.DataFrame, seed: int) -> list[dict[str, Any]]:
+def _measure_implicatures(items: pd.DataFrame, seed: int) -> list[dict[str, Any]]:
+    """Return how often the model gives the logical label or the pragmatic one, by subset."""
     rows = []
     for subset, part in items.groupby("subset"):
-        follows = {
-            kind: part["prediction"] == part[column]
-            for kind, column in (("logical", "logical"), ("pragmatic", "label"))
-        }
-        sums = pd.DataFrame(follows).assign(
-            neither=lambda t: ~(t["logical"] | t["pragmatic"]), items=1
-        )
-        found = shares(sums, {kind: (kind, "items") for kind in (*follows, "neither")}, seed)
-        rows.append({"subset": subset, "items": len(part), **found})
+        logical, pragmatic = (part["prediction"] == part[name] for name in ("logical", "label"))
+        follows = {"logical": logical, "pragmatic": pragmatic, "neither": ~(logical | pragmatic)}
+        rows.append({"subset": subset, "items": len(part), **estimate_means(follows, seed)})
     return rows

@@ -15,55 +15,49 @@ _HEDGES = {
 }
 
 
-def noisy(text: str, language: str, rng: random.Random) -> str:
-    """Typing mistakes: in about a third of the words, at least one, two neighbours swap."""
-    words = [found for found in _WORD.finditer(text) if len(set(found[0])) > 1]
+def add_typos(text: str, language: str, rng: random.Random) -> str:
+    """Swap two neighbouring letters in about a third of the words, and in at least one."""
+    words = [match for match in _WORD.finditer(text) if len(set(match[0])) > 1]
     letters = list(text)
     for word in rng.sample(words, min(len(words), len(words) // 3 + 1)):
-        at = rng.choice(
-            [at for at in range(word.start(), word.end() - 1) if text[at] != text[at + 1]]
-        )
+        pairs = range(word.start(), word.end() - 1)
+        at = rng.choice([at for at in pairs if text[at] != text[at + 1]])
         letters[at], letters[at + 1] = text[at + 1], text[at]
     return "".join(letters)
 
 
-def ambiguous(text: str, language: str, rng: random.Random) -> str:
-    """A hedge before the answer; a pause, in a language that has none here."""
+def add_hedge(text: str, language: str, rng: random.Random) -> str:
+    """Put a hedge before the answer, or a pause for a language that has no hedge listed."""
     return f"{_HEDGES.get(language.lower()[:2], '…')} {text}"
 
 
-def nouns_of(text: str, given: str) -> list[str]:
-    """Those given; else the words after an English determiner; else the longest word."""
+def find_nouns(text: str, given: str) -> list[str]:
+    """Return the `given` nouns, else the words after English determiners, else the longest word."""
     if given:
         return [noun for noun in map(str.strip, given.split("|")) if noun and noun in text]
     return _AFTER_DETERMINER.findall(text) or sorted(_WORD.findall(text), key=len)[-1:]
 
 
-def _replaced(text: str, new: dict[str, str]) -> str:
-    """Whole words only, where the script has spaces."""
+def _replace_words(text: str, new: dict[str, str]) -> str:
+    """Replace words by `new`. In a script with spaces, only whole words are replaced."""
     apart = rf"[^\W{_UNSPACED}]"
     nouns = "|".join(map(re.escape, sorted(new, key=len, reverse=True)))
-    return (
-        re.sub(rf"(?<!{apart})(?:{nouns})(?!{apart})", lambda found: new[found[0]], text)
-        if new
-        else text
-    )
+    pattern = rf"(?<!{apart})(?:{nouns})(?!{apart})"
+    return re.sub(pattern, lambda match: new[match[0]], text) if new else text
 
 
-def scrambled(text: str, nouns: Sequence[str], pool: Sequence[str], rng: random.Random) -> str:
-    """Each noun becomes one from another item of the language."""
+def swap_nouns(text: str, nouns: Sequence[str], pool: Sequence[str], rng: random.Random) -> str:
+    """Replace each noun with one from `pool`, the nouns of the language's other items."""
     others = [noun for noun in pool if noun not in nouns]
-    return _replaced(text, {noun: rng.choice(others) for noun in nouns} if others else {})
+    return _replace_words(text, {noun: rng.choice(others) for noun in nouns} if others else {})
 
 
-def nonsense(text: str, nouns: Sequence[str], pool: Sequence[str], rng: random.Random) -> str:
-    """Each noun becomes a word that does not exist, in its own script."""
+def invent_nouns(text: str, nouns: Sequence[str], pool: Sequence[str], rng: random.Random) -> str:
+    """Replace each noun with a word that does not exist, in the noun's own script."""
 
     def invent(noun: str) -> str:
         if noun.isascii() or re.search("[a-z]", noun):
-            return "".join(
-                rng.choice(letters) for letters in ("bdfgkz", "aiou", "lmrv", "aiou", "pxz")
-            )
+            return "".join(map(rng.choice, ("bdfgkz", "aiou", "lmrv", "aiou", "pxz")))
         return "".join(rng.choices("".join(pool), k=len(noun) + 1))
 
-    return _replaced(text, {noun: invent(noun) for noun in nouns})
+    return _replace_words(text, {noun: invent(noun) for noun in nouns})

@@ -1,4 +1,4 @@
-"""`curate pragmatics`."""
+"""`curate pragmatics`: run one of the five metrics, and sum it up by language."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ from curation.core.errors import CurateError, require_one_of
 from curation.core.messages import count, notice
 from curation.core.text import digest
 from curation.evaluation import results
-from curation.evaluation.model_runner import ModelRunner
 from curation.evaluation.pragmatics import metrics, probes
-from curation.evaluation.scoring import provenance, shares
+from curation.evaluation.scoring import estimate_shares, provenance
 from curation.models.encoder import Encoder
 from curation.models.hosted import Hosted, is_hosted
 from curation.models.loading import kind_of
+from curation.models.runner import ModelRunner
 from curation.release.load import open_release, with_text
 from curation.release.stored import Version
 from curation.stats.estimate import Estimate
@@ -30,8 +30,14 @@ _COUNTS = ("successful_recoveries", "total_errors", "unchanged")
 
 @dataclass(frozen=True)
 class Pragmatics:
+    """What `pragmatics` measured.
+
+    Attributes:
+        summary: The metric's figures, in a row for `all` the probes and one for each language.
+        probes: Each probe, with the model's result on it.
+    """
+
     summary: pd.DataFrame
-    """A row for `all` the probes, and one for each language."""
     probes: pd.DataFrame
 
 
@@ -50,21 +56,45 @@ def pragmatics(
     out: str | PathLike[str] | None = None,
     workspace: WorkspaceLike = ".",
 ) -> Pragmatics:
-    """Measure `naturalness`, `ssm`, `prc`, `irr` or `psi`, on a `table` or a release's source.
+    """Measure a model on one of five metrics of pragmatic competence.
 
-    With neither, it uses the bundled probes, which are model-labelled. `change` is `noise` or
-    `ambiguity` for IRR, and `scramble` or `nonsense` for PSI. `out` gets each probe's result.
+    With neither a `table` nor a `version`, it uses the bundled probes, which are model-labelled.
+
+    Args:
+        metric: `naturalness`, `ssm`, `prc`, `irr` or `psi`.
+        model: A model's name, as for `run_eval`. `naturalness` needs a local causal model, and
+            `ssm` an embedding model.
+        table: Your own probes, as a file or a pandas table.
+        version: A release whose items are made into probes.
+        source: The source of that release. By default, its first.
+        change: `noise` (the default) or `ambiguity` for `irr`, and `scramble` (the default) or
+            `nonsense` for `psi`.
+        limit: The size of a seeded sample of the probes. By default, all are used.
+        seed: The seed of the sample, the changes and the intervals.
+        base_url: A hosted model's address.
+        confirm: A function that is shown the size of a hosted run, and returns whether to go on.
+        out: A file to write each probe's result to.
+        workspace: The workspace's folder.
+
+    Returns:
+        The summary by language, and each probe's result.
+
+    Raises:
+        CurateError: Both a table and a release are given, the probes cannot be read, the model or
+            the source does not suit the metric, or `confirm` refuses.
+
+    Example:
+        >>> result = curation.pragmatics("ssm", "sentence-transformers/all-MiniLM-L6-v2")
+        >>> result.summary["language"].tolist()
+        ['all', 'de', 'en', 'es', 'zh']
     """
-    space, metric = (
-        open_workspace(workspace),
-        require_one_of("metric", metric.lower(), probes.NEEDED),
-    )
+    space = open_workspace(workspace)
+    metric = require_one_of("metric", metric.lower(), probes.NEEDED)
     if table is not None and version is not None:
         raise CurateError("Give a table or a release, not both.")
     if change or metric in _CHANGES:
-        change = require_one_of(
-            f"change for {metric}", change or _CHANGES[metric][0], _CHANGES.get(metric, ())
-        )
+        allowed = list(_CHANGES.get(metric, ()))
+        change = require_one_of(f"change for {metric}", change or allowed[0], allowed)
     hosted = Hosted(model, base_url) if is_hosted(model) else None
     if hosted and metric in ("naturalness", "ssm"):
         raise CurateError(
@@ -75,72 +105,51 @@ def pragmatics(
     about: dict[str, Any]
     if version is None:
         rows = probes.from_table(metric, probes.bundled(metric) if table is None else table)
-        name = (
-            "the bundled probes (model-labelled)"
-            if table is None
-            else "a table"
-            if isinstance(table, pd.DataFrame)
-            else Path(table).name
-        )
-        about = {
-            "source": name,
-            "version": None,
-            "release_checksum": digest(rows.to_csv(), 64),
-            "seed": seed,
-        }
+        name = "the bundled probes (model-labelled)"
+        if table is not None:
+            name = "a table" if isinstance(table, pd.DataFrame) else Path(table).name
+        checksum = digest(rows.to_csv(), 64)
+        about = {"source": name, "version": None, "release_checksum": checksum, "seed": seed}
     else:
         stored = open_release(space, version)
-        source = require_one_of(
-            "source", source or next(iter(stored.manifest["sources"])), stored.manifest["sources"]
-        )
+        sources = stored.manifest["sources"]
+        source = require_one_of("source", source or next(iter(sources)), sources)
         items = with_text(space, stored, stored.items().query("source == @source and released"))
-        rows = probes.from_release(
-            metric,
-            items[items["split"].isin(list(stored.manifest["configs"].get(source, ()))[-1:])],
-        )
+        last_split = list(stored.manifest["configs"].get(source, ()))[-1:]
+        rows = probes.from_release(metric, items[items["split"].isin(last_split)])
         about = {"source": source} | provenance(stored.manifest, model, seed)
     if limit is not None:
         ids = rows["id"].drop_duplicates()
-        rows = rows[
-            rows["id"].isin(ids.sample(min(max(limit, 1), len(ids)), random_state=seed))
-        ].reset_index(drop=True)
+        ids = ids.sample(min(max(limit, 1), len(ids)), random_state=seed)
+        rows = rows[rows["id"].isin(ids)].reset_index(drop=True)
     if metric == "ssm":
-        found = metrics.ssm(Encoder(model), rows)
+        measured = metrics.ssm(Encoder(model), rows)
     else:
-        asker = ModelRunner(space, model, hosted, confirm)
-        found = getattr(metrics, metric)(asker, rows, *((change, seed) if change else ()))
-    if missing := len(rows) - len(found.probes):
+        runner = ModelRunner(results.replies_folder(space), model, hosted, confirm)
+        measured = getattr(metrics, metric)(runner, rows, *((change, seed) if change else ()))
+    if missing := len(rows) - len(measured.probes):
         notice(
             f"{count(missing, 'probe')} left out, because a call failed. Run it again for those."
         )
     summary = []
-    for language, part in [("all", found.probes), *found.probes.groupby("language")]:
-        # The steps of one chain are resampled together.
-        sums = (
-            found.sums.loc[part.index]
-            .astype(float)
-            .groupby(part["id"] if metric == "prc" else part.index)
-            .sum()
-        )
-        figures = shares(sums, found.figures, seed)
-        if metric == "irr" and figures["irr"].value is None:
-            figures["irr"] = Estimate.undefined("The change caused no errors to recover from.")
-        setting = ", ".join(
-            filter(None, (metric, change, f"language {language}", f"{limit} probes" * bool(limit)))
-        )
-        counts = {name: int(sums[name].sum()) for name in _COUNTS if name in sums}
-        summary.append(
-            {
-                "model": model,
-                "metric": metric,
-                "language": language,
-                "setting": setting,
-                "items": len(sums),
-            }
-            | figures
-            | counts
-            | about
-        )
+    for language, part in [("all", measured.probes), *measured.probes.groupby("language")]:
+        setting = (metric, change, f"language {language}", f"{limit} probes" if limit else "")
+        row = {"model": model, "metric": metric, "language": language}
+        row["setting"] = ", ".join(filter(None, setting))
+        summary.append(row | _estimate_figures(metric, measured, part, seed) | about)
     if out is not None:
-        write_table(found.probes, out)
-    return Pragmatics(results.save_results(space, summary, None), found.probes)
+        write_table(measured.probes, out)
+    return Pragmatics(results.save_results(space, summary), measured.probes)
+
+
+def _estimate_figures(
+    metric: str, measured: metrics.Measured, part: pd.DataFrame, seed: int
+) -> dict[str, Any]:
+    """Return a metric's figures on some of its probes. A chain's steps are resampled together."""
+    units = part["id"] if metric == "prc" else part.index
+    sums = measured.sums.loc[part.index].astype(float).groupby(units).sum()
+    figures = estimate_shares(sums, measured.figures, seed)
+    if metric == "irr" and figures["irr"].value is None:
+        figures["irr"] = Estimate.undefined("The change caused no errors to recover from.")
+    counts = {name: int(sums[name].sum()) for name in _COUNTS if name in sums}
+    return {"items": len(sums), **figures, **counts}

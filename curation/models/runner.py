@@ -1,7 +1,9 @@
-"""Put prompts to a model, once each. Every answer is saved as it comes."""
+"""Put prompts to a local or hosted model, and save each reply so that none is asked for twice."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from itertools import zip_longest
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -14,7 +16,6 @@ from curation.models.causal import Causal
 from curation.models.encoder import Encoder
 from curation.models.hosted import Hosted
 from curation.models.loading import identity, kind_of
-from curation.workspace import Workspace
 
 Save = Callable[[int, Any], None]
 Schema = Mapping[str, Any]
@@ -23,40 +24,39 @@ _CHUNK = 1024
 
 
 class ModelRunner:
-    """One model, and its answers in data/predictions/replies/."""
+    """One model, with its replies saved in a file of `folder`.
+
+    `confirm` is shown the size of a hosted run before anything is sent, and may refuse it.
+    """
 
     def __init__(
         self,
-        space: Workspace,
+        folder: Path,
         name: str,
-        hosted: Hosted | None,
-        confirm: Callable[[str], bool] | None,
+        hosted: Hosted | None = None,
+        confirm: Callable[[str], bool] | None = None,
     ) -> None:
         self.name, self.hosted, self._confirm = name, hosted, confirm
         if hosted:
-            self.kind, who = "hosted", f"{name} {hosted.base_url} {hosted.temperature}"
+            self.kind, model_id = "hosted", f"{name} {hosted.base_url} {hosted.temperature}"
         else:
             self.kind, config = kind_of(name, ("causal", "nli"))
-            self._causal, who = Causal(name, config), identity(name, config)
-        self._path = space.predictions / "replies" / f"{digest(who)}.jsonl"
-        self._known: dict[str, Any] = {}
+            self._causal, model_id = Causal(name, config), identity(name, config)
+        self._path = folder / f"{digest(model_id)}.jsonl"
+        self._replies: dict[str, Any] = {}
         for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
-            with suppress(orjson.JSONDecodeError):  # Torn by a kill, and asked again.
+            with suppress(orjson.JSONDecodeError):  # A line torn by a kill is asked for again.
                 require_format(saved := orjson.loads(line), _FORMAT, str(self._path))
-                self._known[saved["request"]] = saved["reply"]
+                self._replies[saved["request"]] = saved["reply"]
 
     def _ask(self, requests: Sequence[Any], run: Callable[[list[Any], Save], None]) -> list[Any]:
-        """Each request's reply, or None where the call failed."""
+        """Return each request's reply, or None where the call failed. `run` gets the new ones."""
         keys = [digest(orjson.dumps(request).decode(), 24) for request in requests]
-        due = {
-            key: request
-            for key, request in zip(keys, requests, strict=True)
-            if key not in self._known
-        }
-        order, before = list(due), len(self._known)
+        by_key = dict(zip(keys, requests, strict=True))
+        due, before = [key for key in by_key if key not in self._replies], len(self._replies)
 
         def save(at: int, reply: Any) -> None:
-            line = {"format": _FORMAT, "model": self.name, "request": order[at], "reply": reply}
+            line = {"format": _FORMAT, "model": self.name, "request": due[at], "reply": reply}
             try:
                 self._path.parent.mkdir(parents=True, exist_ok=True)
                 # One append for a whole line, which starts afresh even after a torn one.
@@ -64,30 +64,34 @@ class ModelRunner:
                     file.write(b"\n" + orjson.dumps(line))
             except OSError as error:
                 raise cannot_write(self._path, error) from error
-            self._known[order[at]] = reply
-            step(f"{self.name}: {len(self._known) - before:,} of {len(due):,} answers")
+            self._replies[due[at]] = reply
+            step(f"{self.name}: {len(self._replies) - before:,} of {len(due):,} answers")
 
         if due:
-            run(list(due.values()), save)
-        return [self._known.get(key) for key in keys]
+            run([by_key[key] for key in due], save)
+        return [self._replies.get(key) for key in keys]
 
     def likelihoods(
-        self, requests: Sequence[tuple[str, Sequence[str]]], prefix: Sequence[object]
+        self, requests: Sequence[tuple[str, Sequence[str]]], groups: Sequence[str] = ()
     ) -> list[Any]:
-        """Requests with one `prefix` start alike, and are run together."""
-        together = {request[0]: key for request, key in zip(requests, prefix, strict=True)}
+        """Return the log-probability of each continuation of each prompt.
+
+        `groups` names a group for each request. The prompts of one group should start alike, since
+        their common start is run only once.
+        """
+        group_of = {request[0]: group for request, group in zip(requests, groups, strict=False)}
 
         def run(due: list[Any], save: Save) -> None:
-            for key in dict.fromkeys(prefix):
-                some = [at for at, request in enumerate(due) if together[request[0]] == key]
-                for at, scores in (
-                    self._causal.likelihoods([due[at] for at in some]) if some else ()
-                ):
-                    save(some[at], scores)
+            for group in dict.fromkeys(group_of.get(prompt) for prompt, _ in due):
+                chosen = [at for at, (prompt, _) in enumerate(due) if group_of.get(prompt) == group]
+                for at, scores in self._causal.likelihoods([due[at] for at in chosen]):
+                    save(chosen[at], scores)
 
         return self._ask(requests, run)
 
     def classify(self, pairs: Sequence[tuple[str, str]]) -> list[Any]:
+        """Return an NLI model's logits for each premise and hypothesis, in class order."""
+
         def run(due: list[Any], save: Save) -> None:
             encoder = Encoder(self.name, ("nli",))
             order = sorted(range(len(due)), key=lambda at: sum(map(len, due[at])))
@@ -106,24 +110,23 @@ class ModelRunner:
         *,
         chat: bool = True,
     ) -> list[Any]:
+        """Return the reply to each prompt (JSON, with `schemas`), or None where it failed."""
         if schemas and not self.hosted:
-            return self._constrained(prompts, schemas)
+            return self._decode_constrained(prompts, schemas)
 
         def run(due: list[Any], save: Save) -> None:
             asked = [request[0] for request in due]
             if self.hosted:
-                self._announce(asked, tokens, len(set(prompts)))
+                self._confirm_size(asked, tokens, len(set(prompts)))
                 self.hosted.complete(asked, tokens, [request[2] for request in due], save)
             else:
                 for at, text in self._causal.complete(asked, tokens, chat=chat):
                     save(at, text)
 
-        forms: Iterable[Schema | None] = schemas or [None] * len(prompts)
-        return self._ask(
-            [(prompt, tokens, form, chat) for prompt, form in zip(prompts, forms, strict=True)], run
-        )
+        each = zip_longest(prompts, schemas or ())
+        return self._ask([(prompt, tokens, schema, chat) for prompt, schema in each], run)
 
-    def _announce(self, prompts: Sequence[str], tokens: int, total: int) -> None:
+    def _confirm_size(self, prompts: Sequence[str], tokens: int, total: int) -> None:
         size = (
             f"{count(len(prompts), 'call')} to {self.name}, with about "
             f"{sum(map(len, prompts)) // 4:,} tokens in "
@@ -133,18 +136,18 @@ class ModelRunner:
         if self._confirm and not self._confirm(size):
             raise CurateError("Nothing was sent. Give --yes to go ahead.")
 
-    def _constrained(self, prompts: Sequence[str], schemas: Sequence[Schema]) -> list[Any]:
-        """Decoding under a schema with one property comes to the likeliest of its values."""
-        requests, keys = [], []
+    def _decode_constrained(self, prompts: Sequence[str], schemas: Sequence[Schema]) -> list[Any]:
+        """Return JSON for one-property schemas, by choosing the property's likeliest value."""
+        requests, openings = [], []
         for prompt, schema in zip(prompts, schemas, strict=True):
             ((key, form),) = schema["properties"].items()
             opening = "{" + orjson.dumps(key).decode() + ":"
             start = self._causal.as_chat(prompt) if self._causal.is_chat else f"{prompt} "
             ends = [f" {orjson.dumps(value).decode()}" for value in form.get("enum", (False, True))]
             requests.append((start + opening, ends))
-            keys.append(opening)
-        found = self.likelihoods(requests, [prompt[:40] for prompt in prompts])
+            openings.append(opening)
+        likelihoods = self.likelihoods(requests, [prompt[:40] for prompt in prompts])
         return [
             f"{opening}{ends[scores.index(max(scores))]}}}"
-            for opening, (_, ends), scores in zip(keys, requests, found, strict=True)
+            for opening, (_, ends), scores in zip(openings, requests, likelihoods, strict=True)
         ]

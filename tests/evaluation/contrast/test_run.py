@@ -1,0 +1,54 @@
+import pytest
+
+import curation
+from curation.evaluation.contrast.transforms import POSS_SUBSET
+
+from support import CAUSAL_MODEL, NLI_MODEL, curate
+
+
+@pytest.mark.slow
+def test_a_derived_sample_can_go_to_a_round(corpora, tmp_path):
+    release, out = corpora / "data/curated/1.0.0", tmp_path / "derived.xlsx"
+    words = ["--subset", POSS_SUBSET, "--as-published", "--sample", 20, "--out", out, "--json"]
+    result = curate(tmp_path, "contrast", release, *words).json
+    poss = result["transforms"][0]
+    assert (poss["changed"], poss["labels_after"]["neutral"]) == (1900, 1)
+    # As Table 2 of the paper has them.
+    assert poss["labels_before"] == pytest.approx(
+        {"entailment": 0.263, "contradiction": 0.316, "neutral": 0.421}, abs=1e-3
+    )
+    assert ("n't", "contradiction") in [(row["word"], row["label"]) for row in result["words"]]
+    assert result["baseline"]["accuracy"]["low"] > result["baseline"]["majority"]["high"]
+    curation.add_items(out, "derived", workspace=tmp_path)
+    assert curation.new_round("check", workspace=tmp_path).items == 20
+    assert (
+        curation.export("items", workspace=tmp_path)["meta"]
+        .str.contains('"label_origin":"rule"')
+        .all()
+    )
+
+
+@pytest.mark.slow
+def test_words_and_a_baseline_for_a_source_of_answers(corpora, tmp_path):
+    result = curation.contrast(corpora / "data/curated/1.0.0", source="circa", workspace=tmp_path)
+    assert ("if", "conditional") in zip(result.words["word"], result.words["label"], strict=True)
+    assert (result.baseline["sees"], len(result.derived)) == ("utterance", 0)
+
+
+@pytest.mark.slow
+@pytest.mark.extras("transformers")
+def test_a_real_model_before_and_after(corpora, tmp_path):
+    options = {"subsets": [POSS_SUBSET], "transforms": ["poss"], "as_published": True}
+    result = curation.contrast(
+        corpora / "data/curated/1.0.0", NLI_MODEL, workspace=tmp_path, **options
+    )
+    row = result.transforms.iloc[0]
+    assert row["before"] == pytest.approx(0.702, abs=5e-4)
+    assert row["after"] == pytest.approx(
+        sum(moves["neutral"] for moves in row["moves"].values()) / 1900
+    )
+    assert row["change_low"] < row["after"] - row["before"] < row["change_high"]
+    message = curate(
+        tmp_path, "contrast", corpora / "data/curated/1.0.0", "--model", CAUSAL_MODEL
+    ).err
+    assert "This needs an NLI classifier" in message
