@@ -16,7 +16,6 @@ else:
 Split = Literal["train", "validation", "test"]
 Flag = Literal["no_implicature", "broken"]
 
-LABELS: dict[str, tuple[str, ...]] = {name: task.scheme.labels for name, task in TASKS.items()}
 SPLITS: tuple[str, ...] = get_args(Split)
 FLAGS: tuple[str, ...] = get_args(Flag)
 TEXT_FIELDS = ("context", "question", "utterance", "hypothesis")

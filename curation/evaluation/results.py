@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -19,11 +18,6 @@ from curation.workspace import Workspace
 
 FORMAT = 1
 _IDENTITY = ("model", "source", "setting", "release_checksum", "seed")
-
-
-def replies_folder(space: Workspace) -> Path:
-    """Return the folder in which a `ModelRunner` saves replies."""
-    return space.predictions / "replies"
 
 
 def save_results(

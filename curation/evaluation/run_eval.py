@@ -121,7 +121,7 @@ def run_eval(
     items = with_text(space, stored, stored.items().query("source == @source"))
     calling = (base_url, concurrency, per_minute, temperature)
     hosted = Hosted(model, *calling) if is_hosted(model) else None
-    runner = ModelRunner(results.replies_folder(space), model, hosted, confirm)
+    runner = ModelRunner(space.replies, model, hosted, confirm)
     mode = _choose_mode(runner, mode, task_of(items), shots)
     split = require_one_of("split", split or splits[-1], splits)
     sample = Sample(items, split, shots, seed, limit, yes_no or mode in _PROPOSALS)

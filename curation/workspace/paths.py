@@ -47,6 +47,7 @@ class Workspace:
         self.replaced = self.raw / ".replaced"
         self.annotations = self.data / "annotations"
         self.predictions = self.data / "predictions"
+        self.replies = self.predictions / "replies"
         self.reports = root / "reports"
         self.studio = self.data / "studio"
         self.work = self.data / "work"

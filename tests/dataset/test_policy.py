@@ -2,13 +2,13 @@ import pandas as pd
 import pytest
 
 import curation
-from curation.core.schema import LABELS, STATUSES, Policy
+from curation.core.schema import STATUSES, Policy
 from curation.core.tasks.registry import TASKS
 from curation.dataset.policy import Evidence, judge
 
 from support import items_of
 
-NAMES = dict(zip("nycxo", LABELS["polar"], strict=True))
+NAMES = dict(zip("nycxo", TASKS["polar"].scheme.labels, strict=True))
 
 
 def evidence(label, upstream="", rounds="", flags=(0, 0, 0, 0), verdict=None, hold=None):
@@ -83,4 +83,4 @@ def test_machine_debris_is_held_and_writing_is_not(tmp_path, answer, held):
 
 def test_the_demo_has_every_task_and_status(demo):
     items = items_of(demo)
-    assert (set(items["status"]), set(items["task"])) == (set(STATUSES), set(LABELS))
+    assert (set(items["status"]), set(items["task"])) == (set(STATUSES), set(TASKS))

@@ -122,7 +122,7 @@ def contrast(
     sets = [derive(plain_rows, name, rule, seed) for name in names if len(plain_rows)]
     implicatures = []
     if model:
-        runner = ModelRunner(results.replies_folder(space), model)
+        runner = ModelRunner(space.replies, model)
         differ = logical.notna() & (logical != items["label"])
         items = items.assign(prediction=_predict(runner, items[logical.isna() | differ]))
         plain_rows = items.loc[plain_rows.index]

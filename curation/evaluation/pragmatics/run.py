@@ -125,7 +125,7 @@ def pragmatics(
     if metric == "ssm":
         measured = metrics.ssm(Encoder(model), rows)
     else:
-        runner = ModelRunner(results.replies_folder(space), model, hosted, confirm)
+        runner = ModelRunner(space.replies, model, hosted, confirm)
         measured = getattr(metrics, metric)(runner, rows, *((change, seed) if change else ()))
     if missing := len(rows) - len(measured.probes):
         notice(
