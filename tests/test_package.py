@@ -64,6 +64,7 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
 
 
+@pytest.mark.slow
 def test_the_demo_runs_from_a_wheel_in_any_folder(tmp_path):
     python = [sys.executable, "-m"]
     subprocess.run(

@@ -6,10 +6,11 @@ from itertools import islice
 from curation.core.errors import CurateError, join_names, quoted
 from curation.core.messages import notice
 
+# The other Latin code pages are left out, or Muñoz in cp1252 would be read as Muńoz.
 _USUAL_ENCODINGS = (
     "ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252",
-    "mac_roman", "cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874",
-    "koi8_r", "cp932", "euc_jis_2004", "gb18030", "big5hkscs", "cp949",
+    "mac_roman", "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "koi8_r", "cp932",
+    "euc_jis_2004", "gb18030", "big5hkscs", "cp949",
 )  # fmt: skip
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 _WORD = re.compile(r'[^ \t\r\n,;|"]+')

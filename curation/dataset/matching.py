@@ -35,16 +35,18 @@ def _keys(items: pd.DataFrame) -> pd.Series:
     return items["id"].str.replace(r"^[^:]*:", "", regex=True)
 
 
-def _known_spelling(ids: pd.Series, items: pd.DataFrame) -> pd.Series:
-    """Read `12.0` as `12` in ids and keys, unless an item really has that id or key."""
+def _known_spelling(ids: pd.Series, items: pd.DataFrame, sources: pd.Series) -> pd.Series:
+    """Read `12.0` as `12`, unless an item in the row's source, or in any, really has that id."""
     if ids.equals(short := strip_float_suffixes(ids, "(?:.*:)?")):
         return ids
-    return ids.where(is_in(ids, items["id"]) | is_in(ids, _keys(items)), short)
+    in_own_source = is_in(sources + ":" + ids, items["id"])
+    is_key = np.where(sources == "", is_in(ids, _keys(items)), in_own_source)
+    return ids.where(is_in(ids, items["id"]) | is_key, short)
 
 
 def find_item(items: pd.DataFrame, name: str) -> int:
     """Return the position of the one item with this id, key, or utterance."""
-    wanted = _known_spelling(text_series([name := name.strip()]), items).iloc[0]
+    wanted = _known_spelling(text_series([name := name.strip()]), items, text_series([""])).iloc[0]
     if len(found := np.flatnonzero(items["id"] == wanted)):
         return int(found[0])
     found = np.flatnonzero(_keys(items) == wanted)
@@ -120,7 +122,7 @@ def match_rows(
     # A "source" column that names none of ours is about something else.
     sources = sources if sources.isin(names).any() else table.column(None)
     lookup = _Lookup(items, twin_groups(items), sources)
-    ids = _known_spelling(table.column(found.get("item_id")), items)
+    ids = _known_spelling(table.column(found.get("item_id")), items, sources)
     at = positions(ids, items["id"])
     faults = dict.fromkeys(np.flatnonzero(_elsewhere(at, items, sources)).tolist(), "elsewhere")
     by_key = np.full(len(at), _NONE)

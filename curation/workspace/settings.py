@@ -86,11 +86,10 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
         raise CurateError(_describe_fault(error.errors()[0])) from None
     if splits := settings.splits:
         shares = [getattr(splits, split) for split in SPLITS]
-        if not (min(shares) >= 0 and abs(sum(shares) - 1) <= 0.011 and abs(splits.seed) < 2**63):
-            raise CurateError(
-                "Under [splits], give train, validation and test shares that add up to 1, "
-                "and a seed of up to 18 digits."
-            )
+        if not (min(shares) >= 0 and abs(sum(shares) - 1) <= 0.011):
+            raise CurateError("Under [splits], make train, validation and test add up to 1.")
+        if abs(splits.seed) >= 2**63:
+            raise CurateError("Under [splits], give a seed of up to 18 digits.")
     return settings
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 
 import orjson
 import pyarrow as pa
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -78,6 +79,7 @@ def test_a_repeat_passes_over_a_number_that_another_key_has():
     assert numbered.tolist() == ["a", "a-3", "a-2", "a-5", "b-2", "a-2-2"]
 
 
+@pytest.mark.slow
 def test_a_large_workspace_is_read_in_pieces_to_the_same_result(demo, monkeypatch):
     vote(demo, "first_votes", [("demo_answers:1", "simulated-2", "yes")], simulated=True)
 

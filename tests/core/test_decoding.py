@@ -37,6 +37,13 @@ def test_a_given_encoding_is_obeyed_without_a_notice(name, caplog):
     assert not caplog.text
 
 
+@pytest.mark.parametrize("rows", [3, 400])
+@pytest.mark.parametrize("name", ["Muñoz", "Åsa", "Inès", "Anaïs", "Håkon", "Søren", "£20"])
+def test_a_western_name_is_not_read_as_an_eastern_one(name, rows):
+    text = "id,annotator,label\n" + "".join(f"{n},{name},yes\n" for n in range(rows))
+    assert decode(text.encode("cp1252"), "t") == (text, "cp1252")
+
+
 def test_a_guess_shows_each_word_that_depends_on_it(caplog):
     text, _ = decode(TEXT.encode("cp1252"), "t")  # Too short to be sure of a right guess.
     words = [word for word in text.replace(",", " ").split() if not word.isascii()]

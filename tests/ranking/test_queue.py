@@ -120,6 +120,7 @@ def test_predictions_are_stored_once_and_are_never_votes(space):
 
 
 @pytest.mark.parametrize("model", [NLI_MODEL, EMBEDDING_MODEL])
+@pytest.mark.slow
 @pytest.mark.extras("transformers")
 def test_a_pretrained_model_is_used_and_never_run_twice(tmp_path, monkeypatch, model):
     table, _, flipped = source(200)
@@ -132,6 +133,7 @@ def test_a_pretrained_model_is_used_and_never_run_twice(tmp_path, monkeypatch, m
     assert scores(tmp_path, model=model)["score"].equals(helped)
 
 
+@pytest.mark.slow
 @pytest.mark.extras("transformers")
 def test_a_model_of_the_wrong_kind_is_refused(space):
     assert (

@@ -20,7 +20,7 @@ from input_support import (
     READERS,
     frame,
 )
-from support import FIXTURES, curate, items_of
+from support import FIXTURES, curate, items_of, write_csv
 
 
 def pointed(text):
@@ -151,3 +151,14 @@ def test_a_vote_on_a_corpus_id_that_was_kept_with_a_point_still_counts(tmp_path)
     path = tmp_path / "data/annotations/judgments/r.jsonl"
     path.write_text(path.read_text().replace("circa:0", "circa:0.0"))
     assert items_of(tmp_path).loc["circa:0", "votes"] == 4
+
+
+def test_an_id_with_a_point_in_one_source_does_not_hide_its_twin_in_another(tmp_path):
+    for source, keys in (("floats", ("12.0", "13.0")), ("mixed", ("12.0", "7"))):
+        rows = [("id", "question", "answer"), *((key, "Up?", f"{source} {key}") for key in keys)]
+        curation.add_items(write_csv(tmp_path / f"{source}.csv", rows), source, workspace=tmp_path)
+    for source in ("floats", "mixed"):
+        votes = write_csv(tmp_path / "v.csv", [("id", "label"), ("12.0", "yes")])
+        curation.add_votes(votes, source=source, round=source, simulated=True, workspace=tmp_path)
+    voted = curation.export("judgments", workspace=tmp_path)["item_id"]
+    assert voted.tolist() == ["floats:12", "mixed:12.0"]

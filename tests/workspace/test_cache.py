@@ -45,6 +45,7 @@ def answers(space):
     return [*shown, curation.run(workspace=space).report.read_text("utf-8")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_after_a_change_they_say_what_a_fresh_workspace_would(stored, change, monkeypatch):
     curation.run(workspace=stored)

@@ -149,6 +149,7 @@ def trial(_trial, monkeypatch):
     return _trial
 
 
+@pytest.mark.slow
 def test_a_killed_command_loses_nothing(trial):
     for step in trial.steps("kill"):
         assert trial.befall(Fault("SIGKILL", step)).code == -signal.SIGKILL
@@ -156,11 +157,13 @@ def test_a_killed_command_loses_nothing(trial):
         assert trial.befall(Fault("SIGKILL", seconds=seconds)).code in (0, -signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_ctrl_c_loses_nothing(trial):
     for step in trial.steps("interrupt"):
         assert trial.befall(Fault("SIGINT", step)).code == 130
 
 
+@pytest.mark.slow
 def test_a_full_disk_is_named_and_loses_nothing(trial):
     sizes = trial.choose("size", [400, 800, 1500, 3000, 6000, 12_000, 30_000])
     faults = [Fault("full", step) for step in trial.steps("full")]
@@ -169,6 +172,7 @@ def test_a_full_disk_is_named_and_loses_nothing(trial):
         assert ended.code == 0 or re.search("No space left|File too large", ended.said), ended
 
 
+@pytest.mark.slow
 def test_a_read_only_folder_is_named_and_loses_nothing(trial):
     parts = ["annotations", "annotations/judgments", "raw/*", "curated", "predictions"]
     for folder in trial.choose(
@@ -193,6 +197,7 @@ def test_a_read_only_workspace_can_be_looked_at(stored, words):
     assert curate(stored, *words.split(), "--json").out in ended.said
 
 
+@pytest.mark.slow
 def test_writers_at_once_take_turns(stored):
     commands = [["release"], ["release"], ["status"], ["show", "talk:7"]]
     for n in range(1, 5):

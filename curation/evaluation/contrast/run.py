@@ -13,6 +13,7 @@ from curation.core.columns import to_user_frame
 from curation.core.errors import CurateError, require_one_of
 from curation.core.messages import step
 from curation.core.tasks import nli
+from curation.core.tasks.registry import TASKS
 from curation.evaluation import results
 from curation.evaluation.contrast import cues
 from curation.evaluation.contrast.transforms import TRANSFORMS, derive
@@ -97,7 +98,9 @@ def contrast(
     space = open_workspace(workspace)
     stored = open_release(space, version)
     sources = stored.manifest["sources"]
-    pairs = [name for name, about in sources.items() if about["task"] == nli.TASK.name]
+    pairs = [
+        name for name, about in sources.items() if TASKS[about["task"]].scheme == nli.TASK.scheme
+    ]
     source = require_one_of("source", source or [*pairs, *sources][0], sources)
     names = [require_one_of("transform", t.upper(), TRANSFORMS) for t in transforms or TRANSFORMS]
     require_one_of("rule", rule, ("strict", "paper"))

@@ -96,7 +96,9 @@ def _make_probes(metric: str, item: dict[str, Any]) -> list[dict[str, str]]:
 
 def from_release(metric: str, items: pd.DataFrame) -> pd.DataFrame:
     """Make probes of released items. Those with options suit only `naturalness` and `ssm`."""
-    yes_no = items["label"].isin(_YES_NO) & where_task(items, lambda task: task is polar.TASK)
+    yes_no = items["label"].isin(_YES_NO) & where_task(
+        items, lambda task: task.scheme.polarity == _YES_NO
+    )
     suits = yes_no | where_task(items, lambda task: task.has_options and metric in _CHOICES)
     if not suits.any():
         raise CurateError(
