@@ -24,7 +24,7 @@ from .evaluation.run_eval import run_eval as run_eval
 from .evaluation.score import score as score
 from .ranking.add_predictions import AddedPredictions as AddedPredictions
 from .ranking.add_predictions import add_predictions as add_predictions
-from .ranking.queue import flag as flag
+from .ranking.flag import flag as flag
 from .release.build import Release as Release
 from .release.build import make_release as make_release
 from .release.diff import Diff as Diff

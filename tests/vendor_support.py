@@ -9,12 +9,13 @@ from http.server import BaseHTTPRequestHandler
 from support import serving
 
 
-def reply(path, text):
+def reply(path, text, tokens=None):
     if "chat/completions" in path:
         choice = {
             "index": 0,
             "message": {"role": "assistant", "content": text},
             "finish_reason": "stop",
+            "logprobs": tokens and {"content": tokens},
         }
         return {
             "id": "1",
@@ -52,9 +53,14 @@ def reply(path, text):
     return about | {"message": {"role": "assistant", "content": text}}
 
 
+def fixed_answer(body):
+    return '{"answer_is_yes": false}' if "answer_is_yes" in body else "No."
+
+
 class Vendor:
     def __init__(self):
         self.bodies, self.times, self.status = [], [], lambda body: 200
+        self.answer, self.tokens = fixed_answer, lambda body: None
         self.busy, self.most_busy, self.lock = 0, 0, threading.Lock()
 
 
@@ -72,12 +78,13 @@ def stand_in():
                 state.most_busy = max(state.most_busy, state.busy)
             time.sleep(0.02)
             state.busy -= 1
-            text = '{"answer_is_yes": false}' if "answer_is_yes" in body else "No."
+            text = state.answer(body)
+            tokens = state.tokens(body) if "top_logprobs" in body else None
             error = {
                 "error": {"code": status, "type": "error", "message": "key s3cret"},
                 "message": "s3cret",
             }
-            data = json.dumps(reply(self.path, text) if status == 200 else error).encode()
+            data = json.dumps(reply(self.path, text, tokens) if status == 200 else error).encode()
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(data)))

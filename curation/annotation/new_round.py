@@ -14,17 +14,21 @@ from curation.core.errors import CurateError, require_one_of
 from curation.core.messages import count, notice
 from curation.core.schema import STATUSES, Round, RoundItem
 from curation.core.text import digest
+from curation.dataset.checks.check import NO_IMPLICATURE, WRONG_LABEL
 from curation.dataset.checks.registry import CHECKS
 from curation.dataset.matching import find_item
 from curation.dataset.state import State, load_state
 from curation.dataset.votes.counting import Integers, locate
-from curation.ranking.queue import Ranking
+from curation.ranking.queue import CLOSED, Ranking, read_question
 from curation.workspace import Workspace, WorkspaceLike, open_workspace, record
 from curation.workspace.paths import require_name
 
 BUDGET = 100
 _AUDIT_SHARE, _GOLD_SHARE = 0.2, 0.1
-_SETTLED = ("decided", "relabelled", "labelled", "no_implicature", "broken", "duplicate")
+_NOTHING_FITS = (
+    "No item fits. Settled items and those of earlier rounds are left out, unless --status or --id "
+    "names them."
+)
 _GUESSED_SECONDS = 20.0
 
 
@@ -62,6 +66,7 @@ def new_round(
     source: str | Sequence[str] | None = None,
     statuses: Sequence[str] | None = None,
     checks: Sequence[str] | None = None,
+    for_: str | None = None,
     ids: Sequence[str] | None = None,
     follow_up: str | None = None,
     audit: int | None = None,
@@ -72,6 +77,8 @@ def new_round(
 ) -> NewRound:
     """Choose a round's items: the top suspects, a random audit sample, and gold items.
 
+    Where the suspects run out, the audit sample grows to fill the budget.
+
     Args:
         name: A name that no round has yet.
         budget: How many items in all. By default 100, or enough for those that `ids` or `follow_up`
@@ -79,6 +86,8 @@ def new_round(
         source: The sources to draw from. By default, all.
         statuses: Only suspects with one of these statuses.
         checks: Only suspects that one of these checks found.
+        for_: `wrong_label` or `no_implicature`, to draw from that list alone. By default, two
+            likely wrong labels are taken for each reply that looks direct.
         ids: These items, as the suspects.
         follow_up: An earlier round. The suspects are its items that one more vote could change.
         audit: How many audit items. By default, a fifth.
@@ -114,7 +123,7 @@ def new_round(
             source or (None if named is None else list(state.items["source"].take(named)))
         )
         ranking = Ranking(space, state, sources, learns=named is None or budget is not None)
-        queue = _queue(ranking, named, statuses, checks)
+        queue = _queue(ranking, named, statuses, checks, read_question(for_))
         size = budget or (
             BUDGET if named is None else round(len(queue) / (1 - _AUDIT_SHARE - _GOLD_SHARE))
         )
@@ -124,9 +133,12 @@ def new_round(
             "gold": int(size * _GOLD_SHARE) if gold is None else gold,
         }
         listed = len(queue) if named is not None and budget is None else None
+        fills = named is None and not (statuses or checks)
         picked, population = _pick(
-            state, sources, queue, size, wanted, listed, np.random.default_rng(seed)
+            state, sources, queue, size, wanted, listed, fills, np.random.default_rng(seed)
         )
+        for note in ranking.notes if fills else ():
+            notice(note)
         _warn(state, picked, wanted, votes, follow_up)
         answers = ranking.answers if ranking.learns else ranking.answers[:0]
         models = sorted(
@@ -183,36 +195,47 @@ def _sent_before(state: State) -> np.ndarray:
     return np.isin(state.twins, state.twins[at[at >= 0]])
 
 
+def _from_both_lists(ranking: Ranking, question: str | None, is_free: np.ndarray) -> Integers:
+    """Return the open suspects, with two doubted labels or texts for each direct reply."""
+    if question:
+        return np.compress(is_free[at := ranking.open_suspects(question)], at)
+    direct, others = ranking.open_suspects(NO_IMPLICATURE), ranking.open_suspects(None)
+    # A fault of the text stays in the first list, even where the reply is direct too.
+    others = others[ranking.scores.loc[others, [f"suspect_{WRONG_LABEL}", "faulty"]].any(axis=1)]
+    others, direct = others[is_free[others]], direct[is_free[direct]]
+    turns = np.r_[np.arange(len(others)), 1 + 2 * np.arange(len(direct))]
+    return np.asarray(np.r_[others, direct][np.argsort(turns, kind="stable")])
+
+
 def _queue(
     ranking: Ranking,
     named: Integers | None,
     statuses: Sequence[str] | None,
     checks: Sequence[str] | None,
+    question: str | None,
 ) -> Integers:
-    """Return the candidates for suspects, most suspect first."""
+    """Return the candidates for suspects, most suspect first, with one item for each text."""
     state, status = ranking.state, ranking.state.outcomes["status"]
     if statuses:
         allowed = status.isin([require_one_of("status", name, STATUSES) for name in statuses])
+    elif named is None:
+        settled = [*CLOSED, "relabelled", "labelled"] if checks else CLOSED
+        allowed = ~status.isin(settled) & ~_sent_before(state)
     else:
-        allowed = (
-            pd.Series(True, status.index)
-            if named is not None
-            else ~status.isin(_SETTLED) & ~_sent_before(state)
-        )
-    if named is not None:
-        allowed &= status.index.isin(named)
-    if checks:
-        fired = ranking.findings["check"].isin(
-            [require_one_of("check", name, CHECKS) for name in checks]
-        )
-        allowed &= status.index.isin(ranking.findings["item"][fired])
-    at = ranking.suspects.index.to_numpy()
-    at = at[allowed.to_numpy()[at]]
-    if not len(at):
-        raise CurateError(
-            "No item fits. Settled items and those of earlier rounds are left out, unless --status "
-            "or --id names them."
-        )
+        allowed = pd.Series(True, status.index)
+    if named is None and not (statuses or checks):
+        at = _from_both_lists(ranking, question, allowed.to_numpy())
+    else:
+        if named is not None:
+            allowed &= status.index.isin(named)
+        if checks:
+            fired = ranking.findings["check"].isin(
+                [require_one_of("check", name, CHECKS) for name in checks]
+            )
+            allowed &= status.index.isin(ranking.findings["item"][fired])
+        at = ranking.order(question).index.to_numpy()
+        if not len(at := at[allowed.to_numpy()[at]]):
+            raise CurateError(_NOTHING_FITS)
     return np.asarray(at[~state.items["text_hash"].take(at).duplicated().to_numpy()])
 
 
@@ -223,6 +246,7 @@ def _pick(
     size: int,
     wanted: dict[str, int],
     listed: int | None,
+    fills: bool,
     rng: np.random.Generator,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return the round's items in the order shown, and the population of its audit sample."""
@@ -244,7 +268,16 @@ def _pick(
         return rng.choice(rows.index.to_numpy(np.int64), min(number, len(rows)), replace=False)
 
     population = free(unreviewed, suspects)
-    audit = draw(population, wanted["audit"])
+    spare = size - others - len(suspects) if fills else 0
+    audit = draw(population, wanted["audit"] + spare)
+    if not len(queue) + len(audit):
+        raise CurateError(_NOTHING_FITS)
+    if spare:
+        found = f"only {count(len(suspects), 'suspect')}" if len(suspects) else "no suspects"
+        notice(
+            f"The evidence points to {found} that people have not seen. The round has a random "
+            f"sample of {count(len(audit), 'unreviewed item')}, which is its audit."
+        )
     both = np.concatenate([suspects, audit])
     # Gold from a source that the round has nothing else from would stand out.
     alike = items["source"].isin(items["source"].take(both)) & items.index.isin(golden.index)

@@ -56,6 +56,7 @@ def new(
     source: opt.Sources = None,
     statuses: Annotated[Names, listed("--status NAME", "Suspects with this status.")] = None,
     checks: Annotated[Names, listed("--check NAME", "Suspects that this check found.")] = None,
+    for_: opt.For = None,
     ids: Annotated[Names, option("--id ID", "This item, as a suspect. May be repeated.")] = None,
     follow_up: Annotated[
         str | None, option("--follow-up ROUND", "Its items that one more vote could change.")
@@ -74,7 +75,7 @@ def new(
     plan = call(curation.new_round, locals())
     terminal.say(
         f"Round {name} has {count(plan.items, 'item')}: {count(plan.suspects, 'suspect')}, "
-        f"{plan.audit:,} audit and {plan.gold:,} gold."
+        f"{plan.audit:,} audit (a random sample) and {plan.gold:,} gold."
     )
     terminal.say(
         f"With {count(plan.votes_per_item, 'vote')} on each, that is {count(plan.votes, 'vote')}: "

@@ -1,5 +1,6 @@
 """The step that the commands share: pass the options to the library, and answer `--json`."""
 
+import sys
 from collections.abc import Callable, Collection, Mapping
 from inspect import signature
 from typing import Any, TypeVar
@@ -40,3 +41,8 @@ def call(
         terminal.print_json(to_json(result))
         raise typer.Exit
     return result
+
+
+def confirmation(yes: bool) -> Callable[[str], bool] | None:
+    """Return the function that asks before a hosted run. Without a terminal, it answers no."""
+    return None if yes else lambda _: sys.stdin.isatty() and terminal.confirm("Go ahead?")

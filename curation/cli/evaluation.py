@@ -1,7 +1,5 @@
 """Commands that score models on a release."""
 
-import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,7 +8,7 @@ import typer
 import curation
 from curation.cli import completion, terminal
 from curation.cli import options as opt
-from curation.cli.call import call
+from curation.cli.call import call, confirmation
 from curation.cli.options import argument, listed, option, parse_pairs
 
 app = typer.Typer()
@@ -22,8 +20,6 @@ Source = Annotated[
     str | None, option("--source NAME", "By default, the release's first.", completion.sources)
 ]
 Limit = Annotated[int | None, option("--limit N", "A seeded sample of the items.")]
-BaseUrl = Annotated[str | None, option("--base-url URL", "A hosted model's address.")]
-Yes = Annotated[bool, option("--yes", "Make hosted calls without asking.")]
 _MODES = "likelihood, completion, structured, reasoning, classifier, cancel or continue."
 _DETAILS = {
     "original": "all answered items, imported labels",
@@ -36,11 +32,6 @@ _DETAILS = {
     "human": "people's votes, where there are any",
     "over_human": "the model less people, on those items",
 }
-
-
-def confirmation(yes: bool) -> Callable[[str], bool] | None:
-    """Return the function that asks before a hosted run. Without a terminal, it answers no."""
-    return None if yes else lambda _: sys.stdin.isatty() and terminal.confirm("Go ahead?")
 
 
 def _print_scores(rows: list[dict[str, Any]]) -> None:
@@ -108,16 +99,12 @@ def eval_(
     yes_no: Annotated[bool, option("--yes-no", "Only items labelled yes or no.")] = False,
     limit: Limit = None,
     seed: opt.Seed = 0,
-    max_tokens: Annotated[int | None, option("--max-tokens N", "The longest reply.")] = None,
-    base_url: BaseUrl = None,
-    concurrency: Annotated[int, option("--concurrency N", "Hosted calls at once.")] = 4,
-    per_minute: Annotated[
-        float | None, option("--per-minute N", "The most calls a minute.")
-    ] = None,
-    no_temperature: Annotated[
-        bool, option("--no-temperature", "For a model that refuses temperature 0.")
-    ] = False,
-    yes: Yes = False,
+    max_tokens: opt.MaxTokens = None,
+    base_url: opt.BaseUrl = None,
+    concurrency: opt.Concurrency = 4,
+    per_minute: opt.PerMinute = None,
+    no_temperature: opt.NoTemperature = False,
+    yes: opt.Yes = False,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:

@@ -1,6 +1,7 @@
 """Commands that show a workspace."""
 
 import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,8 +10,9 @@ import typer
 import curation
 from curation.cli import completion, terminal
 from curation.cli import options as opt
-from curation.cli.call import call
-from curation.cli.options import parse_commas, target
+from curation.cli.call import call, confirmation
+from curation.cli.options import option, parse_commas, target
+from curation.core.errors import join_names
 from curation.core.messages import count
 
 app = typer.Typer()
@@ -113,24 +115,65 @@ def export(
 
 @app.command()
 def flag(
+    context: typer.Context,
     source: opt.Sources = None,
-    top: Annotated[int, typer.Option(min=1, metavar="N", help="How many to show.")] = 20,
+    top: Annotated[
+        int, option("--top N", "How many to show. --out has all, unless this is given.", min=1)
+    ] = 20,
+    for_: opt.For = None,
     model: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Add a Hugging Face NLI or embedding model.")
+        list[str] | None,
+        option("--model NAME", "An NLI, embedding or chat model to ask first. May be repeated."),
     ] = None,
+    limit: Annotated[
+        int | None, option("--limit N", "Put only the top N items to a model.")
+    ] = None,
+    max_tokens: opt.MaxTokens = None,
+    base_url: opt.BaseUrl = None,
+    concurrency: opt.Concurrency = 4,
+    per_minute: opt.PerMinute = None,
+    no_temperature: opt.NoTemperature = False,
+    yes: opt.Yes = False,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
-    """Run the checks, and list the most suspect items."""
-    result = call(curation.flag, locals())
-    lines = []
-    for row in terminal.jsonable(result):
+    """List the likely wrong labels, direct replies and other faults."""
+    result = call(
+        curation.flag,
+        locals(),
+        without=["context", "no_temperature", "yes"],
+        to_json=lambda table: table.head(top),
+        top=top if _was_given(context, "top") and out else None,
+        temperature=None if no_temperature else 0.0,
+        confirm=confirmation(yes),
+    )
+    lines, question = [], (for_ or "").replace("-", "_")
+    columns = [question] if question else ["score", "wrong_label", "no_implicature"]
+    for row in terminal.jsonable(result[result["suspect"]].head(top)):
         text = " / ".join(filter(None, (row["question"], row["utterance"], row["hypothesis"])))
         about = f"{row['id']} ({row['label'] or 'no label'}, {row['status']})"
-        lines.append((row["score"], f"{about}\n{text}\n{row['reason']}\n"))
-    terminal.table(["score", "item"], lines)
-    terminal.say(f"Findings: {terminal.cell(result.attrs['findings']) or 'none'}.")
+        lines.append((*map(row.get, columns), f"{about}\n{text}\n{row['reason']}\n"))
+    terminal.table([*(name.replace("_", "\n") for name in columns), "item"], lines)
+    _print_summary(result.attrs, bool(lines))
+    if out:
+        terminal.say(f"Wrote {count(len(result), 'row')} to {out}.")
+    if not question and result.attrs["suspects"]["no_implicature"]:
+        return terminal.next_step("flag --for no_implicature", "or `report`, to search them all")
     terminal.next_step("report", "search them all in a browser")
+
+
+def _was_given(context: typer.Context, name: str) -> bool:
+    return getattr(context.get_parameter_source(name), "name", "") == "COMMANDLINE"
+
+
+def _print_summary(about: Mapping[Any, Any], has_suspects: bool) -> None:
+    if not has_suspects:
+        terminal.say("No item is a suspect: there is no evidence against any.")
+    terminal.say(f"Findings: {terminal.cell(about['findings']) or 'none'}.")
+    for name, basis in about["evidence"].items():
+        terminal.say(f"Evidence on the labels of {name}: {join_names(basis, 8) or 'none'}.")
+    wrong, direct = about["suspects"].values()
+    terminal.say(f"Open suspects: {wrong:,} for a wrong label, and {direct:,} for no implicature.")
 
 
 @app.command()

@@ -69,6 +69,22 @@ Corpora = Annotated[
     list[str] | None, argument("[SOURCE]...", f"{', '.join(CORPORA)}.", completion.one_of(*CORPORA))
 ]
 From = Annotated[Path | None, option("--from PATH", "A local file or folder, not a download.")]
+For = Annotated[
+    str | None,
+    option(
+        "--for SCORE",
+        "wrong_label or no_implicature.",
+        completion.one_of("wrong_label", "no_implicature"),
+    ),
+]
+MaxTokens = Annotated[int | None, option("--max-tokens N", "The longest reply.")]
+BaseUrl = Annotated[str | None, option("--base-url URL", "A hosted model's address.")]
+Concurrency = Annotated[int, option("--concurrency N", "Hosted calls at once.")]
+PerMinute = Annotated[float | None, option("--per-minute N", "The most calls a minute.")]
+NoTemperature = Annotated[
+    bool, option("--no-temperature", "For a model that refuses temperature 0.")
+]
+Yes = Annotated[bool, option("--yes", "Make hosted calls without asking.")]
 Source = Annotated[str | None, option("--source NAME", "Only this source.", completion.sources)]
 Sources = Annotated[
     list[str] | None, listed("--source NAME", "Only this source.", completion.sources)

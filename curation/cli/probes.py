@@ -8,8 +8,8 @@ import typer
 import curation
 from curation.cli import options as opt
 from curation.cli import terminal
-from curation.cli.call import call
-from curation.cli.evaluation import BaseUrl, Limit, Source, Version, Yes, confirmation
+from curation.cli.call import call, confirmation
+from curation.cli.evaluation import Limit, Source, Version
 from curation.cli.options import argument, listed, option
 from curation.core.messages import count
 
@@ -75,8 +75,8 @@ def pragmatics(
     ] = None,
     limit: Limit = None,
     seed: opt.Seed = 0,
-    base_url: BaseUrl = None,
-    yes: Yes = False,
+    base_url: opt.BaseUrl = None,
+    yes: opt.Yes = False,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:

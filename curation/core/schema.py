@@ -184,6 +184,8 @@ class Prediction:
     prompt: str = _about("The prompt's name")
     label: Label | None = _about("Null where no answer could be read")
     probabilities: list[float] | None = _about("For each label of the task, in class order")
+    direct: float | None = _about("A judge's probability that nothing is implied", default=None)
+    reason: str | None = _about("A judge's reason, in its own words", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -40,6 +40,8 @@ class State:
     settings: Settings
     space: Workspace | None = None
     """Where the checks' findings are kept; with None, they are worked out anew."""
+    checks: Sequence[str] = tuple(MODEL_FREE)
+    """The checks to run. An earlier release is rebuilt with those of its own time."""
 
     def with_lines(self, **parts: Any) -> "State":
         """Return the state with some parts of the record replaced."""
@@ -49,7 +51,15 @@ class State:
     def raw_checksums(self) -> list[tuple[str, dict[str, str]]]:
         return [(source.name, source.checksums) for source in self.sources]
 
-    def _run_check(self, name: str) -> pd.DataFrame:
+    def _findings_of(self, names: Sequence[str]) -> pd.DataFrame:
+        rows = {name: self.run_check(name) for name in names}
+        return join_findings(
+            {n: own[own["score"] >= CHECKS[n].threshold] for n, own in rows.items()}
+        )
+
+    def run_check(self, name: str) -> pd.DataFrame:
+        """Return a check's rows, including those that score too little to be findings."""
+
         def build() -> pa.Table:
             return pa.Table.from_pandas(CHECKS[name].find(self.context), preserve_index=False)
 
@@ -132,13 +142,13 @@ class State:
     def findings(self) -> pd.DataFrame:
         """Return the findings of every check that uses no model."""
         step("Running the checks")
-        return join_findings({name: self._run_check(name) for name in MODEL_FREE})
+        return self._findings_of(self.checks)
 
     @cached_property
     def holds(self) -> pd.DataFrame:
         """Return the findings of the holding checks."""
-        holding = [n for n in MODEL_FREE if CHECKS[n].holds or n in self.settings.hold_checks]
-        return join_findings({name: self._run_check(name) for name in holding})
+        holding = [n for n in self.checks if CHECKS[n].holds or n in self.settings.hold_checks]
+        return self._findings_of(holding)
 
     @cached_property
     def held(self) -> pd.Series:

@@ -12,7 +12,7 @@ from curation.core.errors import RowErrors
 from curation.core.schema import TEXT_FIELDS
 from curation.core.tasks import choice
 from curation.core.tasks.registry import DEFAULT_TASK, TASKS
-from curation.evaluation.parsing import whole_word
+from curation.models.parsing import whole_word
 from curation.tables import Table
 
 

@@ -18,11 +18,11 @@ from curation.core.tasks.prompts import Template
 from curation.core.tasks.task import Task
 from curation.core.text import digest, fold
 from curation.evaluation import proposals, results
-from curation.evaluation.parsing import PARSERS, Parser, from_json
 from curation.evaluation.sample import Row, Sample
 from curation.evaluation.scoring import provenance, report_gaps, score_source
 from curation.evaluation.templates import parse_template, reword
 from curation.models.hosted import Hosted, is_hosted
+from curation.models.parsing import PARSERS, Parser, from_json
 from curation.models.runner import ModelRunner
 from curation.release.load import open_release, with_text
 from curation.release.stored import Version

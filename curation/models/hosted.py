@@ -27,8 +27,10 @@ FIRST_WAIT_SECONDS = 1.0
 _ATTEMPTS = 5
 _TIMEOUT_SECONDS = 300
 _GIVE_UP_AFTER = 8
+_FIRST_TOKENS = 8
+_TOKEN_OPTIONS = {"logprobs": True, "top_logprobs": 5}
 _OPTIONS_HINT = " Some models need --no-temperature, or more --max-tokens."
-_Reply = tuple[str | None, int | None]
+_Reply = tuple[Any, int | None]
 """A call's answer and its HTTP status, each None if there was none."""
 
 
@@ -81,9 +83,16 @@ class Hosted:
         prompts: Sequence[str],
         tokens: int,
         schemas: Sequence[Mapping[str, Any] | None],
-        save: Callable[[int, str], None],
+        save: Callable[[int, Any], None],
+        with_tokens: bool = False,
     ) -> None:
-        """Call `save` with each prompt's position and answer as it comes, unless its call fails."""
+        """Call `save` with each prompt's position and answer as it comes, unless its call fails.
+
+        `with_tokens` makes an answer its `text` and its first `tokens`, each with the
+        log-probabilities of its alternatives. A service that gives none has no tokens.
+        """
+        self._with_tokens = with_tokens
+        self._asks_tokens = with_tokens and self._provider == "openai"
         requests = [
             self._build_request(*pair, tokens) for pair in zip(prompts, schemas, strict=True)
         ]
@@ -116,7 +125,7 @@ class Hosted:
         }
 
     async def _send_all(
-        self, requests: Sequence[Any], save: Callable[[int, str], None]
+        self, requests: Sequence[Any], save: Callable[[int, Any], None]
     ) -> list[str]:
         """Send the requests, a few at once, and return a description of each failure."""
         client, waiting, stop = self._connect(), enumerate(requests), self._stop_reasons
@@ -156,8 +165,16 @@ class Hosted:
             after=self._pause_all_workers,
             reraise=True,
         )
+        if self._asks_tokens:
+            try:
+                return await retrying(self._send, client, request | _TOKEN_OPTIONS)
+            except errors as error:
+                if _status_of(error) not in (400, 403, 422):  # How a model refuses to give them.
+                    return None, _status_of(error)
         try:
-            return await retrying(self._send, client, request)
+            reply: _Reply = await retrying(self._send, client, request)
+            self._asks_tokens = False
+            return reply
         except errors as error:
             return None, _status_of(error)
 
@@ -179,7 +196,15 @@ class Hosted:
         reply = await asyncio.wait_for(client.acompletion(self._model, **request), _TIMEOUT_SECONDS)
         text, ending = reply.choices[0].message.content, reply.choices[0].finish_reason
         # A filtered reply, or one that spent all its tokens on hidden reasoning, is no answer.
-        return text or ("" if ending == "stop" else None), 200
+        text = text or ("" if ending == "stop" else None)
+        if text is None or not self._with_tokens:
+            return text, 200
+        tokens = getattr(reply.choices[0].logprobs, "content", None) or []
+        first = [
+            [one.token, {other.token: other.logprob for other in one.top_logprobs or ()}]
+            for one in tokens[:_FIRST_TOKENS]
+        ]
+        return {"text": text, "tokens": first}, 200
 
 
 def _status_of(error: BaseException) -> int | None:

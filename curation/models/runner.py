@@ -126,6 +126,20 @@ class ModelRunner:
         each = zip_longest(prompts, schemas or ())
         return self._ask([(prompt, tokens, schema, chat) for prompt, schema in each], run)
 
+    def texts_with_tokens(self, prompts: Sequence[str], tokens: int) -> list[Any]:
+        """Return a hosted model's replies with token probabilities, as `Hosted.complete` does."""
+
+        def run(due: list[Any], save: Save) -> None:
+            assert self.hosted
+            self._confirm_size(asked := [request[0] for request in due], tokens, len(set(prompts)))
+            self.hosted.complete(asked, tokens, [None] * len(due), save, with_tokens=True)
+
+        return self._ask([(prompt, tokens, "with tokens") for prompt in prompts], run)
+
+    def before_reply(self, prompt: str) -> str:
+        """Return the text that a local model's reply to a prompt would follow."""
+        return self._causal.as_chat(prompt) if self._causal.is_chat else f"{prompt} "
+
     def _confirm_size(self, prompts: Sequence[str], tokens: int, total: int) -> None:
         size = (
             f"{count(len(prompts), 'call')} to {self.name}, with about "
@@ -142,9 +156,8 @@ class ModelRunner:
         for prompt, schema in zip(prompts, schemas, strict=True):
             ((key, form),) = schema["properties"].items()
             opening = "{" + orjson.dumps(key).decode() + ":"
-            start = self._causal.as_chat(prompt) if self._causal.is_chat else f"{prompt} "
             ends = [f" {orjson.dumps(value).decode()}" for value in form.get("enum", (False, True))]
-            requests.append((start + opening, ends))
+            requests.append((self.before_reply(prompt) + opening, ends))
             openings.append(opening)
         likelihoods = self.likelihoods(requests, [prompt[:40] for prompt in prompts])
         return [

@@ -1,1 +1,1 @@
-"""The review queue: every item, most suspect first."""
+"""The queue of suspects: evidence from `signals/`, combined into two scores for each item."""

@@ -20,7 +20,7 @@ _COMMON_SHARE = 0.01
 
 
 def _ngrams(words: Words, hashes: Hashes) -> Cells:
-    """Runs of one to three words, and the opening word."""
+    """Return the runs of one to three words, and the opening word."""
     first = words.place == 0
     rows, features, runs = [words.row, words.row[first]], [hashes, hashes[first] * _MIX], hashes
     for length in (1, 2):
@@ -32,7 +32,7 @@ def _ngrams(words: Words, hashes: Hashes) -> Cells:
 
 
 def _crossed(one: Words, ours: Hashes, two: Words, theirs: Hashes) -> Cells:
-    """Each early word of one text with each of the other."""
+    """Pair each early word of one text with each of the other."""
     sizes = np.bincount(two.row, minlength=two.texts)
     repeats = np.minimum(sizes, _CROSSED_WORDS)[one.row] * (one.place < _CROSSED_WORDS)
     left = np.repeat(np.arange(len(one.row)), repeats)
@@ -42,51 +42,60 @@ def _crossed(one: Words, ours: Hashes, two: Words, theirs: Hashes) -> Cells:
 
 
 class Features:
-    """Fitted to a sample of pairs, whose own features are `matrix`. No label is looked at."""
+    """The features that a sample of pairs has use for, and its `matrix`. No label is looked at."""
 
-    def __init__(self, said: pd.Series, about: pd.Series) -> None:
-        words = Words.of(said), Words.of(about)
+    def __init__(self, pairs: pd.DataFrame) -> None:
+        words = Words.of(pairs["utterance"]), Words.of(pairs["counterpart"])
         counts = pd.Series(np.concatenate([side.hashes for side in words])).value_counts()
-        self._common = counts.index[counts >= _COMMON_SHARE * len(said)]
+        self._common = counts.index[counts >= _COMMON_SHARE * len(pairs)]
         blocks = self._blocks(*words)
         self._columns, self._weights, start = [], [], 0
         for block, _ in blocks:
             uses = np.bincount(block.indices, minlength=1 << _BITS)
             kept = uses >= 2
             self._columns.append(np.where(kept, kept.cumsum() - 1 + start, -1).astype(np.int32))
-            self._weights.append(np.sqrt(np.log((len(said) + 1) / uses[kept])))
+            self._weights.append(np.sqrt(np.log((len(pairs) + 1) / uses[kept])))
             start += int(kept.sum())
         self.matrix = self._combine(blocks)
 
-    def of(self, said: pd.Series, about: pd.Series) -> Any:
-        return self._combine(self._blocks(Words.of(said), Words.of(about)))
+    def of(self, pairs: pd.DataFrame) -> Any:
+        """Return the features of other pairs, as a sparse matrix."""
+        return self._combine(
+            self._blocks(Words.of(pairs["utterance"]), Words.of(pairs["counterpart"]))
+        )
 
     def _shape(self, words: Words, other: Words) -> Hashes:
-        """The words, with each rare one reduced to whether the other text has it too."""
+        """Reduce each rare word to whether the other text has it too."""
         common = pd.Index(words.hashes).isin(self._common)
         return np.where(common, words.hashes, words.also_in(other).astype(np.uint64) + np.uint64(1))
 
-    def _blocks(self, said: Words, about: Words) -> list[tuple[Any, float]]:
-        shapes = self._shape(said, about), self._shape(about, said)
-        stems = pd.util.hash_array(said.vocabulary.str[:4].to_numpy(object))[said.code]
+    def _blocks(self, utterances: Words, counterparts: Words) -> list[tuple[Any, float]]:
+        shapes = self._shape(utterances, counterparts), self._shape(counterparts, utterances)
+        stems = pd.util.hash_array(utterances.vocabulary.str[:4].to_numpy(object))[utterances.code]
         weighted: list[tuple[Cells, float]] = [
-            (_ngrams(said, said.hashes), 1.0),
-            (_ngrams(about, about.hashes), 0.5),
-            (_crossed(said, said.hashes, about, about.hashes), 1.0),
-            (_ngrams(said, shapes[0]), 0.7),
-            (_crossed(said, shapes[0], about, shapes[1]), 0.7),
-            ((said.row, stems), 0.5),
-            (_ngrams(about, np.where(about.also_in(said), np.uint64(1), about.hashes)), 0.5),
+            (_ngrams(utterances, utterances.hashes), 1.0),
+            (_ngrams(counterparts, counterparts.hashes), 0.5),
+            (_crossed(utterances, utterances.hashes, counterparts, counterparts.hashes), 1.0),
+            (_ngrams(utterances, shapes[0]), 0.7),
+            (_crossed(utterances, shapes[0], counterparts, shapes[1]), 0.7),
+            ((utterances.row, stems), 0.5),
+            (
+                _ngrams(
+                    counterparts,
+                    np.where(counterparts.also_in(utterances), np.uint64(1), counterparts.hashes),
+                ),
+                0.5,
+            ),
         ]
         blocks = []
         for (row, feature), weight in weighted:
             column = ((feature * _MIX) >> np.uint64(64 - _BITS)).astype(np.int32)
             cells = (np.ones(len(row), np.float32), (row.astype(np.int32), column))
-            blocks.append((csr_array(cells, shape=(said.texts, 1 << _BITS)), weight))
+            blocks.append((csr_array(cells, shape=(utterances.texts, 1 << _BITS)), weight))
         return blocks
 
     def _combine(self, blocks: list[tuple[Any, float]]) -> Any:
-        """Each block at the length of its weight, side by side."""
+        """Scale each block to the length of its weight, and put them side by side."""
         weights, parts = np.concatenate([*self._weights, [0.0]]), []
         for (block, weight), columns in zip(blocks, self._columns, strict=True):
             row = np.repeat(np.arange(block.shape[0], dtype=np.int32), np.diff(block.indptr))

@@ -1,242 +1,230 @@
-"""One score for each item, from whatever evidence it has."""
+"""The items of some sources in order of suspicion, each with its scores and the reasons."""
 
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from os import PathLike
-from typing import TYPE_CHECKING
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from curation.core.columns import replace_cells, text_series, to_user_frame
+from curation.core.columns import replace_cells, text_series, to_records
+from curation.core.errors import quoted, require_one_of
 from curation.core.labels import class_indexes, task_of
-from curation.core.messages import notice, step
+from curation.core.messages import count
 from curation.core.schema import TEXT_COLUMNS
-from curation.dataset.checks import models_against, unlikely_label
-from curation.dataset.checks.check import possible_labels, rival_table
+from curation.core.tasks.registry import TASKS
+from curation.dataset.checks.check import NO_IMPLICATURE, QUESTIONS, WRONG_LABEL
 from curation.dataset.checks.registry import CHECKS, per_item, run_checks
-from curation.dataset.checks.votes_against import support
-from curation.dataset.state import State, load_state
+from curation.dataset.state import State
 from curation.dataset.votes.counting import locate
-from curation.sources.store import Source
-from curation.stats.estimate import Floats
-from curation.tables import write_table
-from curation.workspace import Workspace, WorkspaceLike, cache, open_workspace
+from curation.ranking.combine import SourceScores
+from curation.ranking.evidence import SourceView
+from curation.ranking.lenders import Lenders
+from curation.ranking.pairs import hash_ranks, too_small
+from curation.ranking.source_faults import find_source_faults
+from curation.sources.corpora.registry import CORPORA
+from curation.stats.estimate import Integers
+from curation.workspace import Workspace
 from curation.workspace.predictions import read_predictions
 
-if TYPE_CHECKING:
-    from curation.ranking.pretrained import Pretrained
-
-_PRIOR_ODDS = 0.1
-"""That a label is wrong, before any evidence."""
-_VOTE_ODDS = 9.0
-"""What one vote does to those odds: as much as the source's label did."""
-_WEAK_ODDS = 3.0
-"""The most that a text model does to them where its doubts may be its own mistakes."""
-_MOST_VOTES = 5
+CLOSED = ("decided", "no_implicature", "broken", "duplicate")
+"""The statuses that leave neither question open."""
 _NO_LABEL = 0.25
-_WHY_NO_MODEL = {
-    "small": "is too small to learn from (it takes 100 labelled items, 5 groups and 2 labels)",
-    "no gain": "has labels that a trained model predicts no better than chance",
-}
+_DIRECT_WEIGHT = 0.45
+"""What a direct reply adds to `score`. They are common, and would otherwise fill the queue."""
+_REASON_LENGTH = 300
+_NO_EVIDENCE = "There is no evidence on its label either way."
 
 
-def _odds_against(share: Floats) -> Floats:
-    share = np.clip(share, 1e-6, 1 - 1e-6)
-    return (1 - share) / share
+def read_question(given: str | None) -> str | None:
+    """Return the score that `--for` names."""
+    return given and require_one_of("score", given.replace("-", "_"), QUESTIONS)
 
 
 @dataclass(frozen=True)
 class Ranking:
-    """Of the items of some sources. Without `pretrained`, what `flag` last worked out stands."""
+    """The evidence on some sources, worked out when it is first used."""
 
     space: Workspace
     state: State
     names: Sequence[str]
-    pretrained: "Pretrained | None" = None
     learns: bool = True
-    """Whether to train a text model that is not in data/work/ yet."""
-
-    def _text_model(self, source: Source) -> Floats | None:
-        name, stamp = source.name, source.checksums
-        kinds = [] if self.pretrained else ["pretrained", "words"]
-        recalled = (cache.get(self.space, f"{name}.{kind}", stamp) for kind in kinds)
-        table = next((table for table in recalled if table is not None), None)
-        if table is None and not self.learns:
-            return None
-        if table is None:
-            from curation.ranking import text_model
-
-            step(f"Learning from {name}")
-            items = self.state.items[self.state.spans[name]]
-            task = task_of(items)
-            vectors = partial(self.pretrained.of, task=task) if self.pretrained else None
-            shares = (
-                None
-                if (small := text_model.too_small(items))
-                else text_model.predict(items, vectors)
-            )
-            table = pa.table(
-                {"small" if small else "no gain": [0]}
-                if shares is None
-                else {str(label): column for label, column in enumerate(shares.T)}
-            )
-            cache.put(self.space, f"{name}.{'pretrained' if vectors else 'words'}", stamp, table)
-        if why := _WHY_NO_MODEL.get(table.column_names[0]):
-            if self.learns:
-                notice(f"{name} {why}, so its ranking rests on the other checks.")
-            return None
-        return np.column_stack([column.to_numpy() for column in table.columns])
+    """Whether to train a model of words that is not in data/work/ yet."""
+    without: Collection[str] = ()
+    """Models to leave out, beside those that the settings do."""
 
     @cached_property
     def answers(self) -> pd.DataFrame:
-        """Models' readable answers. An answer is about a text, so it counts for twins."""
-        stored, twins = read_predictions(self.space).dropna(subset="label"), self.state.twins
-        at = locate(stored, self.state.items, "label")
-        answers = stored[["model", "prompt"]].assign(
-            text=twins[at], answer=class_indexes(stored["label"], self.state.items, at)
+        """Return models' readable answers by `item`. Each is about a text, so twins share it."""
+        state, stored = self.state, read_predictions(self.space).dropna(subset="label")
+        stored = stored[~stored["model"].isin([*state.settings.exclude_models, *self.without])]
+        at, twins = locate(stored, state.items, "label"), state.twins
+        answers = stored.drop(columns=["item_id", "text_hash"]).assign(
+            text=twins[at], answer=class_indexes(stored["label"], state.items, at)
         )
         answers = answers[at >= 0].drop_duplicates(["text", "model", "prompt"], keep="last")
         return answers.merge(pd.DataFrame({"text": twins, "item": np.arange(len(twins))}))
 
     @cached_property
-    def _opinions(self) -> dict[str, pd.DataFrame]:
-        state = self.state
-        tables: dict[str, list[pd.DataFrame]] = {unlikely_label.NAME: [], models_against.NAME: []}
-        for source in [source for source in state.sources if source.name in self.names]:
-            span = state.spans[source.name]
-            items, label = state.items[span], state.context.labels[span]
-            prior = possible_labels(items)
-            if (shares := self._text_model(source)) is not None:
-                table = rival_table(shares, label).set_axis(items.index)
-                table["telling"] = unlikely_label.is_telling(table)
-                tables[unlikely_label.NAME].append(table)
-                prior = prior + np.log(np.maximum(shares, 1e-9))
-            answers = self.answers[self.answers["item"].between(span.start, span.stop - 1)]
-            if len(answers):
-                answers = answers.assign(row=answers["item"] - span.start)
-                table = models_against.weigh(answers, label, prior)
-                tables[models_against.NAME].append(
-                    table.set_axis(table.index + span.start).assign(telling=True)
-                )
-        return {name: pd.concat(parts) for name, parts in tables.items() if parts}
-
-    @cached_property
-    def _opinion(self) -> pd.DataFrame:
-        """For each item: the language models', which has the text model's in it, or else that."""
-        none = pd.DataFrame({"own": np.nan, "telling": True}, index=self.state.items.index)
-        both = pd.concat([none, *(table[["own", "telling"]] for table in self._opinions.values())])
-        return both[~both.index.duplicated(keep="last")].sort_index()
+    def sources(self) -> list[SourceScores]:
+        state, answers = self.state, self.answers
+        lenders = {name: Lenders(state, task) for name, task in TASKS.items()}
+        scored = []
+        for name, span in state.spans.items():
+            if name in self.names:
+                own = answers[answers["item"].between(span.start, span.stop - 1)]
+                own, task = own.assign(row=own["item"] - span.start), task_of(state.items[span])
+                view = SourceView(self.space, state, name, own, lenders[task.name], self.learns)
+                scored.append(SourceScores(view))
+        return scored
 
     @cached_property
     def findings(self) -> pd.DataFrame:
-        """Those of every check, by item, with each item's strongest first."""
-        context = replace(self.state.context, opinions=self._opinions)
-        modelled = run_checks(context, [n for n, check in CHECKS.items() if check.uses_model])
+        """Return the findings of every check, by item, with each item's strongest first."""
+        names = [name for name, check in CHECKS.items() if check.uses_model]
+        opinions = {
+            name: pd.concat(parts)
+            for name in names
+            if (parts := [one.for_checks[name] for one in self.sources if name in one.for_checks])
+        }
+        modelled = run_checks(replace(self.state.context, opinions=opinions), names)
         found = pd.concat([self.state.findings, modelled])
         found = found[self.state.items["source"].isin(self.names).to_numpy()[found["item"]]]
         return found.sort_values(["item", "score"], ascending=[True, False], ignore_index=True)
 
     @cached_property
-    def scores(self) -> Floats:
-        """The odds that the label is wrong, joined with the checks that look at other things."""
-        state, context = self.state, self.state.context
-        own = self._opinion["own"].to_numpy()
-        # A label that is hard to predict as a class is also one that people give by mistake.
-        usual = pd.Series(own).groupby([state.items["source"], context.labels]).transform("mean")
-        modelled = np.nan_to_num(_odds_against(own) * _odds_against(usual.to_numpy()), nan=1)
-        doubtful = self._opinion["telling"].eq(False)
-        modelled = np.where(doubtful, 1 / (1 / modelled + 1 / _WEAK_ODDS), modelled)
-        supporters, rivals = support(context)
-        votes = np.maximum(state.tally.labels.sum(axis=1), _MOST_VOTES)
-        # Where people have voted, a model can shift the odds by no more than one vote does.
-        bound = np.where(supporters + rivals >= 2, _VOTE_ODDS, np.inf)
-        modelled = np.clip(modelled, 1 / bound, bound)
-        odds = _PRIOR_ODDS * modelled * _VOTE_ODDS ** ((rivals - supporters) * _MOST_VOTES / votes)
-        sound = np.where(context.labels >= 0, 1 / (1 + odds), 1 - _NO_LABEL)
-        rules = self.findings[
-            self.findings["check"].isin([n for n, c in CHECKS.items() if not c.weighed])
-        ]
-        np.multiply.at(sound, rules["item"], 1 - rules["score"])
-        sound[state.decisions.index] = 1
-        return 1 - sound
+    def scores(self) -> pd.DataFrame:
+        """Return the sources' `SourceScores.table`, with `score` and `suspect`, by position."""
+        state, table = self.state, pd.concat(one.table for one in self.sources)
+        others = [name for name, check in CHECKS.items() if check.about is None]
+        faults = self.findings[self.findings["check"].isin(others)]
+        sound = np.where(state.items["label"].isna(), 1 - _NO_LABEL, 1.0)
+        np.multiply.at(sound, faults["item"], 1 - faults["score"])
+        sound = sound[table.index]
+        direct = _DIRECT_WEIGHT * table[NO_IMPLICATURE] * table[f"suspect_{NO_IMPLICATURE}"]
+        table["score"] = 1 - sound * (1 - table[WRONG_LABEL]) * (1 - direct)
+        table["faulty"] = sound < 1
+        table["suspect"] = table.filter(like="suspect_").any(axis=1) | table["faulty"]
+        decided = table.index.isin(state.decisions.index)
+        table.loc[decided, ["score", *QUESTIONS]] = 0.0
+        table.loc[decided, table.select_dtypes(bool).columns] = False
+        return table
+
+    def is_settled(self, question: str | None) -> NDArray[np.bool_]:
+        """Return whether people have answered a question for each item. None asks of its label."""
+        state, status = self.state, self.state.outcomes["status"]
+        if question == NO_IMPLICATURE:
+            passed = state.tally.offered - state.tally.flagged >= state.settings.min_votes
+            return np.asarray(status.isin(CLOSED) | (passed & (state.tally.no_implicature == 0)))
+        return status.isin([*CLOSED, "confirmed", "relabelled", "labelled"]).to_numpy()
+
+    def order(self, question: str | None = None) -> pd.Series:
+        """Return whether each item is a suspect, by position, open and most suspect items first.
+
+        Equal scores go by text hash, so that the head of the queue is not the head of a file.
+        """
+        scores, at = self.scores, self.scores.index.to_numpy()
+        suspect = scores[f"suspect_{question}" if question else "suspect"]
+        decided = scores.index.isin(self.state.decisions.index)
+        ties = hash_ranks(self.state.items[["text_hash"]].take(at))
+        keys = (ties, -scores[question or "score"].round(9), self.is_settled(question)[at], decided)
+        return suspect.take(np.lexsort(keys))
+
+    def open_suspects(self, question: str | None) -> Integers:
+        """Return the suspects on a question that people have not settled, most suspect first."""
+        suspect = self.order(question)
+        at = suspect.index[suspect].to_numpy()
+        return np.asarray(at[~self.is_settled(question)[at]])
 
     @cached_property
-    def suspects(self) -> pd.DataFrame:
-        """Every item of the sources, most suspect first, indexed by position."""
+    def _reasons(self) -> pd.Series:
         state, size = self.state, len(self.state.items)
-        reason = pc.binary_join(pa.array(per_item(self.findings, "reason", size)), " ")
-        reason = pd.Series(reason, dtype="str")
+        listed = pc.binary_join(pa.array(per_item(self.findings, "reason", size)), " ")
+        reason = pd.Series(listed, dtype="str")
         reason = reason.mask((reason == "") & state.items["label"].isna(), "It has no label.")
-        own = self._opinion["own"]
-        weak = own[(reason == "") & (own < 0.5)]
-        said = [f"No check fired, but models give its label only {p:.0%}." for p in weak.tolist()]
-        reason = replace_cells(reason, weak.index, text_series(said))
-        reason = reason.mask(reason == "", "No check fired.")
-        decided = state.items.index.isin(state.decisions.index)
+        scores, own = self.scores, pd.concat(one.expected["own"] for one in self.sources)
+        named = self.findings["check"].isin(
+            [n for n, c in CHECKS.items() if c.about == WRONG_LABEL]
+        )
+        weak = own[scores[f"suspect_{WRONG_LABEL}"] & ~own.index.isin(self.findings["item"][named])]
+        reason = _add_sentences(
+            reason, weak.dropna().map("Models give its label only {:.0%}.".format)
+        )
+        flags = pd.Series(state.tally.no_implicature)
+        flagged = flags[flags > 0].map(lambda n: f"It has {count(n, 'flag')} for no implicature.")
+        reason = _add_sentences(reason, flagged)
+        judged = self.answers.dropna(subset="reason").sort_values("model")
+        sentences = text_series(
+            [*map(_describe_judgment, to_records(judged))], pd.Index(judged["item"])
+        )
+        reason = _add_sentences(reason, sentences.groupby(level=0).agg(" ".join))
+        unexamined = state.items.index.isin(scores.index[scores["unexamined"]])
+        reason = reason.mask((reason == "") & unexamined, _NO_EVIDENCE).replace(
+            "", "No check fired."
+        )
+        return reason.mask(state.items.index.isin(state.decisions.index), state.outcomes["reason"])
+
+    def table(self, question: str | None = None) -> pd.DataFrame:
+        """Return every item of the sources in the queue's order, indexed by position."""
+        state, suspect = self.state, self.order(question)
         table = state.items[["id", "source"]].assign(
-            score=self.scores,
-            checks=per_item(self.findings, "check", size),
-            reason=reason.mask(decided, state.outcomes["reason"]),
+            **{name: self.scores[name] for name in ("score", *QUESTIONS)},
+            suspect=suspect.sort_index().reindex(state.items.index, fill_value=False),
+            checks=per_item(self.findings, "check", len(state.items)),
+            reason=self._reasons,
             label=state.items["label"],
             status=state.outcomes["status"],
         )
-        table = pd.concat([table, state.items[list(TEXT_COLUMNS)]], axis=1)
-        # Equal scores go by text hash, so that the head of the queue is not the head of a file.
-        order = np.lexsort(
-            (state.items["text_hash"].array.argsort().argsort(), -self.scores, decided)
-        )
-        return table.take(order[state.items["source"].isin(self.names).to_numpy()[order]])
+        return pd.concat([table, state.items[list(TEXT_COLUMNS)]], axis=1).loc[suspect.index]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """Return what the user should know of whole sources: their faults, and lack of evidence."""
+        return [
+            note
+            for one in self.sources
+            for note in (*find_source_faults(one.source), *self._describe_gaps(one))
+        ]
+
+    def _describe_gaps(self, scores: SourceScores) -> list[str]:
+        source, notes = scores.source, []
+        if scores.has_useless_models:
+            notes.append(
+                f"{source.name}: the models' answers fit its labels no better than chance, so they "
+                "are not used."
+            )
+        if unexamined := int(self.scores["unexamined"][source.items.index].sum()):
+            why = (
+                "It is too small to learn from (that takes 100 labelled items, 5 groups, 2 labels)"
+                if too_small(source.items)
+                else "A model trained on it predicts no better than chance"
+            )
+            remedies = [
+                f"`curate import {name}` brings items to learn from"
+                for name, corpus in CORPORA.items()
+                if corpus.lends_to == source.task.name and name not in self.state.spans
+            ] * source.is_small
+            remedies.append(f"`curate flag --source {source.name} --model NAME` asks a model")
+            notes.append(
+                f"{source.name}: there is nothing to go on for the labels of "
+                f"{count(unexamined, 'item')} of {len(source.items):,}, so none of those is "
+                f"suspected of a wrong label. {why}. {', and '.join(remedies)}."
+            )
+        return notes
 
 
-def flag(
-    *,
-    source: str | Sequence[str] | None = None,
-    top: int | None = None,
-    model: str | None = None,
-    out: str | PathLike[str] | None = None,
-    workspace: WorkspaceLike = ".",
-) -> pd.DataFrame:
-    """Run the checks, and rank the items, most suspect first.
+def _describe_judgment(answer: dict[str, object]) -> str:
+    direct = answer["direct"]
+    manner = " and calls it direct" if isinstance(direct, float) and direct > 0.5 else ""
+    reason = quoted(str(answer["reason"]), _REASON_LENGTH)
+    return f"The model {answer['model']} answers {answer['label']}{manner}: {reason}"
 
-    Exports, rounds and the report use the ranking of the latest call.
 
-    Args:
-        source: The sources to rank. By default, all.
-        top: How many items to return. By default, all.
-        model: A Hugging Face NLI or embedding model to add.
-        out: A file to write the table to.
-        workspace: The workspace's folder.
-
-    Returns:
-        The items, each with a `score` from 0 to 1, the `checks` that found it and a `reason`.
-
-    Raises:
-        CurateError: If a source is unknown, or the model cannot be loaded.
-
-    Example:
-        >>> curation.flag(top=3)["score"].is_monotonic_decreasing
-        True
-    """
-    space = open_workspace(workspace)
-    state = load_state(space)
-    names, pretrained = state.names(source), None
-    if model is None:
-        for name in names:
-            with suppress(OSError):
-                (space.work / f"{name}.pretrained.parquet").unlink()
-    else:
-        from curation.ranking.pretrained import Pretrained
-
-        pretrained = Pretrained(space, model)
-    ranking = Ranking(space, state, names, pretrained)
-    table = ranking.suspects if top is None else ranking.suspects.head(top)
-    if out is not None:
-        write_table(table, out)
-    result = to_user_frame(table)
-    result.attrs["findings"] = ranking.findings["check"].value_counts().to_dict()
-    return result
+def _add_sentences(reasons: pd.Series, sentences: pd.Series) -> pd.Series:
+    if sentences.empty:
+        return reasons
+    joined = (reasons[sentences.index] + " " + sentences.astype("str")).str.lstrip()
+    return replace_cells(reasons, sentences.index, joined)

@@ -1,6 +1,5 @@
 """The tables of a release."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -26,14 +25,10 @@ from curation.dataset.state import State
 from curation.dataset.votes.counting import flag_lists
 from curation.release import splits
 from curation.release.layout import EXCLUDED, JUDGMENTS, config_schema
+from curation.release.recipe import META_RULES, Recipe
 from curation.sources.corpora.registry import CORPORA
 
 _CHUNK_ROWS = 500_000
-_PRIVATE_WORDS = (
-    "annotator|worker|rater|coder|judge|reviewer|label+er|author|e.?mail|note|comment|remark|by$"
-)
-_ADDRESS = re.compile(r"\w@[\w-]+\.\w")
-_PRIVATE = re.compile(f"(?<![a-z])(?:{_PRIVATE_WORDS})", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -83,20 +78,6 @@ def _with_corrections(state: State) -> pd.DataFrame:
     return items.assign(**changed)
 
 
-def _public_meta(state: State) -> pd.Series:
-    """Return `meta` without the columns of users' tables that look like names or notes."""
-
-    def public(meta: str) -> str:
-        cells = orjson.loads(meta)
-        private = {k for k in cells if _PRIVATE.search(k) or _ADDRESS.search(str(cells[k]))}
-        return orjson.dumps({key: cells[key] for key in cells if key not in private}).decode()
-
-    meta = state.items["meta"]
-    own = meta[~state.items["source"].isin(list(CORPORA))]
-    private = own[own.str.contains(f"(?i)@|{_PRIVATE_WORDS.removesuffix('$')}")]
-    return meta.mask(meta.index.isin(private.index), map_distinct(private, public))
-
-
 def _shares(counts: np.ndarray, widths: np.ndarray) -> pd.Series:
     """Return each item's share of votes for each label of its task; missing without votes."""
     totals = counts.sum(axis=1)
@@ -112,9 +93,11 @@ def _classes(rows: pd.DataFrame, column: str) -> pd.Series:
     return indexes.mask(indexes < 0)
 
 
-def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
+def release_tables(state: State, names: Pseudonyms, recipe: Recipe) -> dict[str, pa.Table]:
     """Return the rows of each config: every source, `excluded` and `judgments`."""
-    items = _with_corrections(state).assign(split=splits.assign(state), meta=_public_meta(state))
+    items = _with_corrections(state).assign(
+        split=splits.assign(state), meta=META_RULES[recipe.meta_rule](state.items)
+    )
     widths = (
         items["task"]
         .map({name: len(task.scheme.labels) for name, task in TASKS.items()})
@@ -132,14 +115,14 @@ def release_tables(state: State, names: Pseudonyms) -> dict[str, pa.Table]:
     for source, span in state.spans.items():
         part = rows[span][released[span]]
         label, original = _classes(part, "released_label"), _classes(part, "label")
-        schema = config_schema(source, items["task"][span.start])
+        schema = config_schema(recipe, source, items["task"][span.start])
         tables[source] = to_arrow(part.assign(label=label, original_label=original), schema)
-    tables[EXCLUDED] = to_arrow(rows[~released], config_schema(EXCLUDED))
-    tables[JUDGMENTS] = _judgments(state, items, names)
+    tables[EXCLUDED] = to_arrow(rows[~released], config_schema(recipe, EXCLUDED))
+    tables[JUDGMENTS] = _judgments(state, items, names, recipe)
     return tables
 
 
-def _judgments(state: State, items: pd.DataFrame, names: Pseudonyms) -> pa.Table:
+def _judgments(state: State, items: pd.DataFrame, names: Pseudonyms, recipe: Recipe) -> pa.Table:
     """Return the votes that count, with numbers in place of annotators and rounds."""
     votes = state.counted
     numbers = positions(votes["person"], list(names.annotators)) + 1
@@ -159,5 +142,5 @@ def _judgments(state: State, items: pd.DataFrame, names: Pseudonyms) -> pa.Table
             flags=flag_lists(chunk),
             round=map_distinct(chunk["round"], names.rounds.get),
         )
-        parts.append(to_arrow(rows, config_schema(JUDGMENTS)))
+        parts.append(to_arrow(rows, config_schema(recipe, JUDGMENTS)))
     return pa.concat_tables(parts)

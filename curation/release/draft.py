@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from io import BytesIO
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from curation.release.consumers import render_croissant, render_harness_tasks
 from curation.release.contents import Pseudonyms, release_tables
 from curation.release.layout import CARD, CROISSANT, JUDGMENTS, LICENSE, MANIFEST, data_path
 from curation.release.manifest import FORMAT, Manifest, manifest_bytes, provenance
+from curation.release.recipe import CURRENT, Recipe
 
 _GROUP_ROWS = 100_000
 _SIDE_BY_SIDE_ITEMS = 300_000
@@ -98,8 +99,10 @@ class Draft:
         return files | {MANIFEST: manifest_bytes(manifest)}
 
 
-def draft(state: State) -> Draft:
+def draft(state: State, recipe: Recipe = CURRENT) -> Draft:
     """Build the tables and figures that a workspace would release now."""
+    if [*state.checks] != recipe.checks:
+        state = replace(state, checks=recipe.checks)
     names = Pseudonyms(state)
     made_from, _ = provenance(state, names), state.outcomes  # Both threads need what these find.
     step("Building the release")
@@ -109,7 +112,7 @@ def draft(state: State) -> Draft:
         }
         if len(state.items) > _SIDE_BY_SIDE_ITEMS:
             wait(agreement.values())
-        tables = release_tables(state, names)
+        tables = release_tables(state, names, recipe)
     tasks = state.items["task"]
     sources = {
         name: figures.count_source(tables, name, span.stop - span.start, tasks[span.start])
@@ -117,4 +120,6 @@ def draft(state: State) -> Draft:
         for name, span in state.spans.items()
     }
     audits = figures.summarise_audits(state, names)
-    return Draft(made_from | {"sources": sources, "audits": audits}, tables)
+    return Draft(
+        made_from | {"recipe": recipe._asdict(), "sources": sources, "audits": audits}, tables
+    )

@@ -8,8 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from curation.core.errors import CurateError, quoted
-from curation.core.schema import Item, arrow_schema
 from curation.core.tasks.registry import TASKS
+from curation.release.recipe import ITEM_COLUMNS, JUDGMENT_COLUMNS, Recipe, recipe_of
 from curation.workspace import Workspace
 
 EXCLUDED, JUDGMENTS = "excluded", "judgments"
@@ -18,23 +18,6 @@ CROISSANT = "croissant.json"
 _VERSION = re.compile(r"(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})")
 CLASS_COLUMNS = ("label", "original_label")
 _DTYPES = {pa.string(): "string", pa.int64(): "int64", pa.float64(): "float64", pa.bool_(): "bool"}
-_ITEM_COLUMNS = {
-    **{column.name: column.type for column in arrow_schema(Item) if column.name != "meta"},
-    **dict.fromkeys(("original_label", "status", "reason"), pa.string()),
-    "votes": pa.int64(),
-    "vote_shares": pa.list_(pa.float64()),
-    "checks": pa.list_(pa.string()),
-    **dict.fromkeys(("original_text", "license", "meta"), pa.string()),
-}
-_JUDGMENT_COLUMNS = {
-    **dict.fromkeys(("item_id", "source", "split", "text_hash"), pa.string()),
-    "annotator": pa.int64(),
-    **dict.fromkeys(("label", "raw_label"), pa.string()),
-    "flags": pa.list_(pa.string()),
-    "flags_offered": pa.bool_(),
-    "round": pa.string(),
-    "simulated": pa.bool_(),
-}
 
 
 def _feature(kind: pa.DataType) -> dict[str, Any]:
@@ -44,13 +27,16 @@ def _feature(kind: pa.DataType) -> dict[str, Any]:
     return {"dtype": _DTYPES[kind], "_type": "Value"}
 
 
-def config_schema(config: str, task: str | None = None) -> pa.Schema:
+def config_schema(recipe: Recipe, config: str, task: str | None = None) -> pa.Schema:
     """Return a config's columns, with the features that `datasets` looks for.
 
     With a task, the labels are class indexes. The features are written here because importing
     `datasets` takes longer than making a release.
     """
-    columns = dict(_JUDGMENT_COLUMNS if config == JUDGMENTS else _ITEM_COLUMNS)
+    if config == JUDGMENTS:
+        columns = {name: JUDGMENT_COLUMNS[name] for name in recipe.judgment_columns}
+    else:
+        columns = {name: ITEM_COLUMNS[name] for name in recipe.item_columns}
     features = {name: _feature(kind) for name, kind in columns.items()}
     if task:
         classes = {"names": TASKS[task].scheme.labels, "_type": "ClassLabel"}
@@ -61,7 +47,9 @@ def config_schema(config: str, task: str | None = None) -> pa.Schema:
 
 def stored_schema(manifest: dict[str, Any], config: str) -> pa.Schema:
     """Return the columns that a config has in the release with this manifest."""
-    return config_schema(config, manifest["sources"].get(config, {}).get("task"))
+    return config_schema(
+        recipe_of(manifest), config, manifest["sources"].get(config, {}).get("task")
+    )
 
 
 def data_path(config: str, split: str) -> str:

@@ -18,7 +18,8 @@ from curation.sources.corpora.registry import CORPORA
 from curation.version import __version__
 from curation.workspace.judgments import Judgments
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 adds `recipe`, without which a rebuild would give other rows."""
 _NAME = re.compile(r"\w[\w.-]*")
 Manifest = dict[str, Any]
 MADE_FROM = ("inputs", "policy", "chosen_with_models", "credits")

@@ -16,6 +16,7 @@ from curation.dataset.votes.ratings import Ratings
 from curation.release import figures
 from curation.release.draft import Draft
 from curation.release.layout import EXCLUDED, JUDGMENTS
+from curation.release.recipe import recipe_of
 from curation.release.stored import StoredRelease, text_columns
 
 _WITHHELD = (*TEXT_COLUMNS, "raw_label", "meta")
@@ -53,6 +54,7 @@ def part_files(
         "inputs": full["inputs"]
         | {"raw": [f for f in full["inputs"]["raw"] if f["source"] in about]},
         "policy": full["policy"],
+        "recipe": recipe_of(full)._asdict(),
         "chosen_with_models": full["chosen_with_models"],
         "credits": {name: full["credits"][name] for name in about},
         "sources": about,

@@ -23,6 +23,7 @@ from curation.release.draft import draft
 from curation.release.figures import count_source
 from curation.release.layout import CARD, EXCLUDED, JUDGMENTS, MANIFEST, data_path, stored_schema
 from curation.release.manifest import Manifest
+from curation.release.recipe import recipe_of, require_rebuildable
 from curation.release.stored import StoredRelease, Version, open_local
 from curation.sources import store
 from curation.sources.corpus import RawFile
@@ -198,7 +199,8 @@ def _rebuild_faults(space: Workspace, stored: StoredRelease) -> Iterator[str]:
     manifest = stored.manifest
     if "part_of" in manifest:
         raise CurateError("This is a published part of a release. Rebuild the whole one instead.")
-    made = draft(_recorded_state(space, manifest))
+    require_rebuildable(recipe := recipe_of(manifest))
+    made = draft(_recorded_state(space, manifest), recipe)
     files = made.files(manifest["version"], manifest["history"])
     exact = made.manifest["software"] == manifest["software"]
     if not exact:

@@ -76,7 +76,7 @@ TABLES: dict[str, Callable[[Ranking], pd.DataFrame]] = {
     "judgments": lambda ranking: judgments_table(ranking.state),
     "decisions": lambda ranking: decisions_table(ranking.state),
     "findings": findings_table,
-    "suspects": lambda ranking: ranking.suspects,
+    "suspects": lambda ranking: ranking.table(),
     "predictions": lambda ranking: _with_source(read_predictions(ranking.space)),
 }
 

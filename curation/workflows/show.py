@@ -1,6 +1,6 @@
 """`curate show`: one item's whole history."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +52,9 @@ def show(item: str, *, workspace: WorkspaceLike = ".") -> History:
         >>> history.item["status"], len(history.judgments)
         ('relabelled', 5)
     """
-    return history_of(stored_ranking(workspace), item)
+    ranking = stored_ranking(workspace)
+    source = ranking.state.items["source"][find_item(ranking.state.items, item)]
+    return history_of(replace(ranking, names=[source]), item)
 
 
 def stored_ranking(workspace: WorkspaceLike) -> Ranking:

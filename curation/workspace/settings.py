@@ -43,6 +43,7 @@ class Settings(Policy):
     confirm_share: float = field(default=Policy.confirm_share, metadata=_SHARE)
     overturn_share: float = field(default=Policy.overturn_share, metadata=_SHARE)
     min_flags: int = field(default=Policy.min_flags, metadata=_COUNT)
+    exclude_models: tuple[str, ...] = ()
     sources: dict[str, SourceNotes] = field(default_factory=dict)
 
 

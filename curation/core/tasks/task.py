@@ -83,6 +83,8 @@ class Task:
     """The Jinja template of a release's task for lm-evaluation-harness."""
     as_hypothesis: Callable[[str], str] = str
     """Turn the counterpart into a hypothesis, for an NLI model whose premise is the utterance."""
+    exchange_pair: Callable[[str, str], tuple[str, str]] | None = None
+    """Make a second premise and hypothesis, from the counterpart and the utterance together."""
     partial_input: str
     """The field that should not give the label away when it is seen alone."""
 

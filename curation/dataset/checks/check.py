@@ -17,6 +17,8 @@ from curation.core.tasks.registry import TASKS
 from curation.dataset.votes.counting import Integers, Tally
 from curation.stats.estimate import Floats
 
+WRONG_LABEL, NO_IMPLICATURE = QUESTIONS = ("wrong_label", "no_implicature")
+"""The two things that the ranking asks of an item."""
 _LOOSELY = (
     (r"\b(?:an?|the) ", ""),
     (r"['’]", ""),
@@ -114,13 +116,17 @@ class Check:
     name: str
     description: str
     find: Callable[[CheckContext], pd.DataFrame]
+    about: str | None = None
+    """The one of `QUESTIONS` that it bears on; None for a fault of another kind."""
+    threshold: float = 0
+    """The least score of a finding. Only the ranking sees the rows that score less."""
     holds: bool = False
     """Whether its findings keep an item out of the release until someone decides."""
     uses_model: bool = False
     items_only: bool = False
     """Whether it looks at no vote, so that its findings can be kept until an item changes."""
     weighed: bool = False
-    """Whether the ranker weighs its evidence directly, so that its findings must not add to it."""
+    """Whether a signal weighs its evidence directly, so that its findings must not add to it."""
 
 
 def make_findings(items: ArrayLike, reasons: Iterable[str], scores: ArrayLike) -> pd.DataFrame:

@@ -5,7 +5,13 @@ import pandas as pd
 
 from curation.core.errors import quoted
 from curation.core.labels import where_task
-from curation.dataset.checks.check import Check, CheckContext, make_findings, right_options
+from curation.dataset.checks.check import (
+    NO_IMPLICATURE,
+    Check,
+    CheckContext,
+    make_findings,
+    right_options,
+)
 
 # "No" must stand apart: "No one came" and "No-one" are not answers of no.
 _DIRECT = (
@@ -43,5 +49,6 @@ CHECK = Check(
     "direct_answer",
     "The answer is direct, so there is likely no implicature.",
     find,
+    about=NO_IMPLICATURE,
     items_only=True,
 )

@@ -3,7 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from curation.dataset.checks.check import Check, CheckContext, find_rivals, make_findings
+from curation.dataset.checks.check import (
+    WRONG_LABEL,
+    Check,
+    CheckContext,
+    find_rivals,
+    make_findings,
+)
 
 
 def find(context: CheckContext) -> pd.DataFrame:
@@ -26,5 +32,9 @@ def find(context: CheckContext) -> pd.DataFrame:
 
 
 CHECK = Check(
-    "twin_labels", "The same or nearly the same text has another label.", find, items_only=True
+    "twin_labels",
+    "The same or nearly the same text has another label.",
+    find,
+    about=WRONG_LABEL,
+    items_only=True,
 )

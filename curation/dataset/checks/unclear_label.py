@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from curation.core.errors import quoted
-from curation.dataset.checks.check import Check, CheckContext, make_findings
+from curation.dataset.checks.check import WRONG_LABEL, Check, CheckContext, make_findings
 from curation.sources.corpora.registry import CORPORA
 
 # Without punctuation after it, "no" is an answer only before the start of a clause. Before a noun
@@ -39,6 +39,7 @@ CHECK = Check(
     "unclear_label",
     "The source's free-text label is not a plain yes or no.",
     find,
+    about=WRONG_LABEL,
     holds=True,
     items_only=True,
 )

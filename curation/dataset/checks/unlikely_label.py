@@ -3,7 +3,7 @@
 import pandas as pd
 
 from curation.core.tasks.registry import TASKS
-from curation.dataset.checks.check import Check, CheckContext, make_findings
+from curation.dataset.checks.check import WRONG_LABEL, Check, CheckContext, make_findings
 
 NAME = "unlikely_label"
 _MOST_FOR_LABEL = 0.05
@@ -24,7 +24,7 @@ def find(context: CheckContext) -> pd.DataFrame:
     table = table[(own < 2) | (2 * own <= context.tally.labels[table.index].sum(axis=1))]
     about = context.items.loc[table.index]
     reasons = (
-        f"A model trained on the rest of the source gives its label, {label}, {own:.1%}, and "
+        f"A model trained on other items gives its label, {label}, {own:.1%}, and "
         f"{TASKS[task].scheme.labels[rival]} {share:.0%}."
         for (own, rival, share), task, label in zip(
             table[["own", "rival", "rival_share"]].itertuples(index=False),
@@ -37,5 +37,10 @@ def find(context: CheckContext) -> pd.DataFrame:
 
 
 CHECK = Check(
-    NAME, "The rest of the source makes its label unlikely.", find, uses_model=True, weighed=True
+    NAME,
+    "A model of other items' words makes its label unlikely.",
+    find,
+    about=WRONG_LABEL,
+    uses_model=True,
+    weighed=True,
 )

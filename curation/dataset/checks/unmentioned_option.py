@@ -5,7 +5,13 @@ import pandas as pd
 
 from curation.core.errors import quoted
 from curation.core.words import Words
-from curation.dataset.checks.check import Check, CheckContext, make_findings, right_options
+from curation.dataset.checks.check import (
+    WRONG_LABEL,
+    Check,
+    CheckContext,
+    make_findings,
+    right_options,
+)
 
 _USUAL_SHARE = 0.2
 _STEM = 5
@@ -38,5 +44,9 @@ def find(context: CheckContext) -> pd.DataFrame:
 
 
 CHECK = Check(
-    "unmentioned_option", "The right option names something never mentioned.", find, items_only=True
+    "unmentioned_option",
+    "The right option names something never mentioned.",
+    find,
+    about=WRONG_LABEL,
+    items_only=True,
 )

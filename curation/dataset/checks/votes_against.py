@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from curation.dataset.checks.check import Check, CheckContext, make_findings
+from curation.dataset.checks.check import WRONG_LABEL, Check, CheckContext, make_findings
 from curation.dataset.votes.counting import Integers
 
 
@@ -25,4 +25,10 @@ def find(context: CheckContext) -> pd.DataFrame:
     return make_findings(at, reasons, rival[at] / (context.tally.labels[at].sum(axis=1) + 1))
 
 
-CHECK = Check("votes_against", "Another label has more votes than its own.", find, weighed=True)
+CHECK = Check(
+    "votes_against",
+    "Another label has more votes than its own.",
+    find,
+    about=WRONG_LABEL,
+    weighed=True,
+)

@@ -12,6 +12,7 @@ from curation.core.labels import class_indexes, task_of
 from curation.core.tasks import nli
 from curation.core.words import Words
 from curation.evaluation.scoring import estimate_means, estimate_shares
+from curation.ranking.pairs import too_small
 
 _FUNCTION_WORDS = {
     "a", "an", "the", "this", "that", "these", "those", "all", "both", "no", "not", "n't", "'s",
@@ -131,7 +132,7 @@ def score_partial_input(items: pd.DataFrame, seed: int) -> dict[str, Any] | None
     """Score a linear model that sees only the task's `partial_input`, or None for few items."""
     from curation.ranking import text_model
 
-    if text_model.too_small(items):
+    if too_small(items):
         return None
     task, label = task_of(items), class_indexes(items["label"], items)
     utterance = "" if task.has_options else items[task.partial_input]

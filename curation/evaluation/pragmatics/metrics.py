@@ -13,10 +13,10 @@ import pandas as pd
 from curation.core.columns import to_records
 from curation.core.tasks import polar
 from curation.core.words import Words
-from curation.evaluation.parsing import whole_word
 from curation.evaluation.pragmatics import changes
 from curation.evaluation.scoring import Figures
 from curation.models.encoder import Encoder
+from curation.models.parsing import whole_word
 from curation.models.runner import ModelRunner
 
 _NEGATION = re.compile(

@@ -100,5 +100,6 @@ CORPUS = Corpus(
     ),
     patterns=("circa*.tsv",),
     read=read,
+    lends_to="polar",
     scale=_SCALE,
 )

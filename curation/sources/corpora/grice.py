@@ -116,4 +116,5 @@ CORPUS = Corpus(
     ),
     patterns=("impl_dial*.json",),
     read=read,
+    lends_to="choice",
 )

@@ -94,4 +94,5 @@ CORPUS = Corpus(
     ),
     patterns=("implicature/*.jsonl", "presupposition/*.jsonl"),
     read=read,
+    lends_to="nli",
 )

@@ -65,6 +65,7 @@ def write_report(space: Workspace, state: State, path: Path) -> None:
         annotators=sections.annotator_rows(state),
         results=sections.group_results(space),
         findings=ranking.findings["check"].value_counts().to_dict(),
+        notes=ranking.notes,
         listed=len(suspects["id"]),
         simulated=int(state.counted["simulated"].sum()),
         # Compressed, it is a tenth of the size, and no item's text can end the element it is in.

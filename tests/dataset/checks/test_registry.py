@@ -60,7 +60,7 @@ def test_hold_checks_makes_a_model_free_check_hold(demo):
     assert "cannot depend on a model" in curate(demo, "release").err
 
 
-def test_votes_order_the_queue_and_decided_items_come_last(space):
+def test_open_items_lead_the_queue_and_decided_items_come_last(space):
     ballots = {1: ["no"] * 3, 2: ["no"] * 3, 3: ["yes", "yes", "no"]}
     vote(
         space,
@@ -68,9 +68,9 @@ def test_votes_order_the_queue_and_decided_items_come_last(space):
         [(f"mine:{n}", at, v) for n, some in ballots.items() for at, v in enumerate(some)],
     )
     result = curate(space, "flag", "--json")
-    assert [row["id"] for row in result.json] == ["mine:1", "mine:3", "mine:4", "mine:2"]
-    assert "labelled yes, but the votes are 3 no" in result.json[0]["reason"]
-    assert "too small to learn from" in result.err
+    assert [row["id"] for row in result.json] == ["mine:3", "mine:4", "mine:1", "mine:2"]
+    assert "labelled yes, but the votes are 3 no" in result.json[2]["reason"]
+    assert result.json[2]["wrong_label"] > result.json[0]["wrong_label"] > 0.1
     curation.decide("mine:1", "no", workspace=space)
     table = curation.export("suspects", workspace=space)
     assert (table["id"].iloc[-1], table["score"].iloc[-1]) == ("mine:1", 0)

@@ -23,7 +23,9 @@
     const line = add(body, "tr");
     const [score, item, label, why] = [0, 1, 2, 3].map(() => add(line, "td"));
     const part = (cell, text, className) => text && add(cell, "div", text, className);
-    part(score, data.score[at].toFixed(2));
+    const listed = form.elements.list.value;
+    part(score, data[listed || "score"][at].toFixed(2));
+    part(score, !data.suspect[at] && "not a suspect", "quiet");
     part(item, data.context[at], "quiet");
     part(item, data.question[at]);
     part(item, data.utterance[at], "said");
@@ -58,9 +60,9 @@
   }
 
   function filter() {
-    const { words, source, status, check } = Object.fromEntries(new FormData(form));
+    const { words, list, source, status, check } = Object.fromEntries(new FormData(form));
     const wanted = loosely(words).split(/\s+/).filter(Boolean);
-    matches = [...haystack.keys()].filter(
+    matches = (list ? data.lists[list] : [...haystack.keys()]).filter(
       (at) =>
         (!source || data.source[at] === source) &&
         (!status || data.status[at] === status) &&

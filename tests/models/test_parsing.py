@@ -1,6 +1,6 @@
 import pytest
 
-from curation.evaluation.parsing import after_reasoning, from_json, last_word, whole_word
+from curation.models.parsing import after_reasoning, from_json, last_word, whole_word
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,158 @@
+"""Combine the signals on one source into its items' two scores."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from curation.dataset.checks import looks_direct, models_against, unlikely_label
+from curation.dataset.checks.check import NO_IMPLICATURE, WRONG_LABEL, rival_table
+from curation.ranking.evidence import BASE_RATE, Odds, Opinion, Signal, SourceView, log_odds
+from curation.ranking.signals.registry import SIGNALS
+from curation.ranking.signals.votes import VOTE_ODDS
+from curation.stats.estimate import Floats
+from curation.stats.pooling import pool
+
+_ENOUGH_TO_TEST = 100
+_LEAST_GAIN = 2.0
+"""The log-likelihood by which opinions must beat chance, which chance does one time in forty."""
+_WEAK_ODDS = 3.0
+"""The most that a model of words does to the odds where its doubts may be its own mistakes."""
+
+
+def _pool_opinions(source: SourceView, opinions: list[Opinion]) -> pd.DataFrame | None:
+    """Return the `rival_table` of the rows that some opinions cover, unless chance is as good."""
+    if not opinions:
+        return None
+    if len(opinions) == 1 and opinions[0].calibrated:
+        return rival_table(np.exp(opinions[0].scores), source.labels)
+    scores = np.stack([opinion.scores for opinion in opinions], axis=2)
+    rows = np.flatnonzero(scores.any(axis=(1, 2)))
+    scores, label, prior = scores[rows], source.best_labels[rows], source.prior[rows]
+    shares = pool(scores, label, prior, np.array([opinion.weight for opinion in opinions]))[0]
+    if len(known := np.flatnonzero(label >= 0)) >= _ENOUGH_TO_TEST:
+        chance = pool(np.zeros((*prior.shape, 1)), label, prior, np.ones(1))[0]
+        if np.log(shares[known, label[known]] / chance[known, label[known]]).sum() < _LEAST_GAIN:
+            return None
+    return rival_table(shares, source.labels[rows]).set_axis(rows) if len(rows) else None
+
+
+@dataclass(frozen=True)
+class SourceScores:
+    """The evidence on one source, and what it comes to."""
+
+    source: SourceView
+
+    @cached_property
+    def _evidence(self) -> list[tuple[Signal, Opinion | Odds]]:
+        return [(signal, part) for signal in SIGNALS for part in signal.gather(self.source)]
+
+    @cached_property
+    def _opinions(self) -> list[Opinion]:
+        return [part for _, part in self._evidence if isinstance(part, Opinion)]
+
+    @cached_property
+    def _by_words(self) -> pd.DataFrame | None:
+        table = _pool_opinions(self.source, [one for one in self._opinions if not one.model])
+        return None if table is None else table.assign(telling=unlikely_label.is_telling(table))
+
+    @cached_property
+    def _by_models(self) -> pd.DataFrame | None:
+        """Return every opinion pooled, on the rows that a language model has answered."""
+        answers = self.source.answers
+        if answers.empty or (table := _pool_opinions(self.source, self._opinions)) is None:
+            return None
+        answers = answers[answers["row"].isin(table.index)]
+        agrees = answers["answer"] == table["rival"][answers["row"]].to_numpy()
+        leaning = agrees.groupby([answers["row"], answers["model"]]).mean().gt(0.5).groupby("row")
+        counts = pd.DataFrame({"models": leaning.size(), "for_rival": leaning.sum()})
+        return table.join(counts, how="inner").assign(telling=True)
+
+    @cached_property
+    def for_checks(self) -> dict[str, pd.DataFrame]:
+        """Return the opinions that the checks with models look at, by position."""
+        tables = {unlikely_label.NAME: self._by_words, models_against.NAME: self._by_models}
+        start = self.source.span.start
+        return {n: one.set_axis(one.index + start) for n, one in tables.items() if one is not None}
+
+    @cached_property
+    def expected(self) -> pd.DataFrame:
+        """Return what the models expect of each item; missing where none says anything."""
+        table = pd.DataFrame(np.nan, self.source.items.index, ["own", "rival_share", "telling"])
+        for part in self.for_checks.values():
+            table.loc[part.index] = part[table.columns].astype(float)
+        return table
+
+    def _sum_odds(self, question: str, by_people: bool) -> Floats:
+        parts = (
+            part.values
+            for signal, part in self._evidence
+            if signal.question == question
+            and isinstance(part, Odds)
+            and part.by_people == by_people
+        )
+        return sum(parts, np.zeros(len(self.source.items)))
+
+    @cached_property
+    def _votes(self) -> NDArray[np.int64]:
+        return np.asarray(self.source.state.tally.labels[self.source.span].sum(axis=1))
+
+    @cached_property
+    def _modelled(self) -> Floats:
+        """Return the log odds that the models put on a wrong label."""
+        own = self.expected["own"]
+        # A label that is hard to predict as a class is also one that people give by mistake.
+        usual = own.groupby(self.source.labels).transform("mean")
+        against = np.nan_to_num(-log_odds(own) - log_odds(usual))
+        weak = -np.logaddexp(-against, -np.log(_WEAK_ODDS))
+        against = np.where(self.expected["telling"] == 0, weak, against)
+        # Where people have voted, the models count for no more than one vote.
+        most = np.where(self._votes >= 2, np.log(VOTE_ODDS), np.inf)
+        return np.asarray(against.clip(-most, most))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        """Return each item's two scores, and for each whether it makes the item a suspect."""
+        labelled = self.source.labels >= 0
+        votes, checks = (self._sum_odds(WRONG_LABEL, by_people) for by_people in (True, False))
+        flags, form = (self._sum_odds(NO_IMPLICATURE, by_people) for by_people in (True, False))
+        wrong, direct = (
+            1 / (1 + np.exp(-(log_odds(BASE_RATE) + evidence).clip(-50, 50)))
+            for evidence in (self._modelled + votes + checks, flags + form)
+        )
+        outranked = (self.expected["rival_share"] > self.expected["own"]).to_numpy()
+        # In a large source, a model of words that is nearly always right is wrong about the rest.
+        outranked = outranked & (self.source.is_small | (self.expected["telling"] == 1).to_numpy())
+        doubted = (
+            (votes > 0) | (checks > 0) | (outranked & ((self._votes == 0) | (wrong > BASE_RATE)))
+        )
+        columns = {
+            WRONG_LABEL: wrong * labelled,
+            NO_IMPLICATURE: direct,
+            f"suspect_{WRONG_LABEL}": labelled & doubted,
+            f"suspect_{NO_IMPLICATURE}": (direct >= looks_direct.THRESHOLD - 1e-9) | (flags > 0),
+            "unexamined": labelled
+            & self.expected["own"].isna()
+            & (self._votes == 0)
+            & (checks == 0),
+        }
+        return pd.DataFrame(columns, self.source.items.index)
+
+    @cached_property
+    def basis(self) -> list[str]:
+        """Name the evidence that the scores for a wrong label rest on."""
+        names = []
+        for signal, part in self._evidence:
+            if isinstance(part, Odds):
+                used = signal.question == WRONG_LABEL and part.values.any()
+                names += [signal.description] * bool(used)
+            elif self._by_models is not None or (not part.model and self._by_words is not None):
+                names += [part.model or signal.description] * bool(part.scores.any())
+        return list(dict.fromkeys(names))
+
+    @property
+    def has_useless_models(self) -> bool:
+        """Return whether models have answered, and do no better than chance."""
+        return not self.source.answers.empty and self._by_models is None

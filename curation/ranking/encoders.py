@@ -1,0 +1,120 @@
+"""Answers from an NLI or embedding model: zero-shot, and from heads trained on its vectors."""
+
+import io
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from curation.core.errors import CurateError
+from curation.core.files import write_file
+from curation.core.labels import task_of
+from curation.core.messages import step
+from curation.core.tasks import nli
+from curation.core.tasks.task import Task
+from curation.core.text import SEPARATOR, digest
+from curation.models.encoder import Encoder, Vectors
+from curation.models.loading import identity
+from curation.ranking import text_model
+from curation.ranking.evidence import SourceView
+from curation.ranking.pairs import by_item, make_pairs, too_small
+from curation.stats.estimate import Floats, Integers
+from curation.stats.pooling import pool, softmax
+from curation.workspace import Workspace
+
+_SAVE_EVERY = 1024
+_LENT_PAIRS = 4000
+"""How many of the other sources' pairs a head is trained on."""
+
+
+class Pretrained:
+    """An encoder whose vectors are kept in data/work/, so that a stopped run resumes."""
+
+    def __init__(self, workspace: Workspace, name: str) -> None:
+        self.encoder = Encoder(name)
+        self._folder = workspace.work / "models" / digest(identity(name, self.encoder.config))
+        self._known: dict[str, Vectors] = {}
+        for path in self._folder.glob("*.npz"):
+            with (
+                suppress(OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile),
+                np.load(path) as saved,
+            ):
+                self._known.update(zip(saved["keys"].tolist(), saved["vectors"], strict=True))
+
+    def encode(self, texts: Sequence[tuple[str, ...]]) -> Vectors:
+        keys = [digest(SEPARATOR.join(text)) for text in texts]
+        wanted = {
+            key: text for key, text in zip(keys, texts, strict=True) if key not in self._known
+        }
+        missing = sorted(wanted, key=lambda key: sum(map(len, wanted[key])))
+        for start in range(0, len(missing), _SAVE_EVERY):
+            step(f"Running {self.encoder.name}: {start:,} of {len(missing):,} texts")
+            chunk = missing[start : start + _SAVE_EVERY]
+            vectors = self.encoder.run([wanted[key] for key in chunk]).astype(np.float16)
+            self._known.update(zip(chunk, vectors, strict=True))
+            np.savez(file := io.BytesIO(), keys=np.array(chunk), vectors=vectors)
+            with suppress(CurateError):
+                write_file(self._folder / f"{digest(''.join(chunk))}.npz", file.getvalue())
+        return np.stack([self._known[key] for key in keys]).astype(np.float32)
+
+    def of(self, pairs: pd.DataFrame, task: Task) -> Vectors:
+        """Return a vector for each pair. An NLI model's starts with its three logits."""
+        utterances, counterparts = pairs["utterance"].tolist(), pairs["counterpart"].tolist()
+        if self.encoder.kind == "nli":
+            hypotheses = map(task.as_hypothesis, counterparts)
+            return self.encode(list(zip(utterances, hypotheses, strict=True)))
+        one, two = (self.encode([(text,) for text in side]) for side in (utterances, counterparts))
+        return np.hstack([one, two, one * two, np.abs(one - two)])
+
+
+def _from_logits(items: pd.DataFrame, pairs: pd.DataFrame, logits: Vectors) -> Floats | None:
+    """Read NLI logits as scores for a task's labels; None if they mean nothing for that task."""
+    task, (entailment, neutral, contradiction) = task_of(items), logits[:, :3].T
+    if task.has_options:
+        fit = entailment - np.logaddexp(neutral, contradiction)
+        return by_item(items, pairs, np.c_[-fit, fit])
+    meanings = dict(zip(nli.TASK.scheme.labels, logits.T, strict=False))
+    if task.scheme.polarity:
+        meanings = dict.fromkeys(task.scheme.labels, neutral)
+        meanings |= zip(task.scheme.polarity, (contradiction, entailment), strict=True)
+    if not meanings.keys() >= set(task.scheme.labels):
+        return None
+    return np.column_stack([meanings[label] for label in task.scheme.labels])
+
+
+def _zero_shot(
+    model: Pretrained, source: SourceView, items: pd.DataFrame
+) -> Iterator[tuple[str, Floats | None]]:
+    task, pairs = source.task, make_pairs(items)
+    yield "zero-shot", _from_logits(items, pairs, model.of(pairs, task))
+    # A large source learns more from its own labels than a second pass would add.
+    if task.exchange_pair and source.is_small:
+        texts = [*map(task.exchange_pair, pairs["counterpart"], pairs["utterance"])]
+        yield "zero-shot on the exchange", _from_logits(items, pairs, model.encode(texts))
+
+
+def _heads(
+    model: Pretrained, source: SourceView, items: pd.DataFrame
+) -> Iterator[tuple[str, Floats]]:
+    vectors = partial(model.of, task=source.task)
+    if source.is_small and len(rows := source.lenders.rows_for(source.items)[:_LENT_PAIRS]):
+        lent, pairs = source.lenders.pairs.take(rows), make_pairs(items)
+        head = text_model.fit(vectors(lent), lent["target"].to_numpy(), lent["target"].max() + 1)
+        yield "head from other sources", by_item(items, pairs, head(vectors(pairs)))
+    if not too_small(items):
+        yield "head from its own source", text_model.held_out_scores(items, vectors)[0]
+
+
+def ask_encoder(model: Pretrained, source: SourceView, rows: Integers) -> Iterator[pd.DataFrame]:
+    """Yield a table of answers on some rows of a source, for each way of using the model."""
+    items, prior = source.items.take(rows), source.prior[rows]
+    for prompt, scores in _zero_shot(model, source, items) if model.encoder.kind == "nli" else ():
+        if scores is not None:
+            yield source.make_answers(rows, softmax(scores + prior), prompt)
+    for prompt, scores in _heads(model, source, items):
+        # A head's scores are margins, which the source's labels put on the scale of probabilities.
+        shares = pool(scores[:, :, None], source.best_labels[rows], prior, np.array([2.0]))[0]
+        yield source.make_answers(rows, shares, prompt)

@@ -1,0 +1,76 @@
+"""The labelled items that a small source can learn from in the workspace's other sources."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from curation.core.columns import is_in
+from curation.core.tasks.task import Task
+from curation.core.text import SEPARATOR
+from curation.dataset.state import State
+from curation.ranking import text_model
+from curation.ranking.features import Features
+from curation.ranking.pairs import hash_ranks, make_pairs, too_small
+from curation.stats.estimate import Integers
+
+SMALL_SOURCE = 5000
+"""A source with more labelled items than this learns enough from its own."""
+
+
+@dataclass(frozen=True)
+class Lenders:
+    """The released items of one task, under their released labels."""
+
+    state: State
+    task: Task
+
+    @cached_property
+    def items(self) -> pd.DataFrame:
+        """Return them by position, those with votes or a decision first, and else in hash order."""
+        state = self.state
+        items = state.items.assign(label=state.outcomes["released_label"])
+        items = items[(items["task"] == self.task.name) & items["label"].notna()]
+        unreviewed = state.outcomes["status"][items.index] == "unreviewed"
+        order = np.lexsort(
+            (pd.factorize(items["label"], sort=True)[0], hash_ranks(items), unreviewed)
+        )
+        items = items.take(order)
+        # Room is left for one small source's own items, which it cannot borrow.
+        return items.head(
+            text_model.TRAINING_PAIRS // (3 if self.task.has_options else 1) + SMALL_SOURCE
+        )
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        return make_pairs(self.items)
+
+    @cached_property
+    def features(self) -> Features:
+        return Features(self.pairs)
+
+    def rows_for(self, borrower: pd.DataFrame) -> Integers:
+        """Return the rows of `pairs` that a source may learn from, or none if they are too few.
+
+        They are other sources' items with labels that it uses, and share no text with it.
+        """
+        items, near = self.items, self.state.context.near_duplicate_groups
+        labels = self.task.scheme.labels_to_ask(set(borrower["label"].dropna()))
+        usable = (
+            (items["source"] != borrower["source"].iloc[0])
+            & items["label"].isin(labels)
+            & ~np.isin(near[items.index], near[borrower.index])
+            & ~is_in(_exchange(items), _exchange(borrower))
+        )
+        if too_small(items[usable]):
+            return np.zeros(0, np.int64)
+        return np.flatnonzero(usable.to_numpy()[self.pairs["item"]])
+
+
+def _exchange(items: pd.DataFrame) -> pd.Series:
+    """Join the text that the models see, which leaves out the context."""
+    question, utterance, hypothesis = (
+        items[name].fillna("") for name in ("question", "utterance", "hypothesis")
+    )
+    return (question + SEPARATOR + utterance + SEPARATOR + hypothesis).str.lower()

@@ -1,0 +1,1 @@
+"""The kinds of evidence. Each is one module and one line in `registry.py`."""

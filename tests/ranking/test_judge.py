@@ -1,0 +1,141 @@
+"""A chat model as a judge: the vendors' real clients on stand-ins, and a real local model."""
+
+import json
+import math
+import shutil
+
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import curation
+
+from support import CAUSAL_MODEL, ITEMS, curate, snapshot, write_csv
+from vendor_support import stand_in
+
+pytestmark = pytest.mark.extras("any_llm")
+MODEL = "server:simulated"
+FORM = "Reply in exactly three lines"
+
+
+def sensible(body):
+    label = "yes" if "ducks" in body or "novel" in body else "no"
+    return (
+        f"Label: {label}\nDirect: no\nReason: It <b>follows</b>. More." if FORM in body else label
+    )
+
+
+def tokens(body):
+    label = sensible(body).split()[1]
+    shares = {f" {label}": 0.6, label.title(): 0.3, " no" if label == "yes" else " yes": 0.1}
+    top = [{"token": token, "logprob": math.log(share)} for token, share in shares.items()]
+    words = ("Label", ":", f" {label}")
+    return [{"token": w, "logprob": 0, "top_logprobs": top * (w == words[2])} for w in words]
+
+
+@pytest.fixture
+def vendor(loopback_only, monkeypatch):
+    monkeypatch.setattr("curation.models.hosted.FIRST_WAIT_SECONDS", 0.001)
+    with stand_in() as state:
+        state.answer, state.url = sensible, f"{state.address}/v1"
+        yield state
+
+
+def judge(space, vendor, **options):
+    found = curation.flag(model=MODEL, base_url=vendor.url, workspace=space, **options)
+    return found.set_index("id")
+
+
+def answers(space):
+    return curation.export("predictions", workspace=space).set_index("item_id")
+
+
+def test_token_probabilities_take_one_call_and_the_reason_is_shown_as_the_models(space, vendor):
+    vendor.tokens = tokens
+    found = judge(space, vendor, for_="wrong_label")
+    assert (len(vendor.bodies), found.index[0], found["suspect"].sum()) == (4, "mine:3", 1)
+    assert f'The model {MODEL} answers yes: "It <b>follows</b>."' in found["reason"].iloc[0]
+    assert answers(space).loc["mine:3", "probabilities"] == pytest.approx([0.1, 0.9, 0, 0, 0])
+    assert curation.status(workspace=space)["votes"].tolist() == [0]
+
+
+@pytest.mark.parametrize("refuses", [False, True])
+def test_without_them_several_prompts_give_the_confidence(space, vendor, refuses):
+    vendor.status = lambda body: 400 if refuses and "logprobs" in body else 200
+    vendor.answer = lambda body: "No." if "Esther" in body else sensible(body)
+    judge(space, vendor)
+    shares = answers(space)["probabilities"].map(lambda listed: listed[1])
+    assert 0.5 < shares["mine:1"] < 1 - shares["mine:2"] < 1
+
+
+def test_the_prompts_are_the_same_whatever_the_labels_are(space, tmp_path, vendor):
+    turned = [ITEMS[0], *((*row[:3], {"yes": "no", "no": "yes"}.get(row[3])) for row in ITEMS[1:])]
+    curation.add_items(write_csv(tmp_path / "t.csv", turned), "mine", workspace=tmp_path / "other")
+    judge(space, vendor)
+    first, vendor.bodies = vendor.bodies, []
+    judge(tmp_path / "other", vendor)
+    assert sorted(first) == sorted(vendor.bodies)
+
+
+def test_a_run_shows_its_size_and_asks_first(space, vendor):
+    before = snapshot(space)
+    result = curate(space, "flag", "--model", MODEL, "--base-url", vendor.url)
+    assert f"4 calls to {MODEL}" in result.err
+    assert ("--yes" in result.err, vendor.bodies, snapshot(space)) == (True, [], before)
+
+
+def test_a_limited_run_that_was_stopped_goes_on_and_pays_for_nothing_twice(demo, vendor):
+    vendor.tokens, paid = tokens, []
+    vendor.status = lambda body: 401 if len(vendor.bodies) == 4 else paid.append(body) or 200
+    top = curation.flag(top=8, workspace=demo)["id"]
+    with pytest.raises(curation.CurateError, match="refused"):
+        judge(demo, vendor, limit=8, concurrency=1)
+    first, again = judge(demo, vendor, limit=8), judge(demo, vendor, limit=8)
+    assert len(paid) == len(set(paid)) <= 8 * 3
+    assert {*answers(demo).query("model == @MODEL").index} <= {*top}
+    shutil.rmtree(demo / "data/work")
+    later = curation.flag(workspace=demo).set_index("id")
+    assert first["score"].equals(again["score"])
+    assert first["score"].equals(later["score"])
+
+
+@pytest.mark.parametrize(
+    ("reply", "label", "direct"),
+    [
+        ("**Label:** No\n**Direct:** Yes\n**Reason:** It says so.", "no", 0.95),
+        (json.dumps({"label": "yes", "direct": False, "reason": "It says so."}), "yes", 0.05),
+        ("<think>Label: yes? Or no?</think>\nLabel: no\nDirect: no", "no", 0.05),
+        ("Yes, since there is no doubt.", "yes", None),
+        ("<think>Label: yes", None, None),
+        ("Label: yes or no", None, None),
+        ("I cannot help with that.", None, None),
+    ],
+)
+def test_a_reply_is_read_only_where_it_is_clear(space, vendor, caplog, reply, label, direct):
+    vendor.answer = lambda body: reply
+    judge(space, vendor, limit=1)
+    stored = answers(space)[["label", "direct"]].astype(object)
+    assert stored.where(stored.notna(), None).to_numpy().tolist() == [[label, direct]] * bool(label)
+    assert ("gave no label for 1 item" in caplog.text) == (not label)
+
+
+def test_a_judge_raises_no_implicature_and_only_its_file_needs_the_newer_format(space, vendor):
+    plain = pd.DataFrame([{"id": "mine:2", "prediction": "no"}])
+    curation.add_predictions(plain, model="simulated", workspace=space)
+    before = curation.flag(workspace=space).set_index("id")["no_implicature"]
+    vendor.answer = lambda body: sensible(body).replace("Direct: no", "Direct: yes")
+    assert (judge(space, vendor)["no_implicature"] - before).gt(0).all()
+    files = sorted(space.glob("data/predictions/*.parquet"))
+    assert [pq.read_schema(file).metadata[b"format"] for file in files] == [b"1", b"2"]
+
+
+@pytest.mark.slow
+@pytest.mark.extras("transformers")
+def test_a_real_local_chat_model_judges(space, monkeypatch):
+    found = curation.flag(model=CAUSAL_MODEL, workspace=space)
+    stored = answers(space)
+    assert stored["probabilities"].map(sum).tolist() == pytest.approx([1] * 4, abs=1e-4)
+    assert stored["direct"].between(0, 1, "neither").all()
+    assert found["reason"].str.contains(f"The model {CAUSAL_MODEL} answers").all()
+    monkeypatch.delattr("curation.models.causal.Causal.likelihoods")
+    assert curation.flag(model=CAUSAL_MODEL, workspace=space).equals(found)
