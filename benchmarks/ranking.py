@@ -5,9 +5,13 @@ an NLI model take minutes; `--keep FOLDER` keeps its vectors, so that a second r
 """
 
 import argparse
+import io
 import json
+import shutil
+import subprocess
+import tarfile
 import warnings
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import product
@@ -29,7 +33,7 @@ import curation
 from curation.core.tasks.polar import TASK
 from curation.core.text import clean
 
-from measure import DATA, timed, verdict
+from measure import CURATE, DATA, command, compare, side_by_side, timed, verdict
 
 NLI = "cross-encoder/nli-deberta-v3-base"
 ANSWERS = DATA / "predictions/george_mamidi-14-models.csv.gz"
@@ -294,9 +298,28 @@ def circa(real, folder):
     print(f"  unlikely_label: {held_up.sum():,} of {len(held_up):,} findings are wrong labels")
 
 
+def speed(real, folder):
+    """A first `flag` on the five corpora, against 0.2.0's, which is taken from git."""
+    root = Path(__file__).resolve().parents[1]
+    archive = subprocess.check_output(["git", "archive", "af5f09c", "curation"], cwd=root)
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(folder / "0.2.0", filter="data")
+
+    def first_flag(package):
+        curate = ["env", f"PYTHONPATH={package}", *CURATE, "-C", space := folder / "space"]
+        shutil.rmtree(space, ignore_errors=True)
+        command(*curate, "import", "--from", DATA / "raw")
+        return command(*curate, "flag")
+
+    costs = side_by_side(
+        partial(first_flag, root), partial(first_flag, folder / "0.2.0"), repeats=3
+    )
+    compare("flag on the five corpora, times 0.2.0's", *costs, at_most=1.3)
+
+
 TRIALS = {
     trial.__name__: trial
-    for trial in (borrowing, nli, judge, answers, circa, directness, model_pass)
+    for trial in (borrowing, nli, judge, answers, circa, directness, model_pass, speed)
 }
 
 if __name__ == "__main__":

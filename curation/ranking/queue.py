@@ -171,14 +171,14 @@ class Ranking:
         """Return every item of the sources in the queue's order, indexed by position."""
         state, suspect = self.state, self.order(question)
         table = state.items[["id", "source"]].assign(
-            **{name: self.scores[name] for name in ("score", *QUESTIONS)},
-            suspect=suspect.sort_index().reindex(state.items.index, fill_value=False),
+            score=self.scores["score"],
             checks=per_item(self.findings, "check", len(state.items)),
             reason=self._reasons,
             label=state.items["label"],
             status=state.outcomes["status"],
         )
-        return pd.concat([table, state.items[list(TEXT_COLUMNS)]], axis=1).loc[suspect.index]
+        table = pd.concat([table, state.items[list(TEXT_COLUMNS)]], axis=1).loc[suspect.index]
+        return table.assign(**{name: self.scores[name] for name in QUESTIONS}, suspect=suspect)
 
     @cached_property
     def notes(self) -> list[str]:

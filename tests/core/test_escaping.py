@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import shutil
 
 import openpyxl
 import pandas as pd
@@ -52,10 +53,7 @@ def unruly(tmp_path_factory):
     [
         ["show", f"mine:{UNRULY[-1]}"],
         ["show", UNRULY[-1] * 2],
-        *(
-            line.split()
-            for line in ("flag", "agree votes.csv", "annotators", "consensus votes.csv")
-        ),
+        *(line.split() for line in ("agree votes.csv", "annotators", "consensus votes.csv")),
         *(line.split() for line in ("round status r", "diff 1.0.0 original", "add votes bad.csv")),
         ["score", "1.0.0", "votes.csv", "--column", "model=annotator"],
     ],
@@ -66,6 +64,14 @@ def test_in_the_terminal(unruly, words, monkeypatch):
     said = "".join(curate(unruly, *words)[1:])
     assert not re.search("[\x1b\x07\x9b\u202e]", said)
     assert "\\x1b" in said or words[0] == "diff"
+
+
+def test_in_the_list_of_suspects(unruly, tmp_path):
+    space = shutil.copytree(unruly, tmp_path / "space")
+    curation.decide(f"mine:{UNRULY[-1]}", undo=True, workspace=space)  # So that it is a suspect.
+    listed = curate(space, "flag").out
+    assert not re.search("[\x1b\x07\x9b\u202e]", listed)
+    assert "\\x1b" in listed
 
 
 def test_the_terminal_shows_markup_as_it_is(unruly):
