@@ -137,8 +137,8 @@ def new_round(
         picked, population = _pick(
             state, sources, queue, size, wanted, listed, fills, np.random.default_rng(seed)
         )
-        for note in ranking.notes if fills else ():
-            notice(note)
+        if named is None:
+            _report_gaps(ranking, picked)
         _warn(state, picked, wanted, votes, follow_up)
         answers = ranking.answers if ranking.learns else ranking.answers[:0]
         models = sorted(
@@ -274,10 +274,9 @@ def _pick(
         raise CurateError(_NOTHING_FITS)
     if spare:
         found = f"only {count(len(suspects), 'suspect')}" if len(suspects) else "no suspects"
-        notice(
-            f"The evidence points to {found} that people have not seen. The round has a random "
-            f"sample of {count(len(audit), 'unreviewed item')}, which is its audit."
-        )
+        sample = f"a random sample of {count(len(audit), 'unreviewed item')}, which is its audit"
+        rest = sample if len(audit) else "no unreviewed items to add at random"
+        notice(f"The evidence points to {found} that people have not seen. The round has {rest}.")
     both = np.concatenate([suspects, audit])
     # Gold from a source that the round has nothing else from would stand out.
     alike = items["source"].isin(items["source"].take(both)) & items.index.isin(golden.index)
@@ -290,6 +289,18 @@ def _pick(
         golden.reindex(picked["item"]).set_axis(picked.index).where(picked["kind"] == "gold")
     )
     return picked.take(rng.permutation(len(picked))), population
+
+
+def _report_gaps(ranking: Ranking, picked: pd.DataFrame) -> None:
+    for note in ranking.notes:
+        notice(note)
+    suspects = picked["item"][picked["kind"] == "suspect"]
+    if unfounded := int((~ranking.scores["suspect"][suspects]).sum()):
+        notice(
+            f"{unfounded:,} of the {count(len(suspects), 'suspect')} only have the status that you "
+            "named, with no evidence against them. Where there is none at all, they are in effect "
+            "a random sample."
+        )
 
 
 def _warn(

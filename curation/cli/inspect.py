@@ -16,6 +16,8 @@ from curation.core.errors import join_names
 from curation.core.messages import count
 
 app = typer.Typer()
+_MOST_ANSWERS = 8
+"""How many of the models' answers `show` prints, judges first. --json has them all."""
 TABLES = ("items", "judgments", "decisions", "findings", "suspects", "predictions")
 
 
@@ -82,11 +84,13 @@ def print_history(history: dict[str, Any]) -> None:
         "judgments": ["round", "annotator", "label", "raw_label", "flags", "note", "counted"],
         "decisions": ["time", "verdict", "by", "why", *parts[:5], "undone", "stands"],
         "findings": ["check", "reason"],
+        "predictions": ["model", "prompt", "label", "direct", "reason"],
         "twins": ["id", "split", "label", "status"],
     }
     for name, columns in tables.items():
         filled = [c for c in columns if any(r[c] not in (None, []) for r in history[name])]
-        terminal.show_rows(history[name], filled, name.capitalize())
+        shown_rows = history[name][:_MOST_ANSWERS] if name == "predictions" else history[name]
+        terminal.show_rows(shown_rows, filled, name.capitalize())
 
 
 @app.command()
@@ -154,7 +158,7 @@ def flag(
         about = f"{row['id']} ({row['label'] or 'no label'}, {row['status']})"
         lines.append((*map(row.get, columns), f"{about}\n{text}\n{row['reason']}\n"))
     terminal.table([*(name.replace("_", "\n") for name in columns), "item"], lines)
-    _print_summary(result.attrs, bool(lines))
+    _print_summary(result.attrs, bool(lines) or bool(out and _was_given(context, "top")))
     if out:
         terminal.say(f"Wrote {count(len(result), 'row')} to {out}.")
     if not question and result.attrs["suspects"]["no_implicature"]:

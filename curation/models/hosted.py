@@ -52,6 +52,8 @@ class Hosted:
     def __post_init__(self) -> None:
         prefix, _, self._model = self.name.partition(":")
         self._provider, self._variable = PROVIDERS[prefix]
+        if not self._model.strip():
+            raise CurateError(f"Give the model's name too, as in {prefix}:NAME.")
         if prefix == "server" and not self.base_url:
             raise CurateError(
                 f"Give the address of {self.name} with --base-url, as http://HOST/v1."
@@ -196,15 +198,20 @@ class Hosted:
         reply = await asyncio.wait_for(client.acompletion(self._model, **request), _TIMEOUT_SECONDS)
         text, ending = reply.choices[0].message.content, reply.choices[0].finish_reason
         # A filtered reply, or one that spent all its tokens on hidden reasoning, is no answer.
-        text = text or ("" if ending == "stop" else None)
+        text = _storable(text) if text else "" if ending == "stop" else None
         if text is None or not self._with_tokens:
             return text, 200
         tokens = getattr(reply.choices[0].logprobs, "content", None) or []
         first = [
-            [one.token, {other.token: other.logprob for other in one.top_logprobs or ()}]
+            [_storable(one.token), {_storable(t.token): t.logprob for t in one.top_logprobs or ()}]
             for one in tokens[:_FIRST_TOKENS]
         ]
         return {"text": text, "tokens": first}, 200
+
+
+def _storable(text: str) -> str:
+    """Replace half of a surrogate pair, as at the end of a reply that was cut inside an emoji."""
+    return text.encode(errors="replace").decode()
 
 
 def _status_of(error: BaseException) -> int | None:

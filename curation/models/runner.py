@@ -23,6 +23,10 @@ _FORMAT = 1
 _CHUNK = 1024
 
 
+def _key_of(request: object) -> str:
+    return digest(orjson.dumps(request).decode(), 24)
+
+
 class ModelRunner:
     """One model, with its replies saved in a file of `folder`.
 
@@ -51,7 +55,7 @@ class ModelRunner:
 
     def _ask(self, requests: Sequence[Any], run: Callable[[list[Any], Save], None]) -> list[Any]:
         """Return each request's reply, or None where the call failed. `run` gets the new ones."""
-        keys = [digest(orjson.dumps(request).decode(), 24) for request in requests]
+        keys = [*map(_key_of, requests)]
         by_key = dict(zip(keys, requests, strict=True))
         due, before = [key for key in by_key if key not in self._replies], len(self._replies)
 
@@ -126,15 +130,31 @@ class ModelRunner:
         each = zip_longest(prompts, schemas or ())
         return self._ask([(prompt, tokens, schema, chat) for prompt, schema in each], run)
 
-    def texts_with_tokens(self, prompts: Sequence[str], tokens: int) -> list[Any]:
-        """Return a hosted model's replies with token probabilities, as `Hosted.complete` does."""
+    def texts_with_tokens(
+        self, prompts: Sequence[str], tokens: int, is_usable: Callable[[int, Any], object]
+    ) -> list[Any]:
+        """Return a hosted model's replies with token probabilities, as `Hosted.complete` does.
+
+        With more `tokens` than before, only the replies that were not usable are asked for again.
+        """
 
         def run(due: list[Any], save: Save) -> None:
             assert self.hosted
             self._confirm_size(asked := [request[0] for request in due], tokens, len(set(prompts)))
-            self.hosted.complete(asked, tokens, [None] * len(due), save, with_tokens=True)
+            self.hosted.complete(
+                asked,
+                tokens,
+                [None] * len(due),
+                lambda at, reply: save(at, reply | {"limit": tokens}),
+                with_tokens=True,
+            )
 
-        return self._ask([(prompt, tokens, "with tokens") for prompt in prompts], run)
+        requests = [(prompt, "with tokens") for prompt in prompts]
+        for at, key in enumerate(map(_key_of, requests)):
+            reply = self._replies.get(key)
+            if reply and reply["limit"] < tokens and not is_usable(at, reply):
+                del self._replies[key]
+        return self._ask(requests, run)
 
     def before_reply(self, prompt: str) -> str:
         """Return the text that a local model's reply to a prompt would follow."""

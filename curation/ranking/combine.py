@@ -15,28 +15,45 @@ from curation.ranking.signals.votes import VOTE_ODDS
 from curation.stats.estimate import Floats
 from curation.stats.pooling import pool
 
-_ENOUGH_TO_TEST = 100
-_LEAST_GAIN = 2.0
-"""The log-likelihood by which opinions must beat chance, which chance does one time in forty."""
+_ENOUGH_TO_TEST = 10
+_LEAST_GAIN, _GAIN_PER_LABEL = 2.0, 0.02
+"""The log-likelihood by which opinions must beat chance: 2, or less with under 100 labels."""
+_DOUBT_ODDS = 2.0
+"""How much the models must raise the odds of a wrong label to make a suspect."""
+_RARITY_ODDS = 1.25
 _WEAK_ODDS = 3.0
 """The most that a model of words does to the odds where its doubts may be its own mistakes."""
 
 
+def _without_bias(scores: Floats) -> Floats:
+    """Remove an opinion's lean to a label, so that one which never varies says nothing."""
+    covered = scores.any(axis=1, keepdims=True)
+    if covered.sum() < _ENOUGH_TO_TEST:
+        return scores
+    return np.asarray((scores - scores.sum(axis=0) / covered.sum()) * covered)
+
+
 def _pool_opinions(source: SourceView, opinions: list[Opinion]) -> pd.DataFrame | None:
-    """Return the `rival_table` of the rows that some opinions cover, unless chance is as good."""
-    if not opinions:
-        return None
+    """Return the `rival_table` of the rows that some opinions cover, unless chance is as good.
+
+    Its `by_chance` is the probability of an item's label with no opinion at all.
+    """
     if len(opinions) == 1 and opinions[0].calibrated:
-        return rival_table(np.exp(opinions[0].scores), source.labels)
-    scores = np.stack([opinion.scores for opinion in opinions], axis=2)
-    rows = np.flatnonzero(scores.any(axis=(1, 2)))
-    scores, label, prior = scores[rows], source.best_labels[rows], source.prior[rows]
+        return rival_table(np.exp(opinions[0].scores), source.labels).assign(by_chance=1.0)
+    if not len(
+        rows := np.flatnonzero(np.any([one.scores.any(axis=1) for one in opinions], axis=0))
+    ):
+        return None
+    scores = np.stack([_without_bias(one.scores)[rows] for one in opinions], axis=2)
+    label, prior = source.best_labels[rows], source.prior[rows]
     shares = pool(scores, label, prior, np.array([opinion.weight for opinion in opinions]))[0]
+    chance = pool(np.zeros((*prior.shape, 1)), label, prior, np.ones(1))[0]
     if len(known := np.flatnonzero(label >= 0)) >= _ENOUGH_TO_TEST:
-        chance = pool(np.zeros((*prior.shape, 1)), label, prior, np.ones(1))[0]
-        if np.log(shares[known, label[known]] / chance[known, label[known]]).sum() < _LEAST_GAIN:
+        gain = np.log(shares[known, label[known]] / chance[known, label[known]]).sum()
+        if gain < min(_LEAST_GAIN, _GAIN_PER_LABEL * len(known)):
             return None
-    return rival_table(shares, source.labels[rows]).set_axis(rows) if len(rows) else None
+    by_chance = rival_table(chance, source.labels[rows])["own"]
+    return rival_table(shares, source.labels[rows]).assign(by_chance=by_chance).set_axis(rows)
 
 
 @dataclass(frozen=True)
@@ -52,6 +69,10 @@ class SourceScores:
     @cached_property
     def _opinions(self) -> list[Opinion]:
         return [part for _, part in self._evidence if isinstance(part, Opinion)]
+
+    @property
+    def _knows_own_text(self) -> bool:
+        return any(opinion.calibrated for opinion in self._opinions)
 
     @cached_property
     def _by_words(self) -> pd.DataFrame | None:
@@ -80,7 +101,9 @@ class SourceScores:
     @cached_property
     def expected(self) -> pd.DataFrame:
         """Return what the models expect of each item; missing where none says anything."""
-        table = pd.DataFrame(np.nan, self.source.items.index, ["own", "rival_share", "telling"])
+        table = pd.DataFrame(
+            np.nan, self.source.items.index, ["own", "rival_share", "by_chance", "telling"]
+        )
         for part in self.for_checks.values():
             table.loc[part.index] = part[table.columns].astype(float)
         return table
@@ -100,14 +123,25 @@ class SourceScores:
         return np.asarray(self.source.state.tally.labels[self.source.span].sum(axis=1))
 
     @cached_property
+    def _moved(self) -> Floats:
+        """Return how far the opinions lower the log odds of each item's label."""
+        return log_odds(self.expected["by_chance"]) - log_odds(self.expected["own"])
+
+    @cached_property
     def _modelled(self) -> Floats:
         """Return the log odds that the models put on a wrong label."""
         own = self.expected["own"]
-        # A label that is hard to predict as a class is also one that people give by mistake.
-        usual = own.groupby(self.source.labels).transform("mean")
-        against = np.nan_to_num(-log_odds(own) - log_odds(usual))
+        if self._knows_own_text:
+            # A label that is hard to predict as a class is also one that people give by mistake.
+            against = -log_odds(own) - log_odds(own.groupby(self.source.labels).transform("mean"))
+        else:
+            # A rarer label is likelier to be a slip, but that must not outweigh weak evidence.
+            chance = self.expected["by_chance"]
+            rarity = log_odds(chance.mean()) - log_odds(chance)
+            against = self._moved + rarity.clip(-np.log(_RARITY_ODDS), np.log(_RARITY_ODDS))
+        against = np.nan_to_num(against)
         weak = -np.logaddexp(-against, -np.log(_WEAK_ODDS))
-        against = np.where(self.expected["telling"] == 0, weak, against)
+        against = np.where((self.expected["telling"] == 0) & self._knows_own_text, weak, against)
         # Where people have voted, the models count for no more than one vote.
         most = np.where(self._votes >= 2, np.log(VOTE_ODDS), np.inf)
         return np.asarray(against.clip(-most, most))
@@ -122,9 +156,11 @@ class SourceScores:
             1 / (1 + np.exp(-(log_odds(BASE_RATE) + evidence).clip(-50, 50)))
             for evidence in (self._modelled + votes + checks, flags + form)
         )
-        outranked = (self.expected["rival_share"] > self.expected["own"]).to_numpy()
-        # In a large source, a model of words that is nearly always right is wrong about the rest.
-        outranked = outranked & (self.source.is_small | (self.expected["telling"] == 1).to_numpy())
+        outranked = self._moved >= np.log(_DOUBT_ODDS)
+        if self._knows_own_text:
+            # In a large source, a model that is nearly always right is wrong about the rest.
+            trusted = self.source.is_small | (self.expected["telling"] == 1)
+            outranked = (trusted & (self.expected["rival_share"] > self.expected["own"])).to_numpy()
         doubted = (
             (votes > 0) | (checks > 0) | (outranked & ((self._votes == 0) | (wrong > BASE_RATE)))
         )

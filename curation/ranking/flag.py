@@ -21,6 +21,7 @@ from curation.ranking.judge import REPLY_TOKENS, ask_judge
 from curation.ranking.queue import Ranking, read_question
 from curation.stats.estimate import Integers
 from curation.tables import write_table
+from curation.tables.write import writer_for
 from curation.workspace import WorkspaceLike, open_workspace
 from curation.workspace.predictions import append_predictions
 
@@ -82,6 +83,8 @@ def flag(
         or (per_minute or 0) < 0
     ):
         raise CurateError("The limit, the tokens and the concurrency start from 1.")
+    if out is not None:
+        writer_for(out)
     question = read_question(for_)
     models = list(dict.fromkeys([model] if isinstance(model, str) else model or ()))
     if not models and (limit or base_url or max_tokens):

@@ -81,10 +81,16 @@ def _read_field(name: str, text: str) -> str | None:
     return found[1] if found else None
 
 
-def _read_label(text: str, labels: Sequence[str]) -> str | None:
-    """Return the label that a text opens with, or else the only one that it names."""
-    opening = re.match(r"\W*(\w+)(?:$|\n|\s*[^\w\s/])", text)
-    return (opening and whole_word(opening[1], labels)) or whole_word(text, labels)
+def _opening_label(text: str, labels: Sequence[str]) -> str | None:
+    """Return the label that a text opens with. "No idea" and "yes or no" open with none."""
+    opening = re.match(r"\W*(\w+)(?:\s*$|\s*\n|\s*[^\w\s/])", text)
+    return whole_word(opening[1], labels) if opening else None
+
+
+def _read_answer(reply: Mapping[str, Any] | None, labels: Sequence[str]) -> str | None:
+    """Return the label in the reply to one of a task's own prompts."""
+    text = _THINKING.sub("", reply["text"]).strip() if reply else ""
+    return _opening_label(text, labels) or whole_word(text, labels)
 
 
 def _token_shares(tokens: Sequence[Any], label: str, labels: Sequence[str]) -> dict[str, float]:
@@ -106,7 +112,7 @@ def _read_reply(reply: Mapping[str, Any] | None, labels: Sequence[str]) -> _Verd
     if reply is None:
         return _Verdict({}, None, None, None)
     text = _THINKING.sub("", reply["text"]).strip()
-    label = _read_label(_read_field("label", text) or text.partition("\n")[0], labels)
+    label = _opening_label(_read_field("label", text) or text, labels)
     # After thinking, the first tokens are not the answer's.
     tokens = reply["tokens"] if label and text == reply["text"].strip() else ()
     direct = _DIRECT.get(re.split(r"\W", (_read_field("direct", text) or "").lower())[0])
@@ -116,7 +122,11 @@ def _read_reply(reply: Mapping[str, Any] | None, labels: Sequence[str]) -> _Verd
 
 def _ask_hosted(runner: ModelRunner, cases: Sequence[_Case], tokens: int) -> list[_Verdict]:
     """Ask once, and again with the task's own prompts where there were no token probabilities."""
-    replies = runner.texts_with_tokens([case.prompt for case in cases], tokens)
+    replies = runner.texts_with_tokens(
+        [case.prompt for case in cases],
+        tokens,
+        lambda at, reply: _read_reply(reply, cases[at].labels).label,
+    )
     verdicts = [_read_reply(reply, case.labels) for reply, case in zip(replies, cases, strict=True)]
     again = [
         (at, template)
@@ -133,8 +143,10 @@ def _ask_hosted(runner: ModelRunner, cases: Sequence[_Case], tokens: int) -> lis
         for case in [cases[at]]
     ]
     votes = {at: [verdicts[at].label] for at, _ in again}
-    for (at, _), text in zip(again, runner.texts(prompts, tokens), strict=True):
-        votes[at].append(_read_label(_THINKING.sub("", text or "").strip(), cases[at].labels))
+    labels = [cases[at].labels for at, _ in again]
+    replies = runner.texts_with_tokens(prompts, tokens, lambda n, one: _read_answer(one, labels[n]))
+    for (at, _), answer in zip(again, map(_read_answer, replies, labels), strict=True):
+        votes[at].append(answer)
     for at, given in votes.items():
         shares = {label: given.count(label) + 0.25 for label in cases[at].labels}
         verdicts[at] = verdicts[at]._replace(shares=shares)

@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from curation.core.columns import replace_cells, text_series, to_records
-from curation.core.errors import quoted, require_one_of
+from curation.core.errors import join_names, quoted, require_one_of
 from curation.core.labels import class_indexes, task_of
-from curation.core.messages import count
+from curation.core.messages import count, notice
 from curation.core.schema import TEXT_COLUMNS
 from curation.core.tasks.registry import TASKS
 from curation.dataset.checks.check import NO_IMPLICATURE, QUESTIONS, WRONG_LABEL
@@ -60,6 +60,9 @@ class Ranking:
     def answers(self) -> pd.DataFrame:
         """Return models' readable answers by `item`. Each is about a text, so twins share it."""
         state, stored = self.state, read_predictions(self.space).dropna(subset="label")
+        if absent := sorted({*state.settings.exclude_models} - {*stored["model"].unique()}):
+            names = join_names(map(quoted, absent))
+            notice(f"curation.toml: exclude_models names {names}, with no answers.")
         stored = stored[~stored["model"].isin([*state.settings.exclude_models, *self.without])]
         at, twins = locate(stored, state.items, "label"), state.twins
         answers = stored.drop(columns=["item_id", "text_hash"]).assign(
@@ -145,14 +148,14 @@ class Ranking:
         listed = pc.binary_join(pa.array(per_item(self.findings, "reason", size)), " ")
         reason = pd.Series(listed, dtype="str")
         reason = reason.mask((reason == "") & state.items["label"].isna(), "It has no label.")
-        scores, own = self.scores, pd.concat(one.expected["own"] for one in self.sources)
+        scores = self.scores
         named = self.findings["check"].isin(
             [n for n, c in CHECKS.items() if c.about == WRONG_LABEL]
         )
-        weak = own[scores[f"suspect_{WRONG_LABEL}"] & ~own.index.isin(self.findings["item"][named])]
-        reason = _add_sentences(
-            reason, weak.dropna().map("Models give its label only {:.0%}.".format)
+        weak = scores.index[scores[f"suspect_{WRONG_LABEL}"]].difference(
+            pd.Index(self.findings["item"][named])
         )
+        reason = _add_sentences(reason, pd.Series("The models lean against its label.", weak))
         flags = pd.Series(state.tally.no_implicature)
         flagged = flags[flags > 0].map(lambda n: f"It has {count(n, 'flag')} for no implicature.")
         reason = _add_sentences(reason, flagged)

@@ -149,15 +149,19 @@ WRITERS: dict[str, Callable[[pd.DataFrame, IO[bytes]], None]] = {
 }
 
 
+def writer_for(out: str | PathLike[str]) -> Callable[[pd.DataFrame, IO[bytes]], None]:
+    """Return the function that writes a file of this name, or raise if there is none."""
+    name = Path(out).name
+    if (writer := WRITERS.get(Path(name.lower().removesuffix(".gz")).suffix)) is None:
+        raise CurateError(f"{name}: end the name with one of {join_names(WRITERS)}.")
+    return writer
+
+
 def write_table(frame: pd.DataFrame, out: str | PathLike[str]) -> None:
     """Write `frame` atomically, in the format of the file's suffix. A further `.gz` packs it."""
-    path = Path(out).expanduser()
-    name = path.name.lower()
-    writer = WRITERS.get(Path(name.removesuffix(".gz")).suffix)
-    if writer is None:
-        raise CurateError(f"{path.name}: end the name with one of {join_names(WRITERS)}.")
+    path, writer = Path(out).expanduser(), writer_for(out)
     with atomic_write(path) as file:
-        if name.endswith(".gz"):
+        if path.name.lower().endswith(".gz"):
             plain = io.BytesIO()
             writer(frame, plain)
             file.write(gzip.compress(plain.getbuffer(), compresslevel=6, mtime=0))

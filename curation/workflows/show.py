@@ -25,6 +25,7 @@ class History:
         judgments: Upstream's votes on it, and the rounds' votes on it and its twins.
         decisions: Every decision on it and its twins, and which one `stands`.
         findings: What the checks say of it.
+        predictions: Models' answers on it, with any judge's reason.
     """
 
     item: dict[str, Any]
@@ -32,6 +33,7 @@ class History:
     judgments: pd.DataFrame
     decisions: pd.DataFrame
     findings: pd.DataFrame
+    predictions: pd.DataFrame
 
 
 def show(item: str, *, workspace: WorkspaceLike = ".") -> History:
@@ -77,10 +79,13 @@ def history_of(ranking: Ranking, item: str) -> History:
     )
     votes = votes[(votes["item"] == at) | votes["line"].isin(lines)]
     decisions, findings = decisions_table(state), findings_table(ranking)
+    answers = ranking.answers[ranking.answers["item"] == at]
+    answers = answers.sort_values("reason", key=pd.Series.isna, kind="stable")
     return History(
         row | {"meta": orjson.loads(row["meta"])},
         to_user_frame(alike.drop(index=at)[["id", "split", "label", "status"]]),
         to_user_frame(judgments_table(state, votes)),
         to_user_frame(decisions[is_in(decisions["item_id"], alike["id"])]),
         to_user_frame(findings[findings["item_id"] == row["id"]]),
+        to_user_frame(answers[["model", "prompt", "label", "probabilities", "direct", "reason"]]),
     )

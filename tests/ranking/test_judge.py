@@ -99,6 +99,21 @@ def test_a_limited_run_that_was_stopped_goes_on_and_pays_for_nothing_twice(demo,
     assert first["score"].equals(later["score"])
 
 
+def test_more_tokens_ask_again_only_for_the_reply_that_had_no_label(space, vendor):
+    vendor.answer = lambda body: "<think>Well" if "ducks" in body else sensible(body)
+    judge(space, vendor)
+    vendor.answer, vendor.bodies = sensible, []
+    judge(space, vendor, max_tokens=500)
+    assert ["ducks" in body for body in vendor.bodies] == [True] * 7
+    assert curation.show("mine:1", workspace=space).predictions["label"].tolist() == ["yes"]
+
+
+def test_a_file_that_cannot_be_written_is_refused_before_anything_is_paid(space, vendor):
+    with pytest.raises(curation.CurateError, match="end the name"):
+        judge(space, vendor, out=space / "x.foo")
+    assert not vendor.bodies
+
+
 @pytest.mark.parametrize(
     ("reply", "label", "direct"),
     [
@@ -109,6 +124,8 @@ def test_a_limited_run_that_was_stopped_goes_on_and_pays_for_nothing_twice(demo,
         ("<think>Label: yes", None, None),
         ("Label: yes or no", None, None),
         ("I cannot help with that.", None, None),
+        ("No idea, sorry.", None, None),
+        ("Label: no\nReason: Half an emoji \ud83d", "no", None),
     ],
 )
 def test_a_reply_is_read_only_where_it_is_clear(space, vendor, caplog, reply, label, direct):

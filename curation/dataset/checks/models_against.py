@@ -18,13 +18,15 @@ _MOST_FOR_LABEL = 1 / 3
 def find(context: CheckContext) -> pd.DataFrame:
     if (table := context.opinions.get(NAME)) is None:
         return make_findings([], [], [])
-    doubted = (table["own"] < _MOST_FOR_LABEL) & (table["rival_share"] > table["own"])
+    doubted = table["own"] < table[["by_chance", "rival_share"]].min(axis=1).clip(
+        upper=_MOST_FOR_LABEL
+    )
     table = table[doubted & (table["for_rival"] > 0)]
     about = context.items.loc[table.index]
     reasons = (
-        f"{said} of {count(models, 'model')} answer {TASKS[task].scheme.labels[rival]}; "
-        f"weighed by reliability, they give its label, {label}, {own:.0%}."
-        for said, models, rival, own, task, label in zip(
+        f"The answer is {TASKS[task].scheme.labels[rival]} for {agreeing} of "
+        f"{count(models, 'model')}. Weighed by reliability, its label, {label}, gets {own:.0%}."
+        for agreeing, models, rival, own, task, label in zip(
             *(table[name].tolist() for name in ("for_rival", "models", "rival", "own")),
             about["task"],
             about["label"],

@@ -18,7 +18,8 @@ def is_telling(table: pd.DataFrame) -> bool:
 def find(context: CheckContext) -> pd.DataFrame:
     if (table := context.opinions.get(NAME)) is None:
         return make_findings([], [], [])
-    table = table[(table["own"] < _MOST_FOR_LABEL) & table["telling"]]
+    unlikely = table["own"] < (table["by_chance"] / 3).clip(upper=_MOST_FOR_LABEL)
+    table = table[unlikely & table["telling"]]
     # People who read the item outrank a model that only counted its words.
     own = context.tally.labels[table.index, context.labels[table.index]]
     table = table[(own < 2) | (2 * own <= context.tally.labels[table.index].sum(axis=1))]
