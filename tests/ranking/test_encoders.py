@@ -3,6 +3,7 @@
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import average_precision_score
 
@@ -43,12 +44,15 @@ def test_an_nli_model_needs_no_labels_to_learn_from_and_uses_any_that_there_are(
     assert {*prompts} == {"zero-shot", "zero-shot on the exchange", "head from other sources"}
 
 
-def test_it_reads_pairs_and_options_too(demo):
-    curation.flag(model=NLI_MODEL, source=["demo_inferences", "demo_readings"], workspace=demo)
-    answers = curation.export("predictions", workspace=demo).query("model == @NLI_MODEL")
-    labels = curation.export("items", workspace=demo).set_index("id")["label"]
-    right = answers["label"] == answers["item_id"].map(labels)
-    assert right.groupby(answers["source"]).mean().gt(0.4).tolist() == [True, True]
+def test_it_reads_pairs_and_options_too(tmp_path):
+    text, same, opposite = "The door is open.", "A door is open.", "The door is shut."
+    pairs = pd.DataFrame({"premise": text, "hypothesis": [same, opposite]})
+    options = [f"{same}|{opposite}", f"{opposite}|Owls sing.|{same}"]
+    curation.add_items(pairs, "pairs", workspace=tmp_path)
+    curation.add_items(pd.DataFrame({"answer": text, "options": options}), "z", workspace=tmp_path)
+    curation.flag(model=NLI_MODEL, workspace=tmp_path)
+    answers = curation.export("predictions", workspace=tmp_path)["label"]
+    assert answers.tolist() == ["entailment", "contradiction", "a", "c"]
 
 
 def test_a_model_of_the_wrong_kind_is_refused(space):
