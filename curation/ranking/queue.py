@@ -124,6 +124,10 @@ class Ranking:
             return np.asarray(status.isin(CLOSED) | (passed & (state.tally.no_implicature == 0)))
         return status.isin([*CLOSED, "confirmed", "relabelled", "labelled"]).to_numpy()
 
+    @cached_property
+    def _ties(self) -> Integers:
+        return hash_ranks(self.state.items[["text_hash"]].take(self.scores.index.to_numpy()))
+
     def order(self, question: str | None = None) -> pd.Series:
         """Return whether each item is a suspect, by position, open and most suspect items first.
 
@@ -132,8 +136,8 @@ class Ranking:
         scores, at = self.scores, self.scores.index.to_numpy()
         suspect = scores[f"suspect_{question}" if question else "suspect"]
         decided = scores.index.isin(self.state.decisions.index)
-        ties = hash_ranks(self.state.items[["text_hash"]].take(at))
-        keys = (ties, -scores[question or "score"].round(9), self.is_settled(question)[at], decided)
+        score = scores[question or "score"].round(9)
+        keys = (self._ties, -score, self.is_settled(question)[at], decided)
         return suspect.take(np.lexsort(keys))
 
     def open_suspects(self, question: str | None) -> Integers:

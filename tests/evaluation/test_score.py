@@ -64,17 +64,23 @@ def test_answers_to_the_uncorrected_text_are_found(space):
     assert curation.score("1.0.0", answers, workspace=space)["cleaned"].tolist() == [1]
 
 
-def test_a_model_that_chose_a_rounds_items_is_warned_of(space):
-    answers = pd.DataFrame({"id": [1, 2], "label": ["no", "no"]})
+@pytest.mark.parametrize("audit", [0, 1])
+def test_a_model_that_chose_a_rounds_items_is_warned_of(space, audit):
+    more = pd.DataFrame({"id": range(5, 17), "question": "Far?", "label": ["yes", "no"] * 6})
+    curation.add_items(
+        more.assign(answer=more["id"].map("{} miles.".format)), "mine", workspace=space
+    )
+    answers = pd.concat([pd.DataFrame({"id": [1], "label": "no"}), more[["id", "label"]]])
     curation.add_predictions(answers, model="lab/picker", workspace=space)
-    curation.new_round("r", workspace=space)
-    vote(space, "r", [("mine:1", "ann", "no")])
+    chosen = curation.new_round("r", budget=1, audit=audit, for_="wrong_label", workspace=space)
+    assert chosen.suspects == 1 - audit
+    vote(space, "r", [(f"mine:{n}", "ann", "no") for n in range(1, 17)])
     curation.make_release(workspace=space)
     found = [
         curation.score("latest", answers, model=name, workspace=space)
         for name in ("picker", "other")
     ]
-    assert [table["helped_choose_items"][0] for table in found] == [True, False]
+    assert [table["helped_choose_items"][0] for table in found] == [not audit, False]
 
 
 def test_a_harness_log_of_generated_text_is_parsed(space):
