@@ -1,13 +1,12 @@
 """`curate agree`: measure agreement in a table of votes, or in the workspace."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Iterable
 from os import PathLike
 from typing import Any, Unpack
 
 import pandas as pd
 
-from curation.agreement.selection import select
+from curation.agreement.selection import select, with_order
 from curation.agreement.summary import (
     COEFFICIENTS,
     DETAILS,
@@ -16,9 +15,7 @@ from curation.agreement.summary import (
     measure,
     sizes,
 )
-from curation.core.columns import map_distinct
 from curation.core.messages import step
-from curation.core.text import fold
 from curation.dataset.state import load_state
 from curation.dataset.votes.ratings import NeedsOrderError, Ratings
 from curation.dataset.votes.read_ratings import FileOptions, read_ratings, require_one_input
@@ -46,12 +43,12 @@ def agree(
     """Measure how well annotators agree, in a table of votes or in the workspace.
 
     Args:
-        file: The votes, as a file or a pandas table. By default, the workspace's votes.
+        file: The votes, as a file or a table in memory. By default, the workspace's votes.
         source: Only this source of the workspace, followed by each of its subsets.
         subset: Only this subset.
         round: Only this round.
         scale: `task` for the task's labels, or `raw` for a corpus's own finer scale.
-        level: The level of measurement: `nominal`, `ordinal`, `interval` or `ratio`.
+        level: The level of measurement: `nominal`, `ordinal`, `interval`, `ratio` or `set`.
         weights: `linear`, `quadratic` or `ratio`, for weighted kappa and AC2. By default, they
             follow the level.
         resamples: The number of resamples behind each interval.
@@ -59,8 +56,9 @@ def agree(
         pairs: The most pairs of annotators to give Cohen's kappa for.
         out: A file to write the table to. A `.md` or `.tex` file is laid out for a paper.
         workspace: The workspace's folder.
-        **reading: How to read `file`: its `layout`, `annotators`, `columns`, `labels` (every label,
-            lowest first), `missing` (what else marks a missing vote), `sheet` and `encoding`.
+        **reading: How to read `file`: its `layout`, `annotators`, `columns`, `ignore` (columns to
+            leave out), `labels` (every label, lowest first), `missing` (what else marks a missing
+            vote), `sheet` and `encoding`.
 
     Returns:
         A row for each set of votes, with every coefficient and its 95% interval, a `sentence` that
@@ -82,9 +80,9 @@ def agree(
     sets: Iterable[Ratings]
     if file is None:
         sets = select(load_state(workspace), source, subset, round, scale)
-        sets = (_with_order(ratings, reading.get("labels")) for ratings in sets)
+        sets = (with_order(ratings, reading.get("labels")) for ratings in sets)
     else:
-        sets = [read_ratings(file, reading)]
+        sets = [read_ratings(file, reading, level == "set")]
     rows = []
     for ratings in sets:
         step(f"Measuring {ratings.name}")
@@ -101,15 +99,6 @@ def agree(
         for_reading = str(out).lower().endswith((".md", ".tex"))
         write_table(_for_a_paper(rows) if for_reading else result.drop(columns=[*DETAILS]), out)
     return result
-
-
-def _with_order(ratings: Ratings, labels: Sequence[str] | None) -> Ratings:
-    """Return the ratings with `labels` as their order, and their labels spelled as there."""
-    if not labels:
-        return ratings
-    named = {fold(label): label for label in labels}
-    spelled = map_distinct(ratings.votes["label"], lambda label: named.get(fold(label), label))
-    return replace(ratings, votes=ratings.votes.assign(label=spelled), order=[*named.values()])
 
 
 def _for_a_paper(rows: list[dict[str, Any]]) -> pd.DataFrame:

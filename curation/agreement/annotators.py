@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from curation.agreement.selection import make_ratings, source_votes
+from curation.agreement.selection import make_ratings, source_votes, with_order
 from curation.core.errors import CurateError, require_one_of
 from curation.core.messages import step
 from curation.dataset.state import State, load_state
@@ -37,14 +37,15 @@ def annotators(
     """Compare each annotator with the others, in a table of votes or in the workspace.
 
     Args:
-        file: The votes, as a file or a pandas table. By default, the workspace's votes.
+        file: The votes, as a file or a table in memory. By default, the workspace's votes.
         source: Only this source of the workspace.
         round: Only this round.
-        level: The level of measurement: `nominal`, `ordinal`, `interval` or `ratio`.
+        level: The level of measurement: `nominal`, `ordinal`, `interval`, `ratio` or `set`.
         out: A file to write the table to.
         workspace: The workspace's folder.
-        **reading: How to read `file`: its `layout`, `annotators`, `columns`, `labels` (every label,
-            lowest first), `missing` (what else marks a missing vote), `sheet` and `encoding`.
+        **reading: How to read `file`: its `layout`, `annotators`, `columns`, `ignore` (columns to
+            leave out), `labels` (every label, lowest first), `missing` (what else marks a missing
+            vote), `sheet` and `encoding`.
 
     Returns:
         A row for each annotator in the table, or in each source. `agreement` is with the others'
@@ -67,8 +68,9 @@ def annotators(
     require_one_input(file, reading, source or round)
     if file is None:
         sets = workspace_ratings(load_state(workspace), source, round)
+        sets = [with_order(ratings, reading.get("labels")) for ratings in sets]
     else:
-        sets = [read_ratings(file, reading)]
+        sets = [read_ratings(file, reading, level == "set")]
     result = profile_all(sets, level)
     if result.empty:
         raise CurateError(
@@ -140,7 +142,7 @@ def _profile(ratings: Ratings, level: str) -> pd.DataFrame:
 def _add_disagreement(raters: Raters, values: Any, level: str, evidence: list[list[str]]) -> None:
     """Add evidence against those who disagree with the others far more than the others do."""
     nominal = level == "nominal"
-    apart = raters.disagreement(Distance("nominal" if nominal else "linear", values))
+    apart = raters.disagreement(Distance(level if nominal or level == "set" else "linear", values))
     large = apart.own - apart.others >= 0.1 if nominal else apart.own >= 1.5 * apart.others
     for at in np.flatnonzero(_is_significant(apart) & large):
         own, others = apart.own[at], apart.others[at]

@@ -29,12 +29,13 @@ def consensus(
     """Infer one label for each item from any table of votes.
 
     Args:
-        file: The votes, as a file or a pandas table.
+        file: The votes, as a file or a table in memory.
         method: `dawid-skene`, `mace` or `majority`. The default is `dawid-skene`, or `majority`
             where some votes name no annotator.
         out: A file to write the table to.
-        **reading: How to read `file`: its `layout`, `annotators`, `columns`, `labels` (every label,
-            lowest first), `missing` (what else marks a missing vote), `sheet` and `encoding`.
+        **reading: How to read `file`: its `layout`, `annotators`, `columns`, `ignore` (columns to
+            leave out), `labels` (every label, lowest first), `missing` (what else marks a missing
+            vote), `sheet` and `encoding`.
 
     Returns:
         A table of `item`, `label` and `confidence`. Its `attrs` has the `method` that was used, and

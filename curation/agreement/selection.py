@@ -5,18 +5,20 @@ the source's. The two are never pooled.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from curation.core.columns import select_rows, to_categorical, unify_spelling
+from curation.core.columns import map_distinct, select_rows, to_categorical, unify_spelling
 from curation.core.errors import CurateError, require_one_of
 from curation.core.schema import FLAGS
-from curation.core.text import annotator_key
+from curation.core.text import annotator_key, fold, label_key
 from curation.dataset.state import State
 from curation.dataset.votes.counting import latest_votes, locate
 from curation.dataset.votes.ratings import Ratings
 from curation.sources.corpora.registry import CORPORA
+from curation.tables.votes.spelling import Spelling
 
 SCALES = ("task", "raw")
 
@@ -29,7 +31,7 @@ def source_votes(state: State, source: str) -> pd.DataFrame:
 
 def main_votes(votes: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     """Return the votes that stand for a source (upstream's, else its rounds') and their origin."""
-    upstream = select_rows(votes, votes["line"] < 0)
+    upstream = select_rows(votes, votes["round"].isna())
     return (upstream, "upstream") if len(upstream) or votes.empty else (votes, "rounds")
 
 
@@ -41,7 +43,7 @@ def make_ratings(
     A round's vote is about a text, so twins are one item and a shared vote counts once.
     """
     item = votes["item"].to_numpy()
-    votes = votes.assign(item=np.where(votes["line"] >= 0, state.twins[item], item))
+    votes = votes.assign(item=np.where(votes["round"].notna(), state.twins[item], item))
     votes = latest_votes(votes, votes["item"].to_numpy())
     corpus = CORPORA.get(about.get("source") or "")
     label, order = votes["label"], None
@@ -117,3 +119,17 @@ def select(
             f"Round {round} has no votes that count here. They may be on another source, "
             "simulated, or excluded in curation.toml; `curate status` tells."
         )
+
+
+def with_order(ratings: Ratings, labels: Sequence[str] | None) -> Ratings:
+    """Return the ratings with `labels` as their order, and their labels spelled as there."""
+    if not labels:
+        return ratings
+    order = Spelling([*map(str, labels)]).order or []
+    named = {key(label): label for key in (fold, label_key) for label in order}
+
+    def spell(label: str) -> str:
+        return named.get(label_key(label)) or named.get(fold(label), label)
+
+    votes = ratings.votes.assign(label=map_distinct(ratings.votes["label"], spell))
+    return replace(ratings, votes=votes, order=order)

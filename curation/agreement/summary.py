@@ -26,7 +26,13 @@ COEFFICIENTS = {
     "percent_agreement": "Percent agreement",
 }
 DETAILS = ("labels", "flags", "confusions", "disputed", "pairs", "standard_errors")
-_WEIGHTS = {"nominal": None, "ordinal": "linear", "interval": "quadratic", "ratio": "ratio"}
+_WEIGHTS = {
+    "nominal": None,
+    "ordinal": "linear",
+    "interval": "quadratic",
+    "ratio": "ratio",
+    "set": None,
+}
 _UNWEIGHTED = Estimate.undefined("It needs ordered labels: give --level or --weights.")
 _MOST_LABELS = 50
 _SHOWN = 10
@@ -43,6 +49,8 @@ class Method:
     pairs: int = 50
 
     def __post_init__(self) -> None:
+        if self.level == "set" and self.weights:
+            raise CurateError("Sets have no order to weigh by. Leave --weights out.")
         require_one_of("level", self.level, coefficients.LEVELS)
         if self.weights is not None:
             require_one_of("kind of weights", self.weights, filter(None, _WEIGHTS.values()))

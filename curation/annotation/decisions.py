@@ -10,16 +10,17 @@ import pandas as pd
 from curation.annotation.open_queue import open_queue
 from curation.core.columns import to_list, to_records, to_user_frame
 from curation.core.errors import CurateError, RowErrors, join_names, quoted
-from curation.core.labels import not_a_label, read_flag
+from curation.core.labels import not_a_label, read_flag, task_of_item
 from curation.core.messages import count, notice
 from curation.core.schema import FLAGS, TEXT_COLUMNS, Decision, Retraction
-from curation.core.tasks.registry import TASKS
 from curation.core.text import clean, cleaner_of
 from curation.dataset.matching import NAMING_FIELDS, find_item, match_rows
 from curation.dataset.state import State, load_state
-from curation.dataset.votes.cells import is_unset, read_labels, require_no_rival
+from curation.dataset.votes.cells import read_labels
 from curation.tables import Table, TableSource, find_columns, known_names, read_table, split_list
-from curation.tables.headers import Fields
+from curation.tables.headers import Columns, Fields
+from curation.tables.votes.details import is_unset
+from curation.tables.votes.rivals import require_own_label
 from curation.workspace import Workspace, WorkspaceLike, open_workspace, record
 
 FIELDS: Fields = {
@@ -46,7 +47,7 @@ def decide(
     corrections: Mapping[str, str | Sequence[str]] | None = None,
     from_: TableSource | None = None,
     source: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     undo: bool = False,
@@ -90,7 +91,9 @@ def decide(
     with space.writing():
         state = load_state(space)
         if from_ is not None:
-            table = read_table(from_, known_names(FIELDS, columns), sheet=sheet, encoding=encoding)
+            table = read_table(
+                from_, known_names(FIELDS, columns), sheet=sheet, encoding=encoding, columns=columns
+            )
             wanted = _from_table(state, table, source, columns, undo)
         else:
             at = find_item(state.items, item or "")
@@ -144,13 +147,13 @@ def _from_options(
     if (label is None) == (exclude is None):
         raise CurateError(f"Give either --label, or --exclude with {' or '.join(FLAGS)}.")
     options = item["options"] or ()
-    verdict = read_flag(label or exclude or "") or TASKS[item["task"]].scheme.read(
+    verdict = read_flag(label or exclude or "") or task_of_item(item).scheme.read(
         label or "", options
     )
     if verdict is None and label is None:
         raise CurateError(f"{quoted(exclude or '')} is no exclusion. Use {' or '.join(FLAGS)}.")
     if verdict is None:
-        raise CurateError(not_a_label(label or "", TASKS[item["task"]].scheme.labels_for(options)))
+        raise CurateError(not_a_label(label or "", task_of_item(item).scheme.labels_for(options)))
     return {"verdict": verdict, **_corrected(item, corrections)}
 
 
@@ -172,13 +175,13 @@ def _corrected(item: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, A
             raise CurateError(f"The corrected {name} is empty. Give its text.")
     if "options" in given and len(text["options"]) != len(item["options"] or ()):
         raise CurateError(f"{item['id']} has {len(item['options'] or ())} options. Give as many.")
-    if "hypothesis" in given and "hypothesis" not in TASKS[item["task"]].fields:
+    if "hypothesis" in given and "hypothesis" not in task_of_item(item).fields:
         raise CurateError(f"{item['id']} has no hypothesis. Correct another part.")
     return {name: text[name] for name in given if text[name] != item[name]}
 
 
 def _from_table(
-    state: State, table: Table, source: str | None, columns: Mapping[str, str] | None, undo: bool
+    state: State, table: Table, source: str | None, columns: Columns | None, undo: bool
 ) -> Wanted:
     found = find_columns(table, FIELDS, columns)
     errors = RowErrors(table.name)
@@ -194,8 +197,8 @@ def _from_table(
             f"{table.name} has no decision column. Add one that holds a label, broken or "
             "no_implicature, or name it with --column verdict=HEADER."
         )
-    if "verdict" not in found and not exported:
-        require_no_rival(table, found, "label", columns or ())
+    if "verdict" not in found and not exported and "label" in found.keys() - {*(columns or ())}:
+        require_own_label(table, found["label"], found.values(), "label")
     excluded = ~cells["exclude"].map(is_unset).astype(bool)
     errors.add_all(
         given.index[excluded & (given != "")], "it has both a label and an exclusion. Keep one."

@@ -17,7 +17,7 @@ def disputed_decisions(state: State) -> Integers:
     """Return the decided items on which `min_votes` or more later votes mostly disagree."""
     votes = state.counted
     votes = from_categorical(
-        votes[votes["item"].isin(state.decisions.index) & (votes["line"] >= 0)]
+        votes[votes["item"].isin(state.decisions.index) & votes["round"].notna()]
     )
     decided = state.decisions.loc[votes["item"]].set_axis(votes.index)
     times = state.record.judgments.rows(votes["line"].to_numpy(), ["time"])["time"]

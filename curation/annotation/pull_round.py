@@ -1,11 +1,11 @@
 """`curate round pull`: bring a round's votes in, from the server or from files."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -29,11 +29,20 @@ from curation.core.schema import Judgment
 from curation.dataset.state import load_state
 from curation.dataset.votes.add_votes import reconcile, repeats, voter_and_text
 from curation.tables import Table, parse_table
+from curation.tables.headers import Columns
 from curation.tables.read import name_of
 from curation.tables.structured import json_document
 from curation.workspace import Workspace, WorkspaceLike, open_workspace, record
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
+
+
+class _SheetOptions(NamedTuple):
+    columns: Columns
+    labels: Mapping[str, str]
+    annotator: str | None
+    sheet: str | None
+    encoding: str | None
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,10 @@ def pull_round(
     from_: Paths | None = None,
     simulated: bool = False,
     encoding: str | None = None,
+    annotator: str | None = None,
+    columns: Columns | None = None,
+    labels: Mapping[str, str] | None = None,
+    sheet: str | None = None,
     workspace: WorkspaceLike = ".",
 ) -> Pulled:
     """Add a round's new votes to the record, from Label Studio or from files.
@@ -81,6 +94,10 @@ def pull_round(
             paths. By default the votes come from the server.
         simulated: Mark the votes as scripted, not people's.
         encoding: The encoding of text files. By default it is detected.
+        annotator: Whose votes a workbook holds, where it does not say.
+        columns: The header of each field's column in a workbook, where it was changed.
+        labels: What an annotator's own spellings of labels mean, as in `{"1": "yes"}`.
+        sheet: The sheet of a workbook.
         workspace: The workspace's folder.
 
     Returns:
@@ -100,10 +117,13 @@ def pull_round(
         [5, 0]
     """
     space = open_workspace(workspace)
+    reading = _SheetOptions(columns or {}, labels or {}, annotator, sheet, encoding)
+    if not from_ and any(reading):
+        raise CurateError("The options that say how to read a file go with --from FILE.")
     with space.writing():
         view = RoundView(load_state(space), name)
         if from_:
-            return Pulled(**_pull_files(space, view, _list_files(from_), simulated, encoding))
+            return Pulled(**_pull_files(space, view, _list_files(from_), simulated, reading))
         client = connect(space)
         tasks = fetch_tasks(client, view)
         counts = record_tasks(space, view, tasks, fetch_emails(client), simulated)
@@ -126,18 +146,27 @@ def _list_files(given: Paths) -> list[Path]:
 
 
 def _pull_files(
-    space: Workspace, view: RoundView, paths: list[Path], simulated: bool, encoding: str | None
+    space: Workspace, view: RoundView, paths: list[Path], simulated: bool, reading: _SheetOptions
 ) -> Counter[str]:
     """Record the votes in workbooks and exports. Every file is read before any is recorded."""
     exports, sheets, faults = [], [], []
     for path in paths:
         try:
             data, headers = read_bytes(path), KNOWN_HEADERS | {KEY, "annotation_id"}
-            table = parse_table(data, name_of(path), headers, encoding=encoding)
+            table = parse_table(
+                data, name_of(path), headers, sheet=reading.sheet, encoding=reading.encoding
+            )
             if is_flat_export(table) or "annotations" in table.header:
+                if reading.columns or reading.labels or reading.annotator:
+                    raise CurateError(
+                        f"{table.name} is an export, and --column, --label and --annotator are "
+                        "for workbooks. Pull it without them."
+                    )
                 exports.append(_read_export(table, data, view))
             else:
-                sheets.append(read_sheet(table, view))
+                sheets.append(
+                    read_sheet(table, view, reading.columns, reading.labels, reading.annotator)
+                )
         except CurateError as error:
             faults.append(str(error))
     if faults:
@@ -162,7 +191,7 @@ def _read_export(table: Table, data: bytes, view: RoundView) -> list[StudioTask]
                 "and who overwrote what. An overwritten annotation counts for its first author. "
                 "Export as JSON if you can."
             )
-            raw = unflatten_export(table)
+            raw = unflatten_export(table, view.state.labels)
         tasks = parse_tasks(view, raw)
         # Any annotation may have to be stored as it came, so check now that it can be.
         orjson.dumps([annotation.raw for task in tasks for annotation in task.annotations])

@@ -1,7 +1,7 @@
 """`curate round sheets`: write workbooks for annotators who have no server, and read them back."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -9,26 +9,32 @@ from typing import IO, Any
 
 import numpy as np
 import pandas as pd
+from xlsxwriter.utility import xl_range_abs
 
 from curation.annotation.round_view import RoundView
 from curation.core.columns import positions
 from curation.core.errors import CurateError, RowErrors, join_names, quoted
 from curation.core.files import atomic_write
+from curation.core.labels import task_of_item
 from curation.core.messages import notice
-from curation.core.schema import FLAGS, TEXT_COLUMNS
-from curation.core.tasks.registry import TASKS
-from curation.core.tasks.task import FLAG_NAMES
+from curation.core.schema import FLAGS, TEXT_COLUMNS, TEXT_FIELDS
+from curation.core.tasks.registry import TASKS, task_by_key
+from curation.core.tasks.scheme import FLAG_NAMES
 from curation.core.text import clean, fold
-from curation.dataset.matching import match_rows
+from curation.dataset.matching import NAMING_FIELDS, match_rows
 from curation.dataset.state import load_state
 from curation.dataset.votes.add_votes import voter_and_text
-from curation.dataset.votes.read_judgments import FIELDS, read_votes
+from curation.dataset.votes.read_judgments import read_judgments
 from curation.tables import Table, find_columns, known_names
+from curation.tables.headers import Columns
+from curation.tables.votes.fields import VOTE_FIELDS, VoteOptions
+from curation.tables.votes.read import read_votes
 from curation.tables.write import new_workbook, write_text_cell
 from curation.workspace import WorkspaceLike, open_workspace
 
-SHEET_FIELDS = {"key": (), **FIELDS}
-KNOWN_HEADERS = known_names(SHEET_FIELDS)
+_SHEET_FIELDS = {"key": (), **NAMING_FIELDS, **VOTE_FIELDS}
+KNOWN_HEADERS = known_names(_SHEET_FIELDS)
+_PLAIN_LIST = re.compile(r"[a-z_\n]{1,255}")
 _WIDTHS = {"label": 15, "flag": 15, "note": 30, "annotator": 16, "key": 16}
 
 
@@ -92,7 +98,7 @@ def write_sheets(
 def _write_workbook(file: IO[bytes], annotator: str, items: list[dict[str, Any]]) -> None:
     """Write one annotator's workbook, with a sheet of guidelines and a sheet of items."""
     cells = [
-        TASKS[item["task"]].form_text(item) | {"annotator": annotator, "key": item["key"]}
+        task_of_item(item).form_text(item) | {"annotator": annotator, "key": item["key"]}
         for item in items
     ]
     header = [name for name in TEXT_COLUMNS if any(row.get(name) for row in cells)] + [*_WIDTHS]
@@ -103,11 +109,11 @@ def _write_workbook(file: IO[bytes], annotator: str, items: list[dict[str, Any]]
         guide, sheet = book.add_worksheet("Guidelines"), book.add_worksheet("Items")
         guide.set_column(0, 0, 110)
         lines = ["On the sheet Items, fill in the shaded columns. Leave the others as they are."]
-        for task in dict.fromkeys(item["task"] for item in items):
-            lines += ["", *TASKS[task].guidelines()]
+        for key in dict.fromkeys(item["scheme"] for item in items):
+            lines += ["", *task_by_key(key).guidelines()]
         for row, line in enumerate(lines):
             heading = not row or any(line.startswith(each.question) for each in TASKS.values())
-            guide.write_string(row, 0, line, bold if heading else text)
+            write_text_cell(guide, row, 0, line, bold if heading else text)
         sheet.freeze_panes(1, 0)
         sheet.autofilter(0, 0, len(items), len(header) - 1)
         for column, name in enumerate(header):
@@ -116,16 +122,37 @@ def _write_workbook(file: IO[bytes], annotator: str, items: list[dict[str, Any]]
             for row, given in enumerate(cells, 1):
                 style = entry if name in ("label", "flag", "note") else text
                 write_text_cell(sheet, row, column, given.get(name, ""), style)
-        for row, item in enumerate(items, 1):
-            labels = TASKS[item["task"]].scheme.labels_for(item["options"])
+        offered = [task_of_item(item).scheme.labels_for(item["options"]) for item in items]
+        lists = _write_lists(book, [FLAGS, *offered], text)
+        for row, labels in enumerate(offered, 1):
             for name, choices in (("label", labels), ("flag", FLAGS)):
                 at = header.index(name)
-                sheet.data_validation(row, at, row, at, {"validate": "list", "source": [*choices]})
+                rule = {"validate": "list", "source": lists[choices]}
+                sheet.data_validation(row, at, row, at, rule)
 
 
-def read_sheet(table: Table, view: RoundView) -> pd.DataFrame:
+def _write_lists(
+    book: Any, lists: Sequence[tuple[str, ...]], style: Any
+) -> dict[tuple[str, ...], str | list[str]]:
+    """Return the source of each drop-down list. Any but a plain one goes on a hidden sheet."""
+    sources: dict[tuple[str, ...], str | list[str]] = {one: list(one) for one in lists}
+    if unfit := [one for one in sources if not _PLAIN_LIST.fullmatch("\n".join(one))]:
+        sheet = book.add_worksheet("Labels")
+        sheet.hide()
+        for column, labels in enumerate(unfit):
+            for row, label in enumerate(labels):
+                write_text_cell(sheet, row, column, label, style)
+            sources[labels] = f"=Labels!{xl_range_abs(0, column, len(labels) - 1, column)}"
+    return sources
+
+
+def read_sheet(
+    table: Table, view: RoundView, named: Columns, labels: Mapping[str, str], annotator: str | None
+) -> pd.DataFrame:
     """Return the judgments in a filled-in workbook. One bad row rejects the whole file."""
-    columns = find_columns(table, SHEET_FIELDS, required=("key", "annotator", "label"))
+    columns = find_columns(
+        table, _SHEET_FIELDS, named, ["key", "label", *["annotator"] * (not annotator)]
+    )
     keys, errors = table.column(columns["key"]).str.lower(), RowErrors(table.name)
     at = positions(keys, view.items["key"])
     if (at < 0).all():
@@ -139,35 +166,41 @@ def read_sheet(table: Table, view: RoundView) -> pd.DataFrame:
         notice(f"{table.name}: skipped with only a note, in row {join_names(map(str, skipped))}.")
     items = view.items.take(at).set_axis(keys.index)
     if (gone := used & (items["item"] < 0)).any():
-        annotators = table.column(columns["annotator"])
+        annotators = table.column(columns.get("annotator")).replace("", annotator or "")
         _require_pulled(items[gone].assign(annotator=annotators), view, errors)
         used &= ~gone
     if not used.any():
         notice(f"{table.name} has no votes yet.")
         return pd.DataFrame()
-    cells, header = table.cells.copy(), list(table.header)
-    tasks = view.state.items["task"].take(items["item"].to_numpy()).tolist()
+    cells = table.cells.copy()
+    tasks = view.state.items["scheme"].take(items["item"].to_numpy()).tolist()
     for column in {columns["label"], columns.get("flags", columns["label"])}:
         cells[column] = [*map(_read_title, cells[column], tasks)]
-    cells[columns["key"]], header[columns["key"]] = items["item_id"], "item_id"
-    named = replace(table, header=header, cells=cells[used])
-    _require_own_text(named, view, errors)
-    read = read_votes(
-        named, view.state.items, source=None, annotator=None, columns=None, labels=None
+    cells[columns["key"]] = items["item_id"]
+    sheet = replace(table, cells=cells[used])
+    text = {name: at for name, at in columns.items() if name in TEXT_FIELDS}
+    _require_own_text(sheet, text | {"item_id": columns["key"]}, view, errors)
+    said = {name: headers for name, headers in named.items() if name != "key"}
+    options = VoteOptions.checked("long", None, said | {"item": table.header[columns["key"]]})
+    votes = read_judgments(
+        read_votes(sheet, options), view.state.items, options, annotator=annotator, labels=labels
     )
-    return read.judgments.assign(round=view.name, flags_offered=True, file=table.name)
+    return votes.assign(round=view.name, flags_offered=True, file=table.name)
 
 
-def _read_title(cell: str, task: str) -> str:
+def _read_title(cell: str, scheme: str) -> str:
     """Read a label or a flag that was written as the guidelines call it, as "Yes, if"."""
-    titles = {label.name: label.title for label in TASKS[task].scheme.entries} | FLAG_NAMES
+    entries = task_by_key(scheme).scheme.entries
+    titles = {one.name: one.title for one in entries if one.title != one.name} | FLAG_NAMES
     return next((name for name, title in titles.items() if fold(title) == fold(cell) != name), cell)
 
 
-def _require_own_text(table: Table, view: RoundView, errors: RowErrors) -> None:
+def _require_own_text(
+    table: Table, found: Mapping[str, int], view: RoundView, errors: RowErrors
+) -> None:
     """Refuse rows whose text is not that of the item that their key names."""
     strays = RowErrors(table.name)
-    match_rows(table, find_columns(table, FIELDS), view.state.items, None, strays)
+    match_rows(table, found, view.state.items, None, strays)
     errors.add_all(
         (row for row, _ in strays.faults),
         "its key's item has other text. If some columns were sorted without the rest, copy each "

@@ -10,25 +10,20 @@ import curation
 from curation.cli import options as opt
 from curation.cli import terminal
 from curation.cli.call import call
-from curation.cli.options import argument, option, parse_commas, parse_pairs
+from curation.cli.options import argument, listed, option, parse_columns
 from curation.core.messages import count
 
 app = typer.Typer()
 Votes = Annotated[Path | None, argument("[FILE]", "Any table of votes. By default, the workspace.")]
-Level = Annotated[str, option("--level", "nominal, ordinal, interval or ratio.")]
-Labels = Annotated[str | None, option("--labels A,B,...", "Every label, lowest first.")]
-Missing = Annotated[str | None, option("--missing A,B,...", "Marks of a missing vote, as in -99.")]
-Layout = Annotated[
-    str | None,
-    option("--layout", "long, wide, joined, counts or transposed. By default, detected."),
-]
+Level = Annotated[str, option("--level", "nominal, ordinal, interval, ratio or set.")]
+Labels = Annotated[list[str] | None, listed("--labels A,B,...", "Every label, lowest first.")]
+Missing = Annotated[list[str] | None, listed("--missing A,B,...", "Marks of no vote, as in -99.")]
 _SHOWN = 5
 
 
 def _parsed(options: dict[str, Any]) -> dict[str, Any]:
-    """Return a command's options, with those that say how to read a table of votes parsed."""
-    lists = {name: parse_commas(options[name]) for name in ("annotators", "labels", "missing")}
-    return options | lists | {"columns": parse_pairs(options["columns"])}
+    """Return a command's options, with `--column` as a mapping."""
+    return options | {"columns": parse_columns(options["columns"])}
 
 
 def _with_file(command: str, file: Path | None) -> str:
@@ -47,9 +42,10 @@ def agree(
         str | None, option("--weights", "linear, quadratic or ratio, for weighted kappa and AC2.")
     ] = None,
     labels: Labels = None,
-    layout: Layout = None,
+    layout: opt.Layout = None,
     annotators: opt.Annotators = None,
     columns: opt.Columns = None,
+    ignore: opt.Ignore = None,
     missing: Missing = None,
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
@@ -111,9 +107,10 @@ def annotators(
     round: opt.Round = None,
     level: Level = "nominal",
     labels: Labels = None,
-    layout: Layout = None,
+    layout: opt.Layout = None,
     annotators: opt.Annotators = None,
     columns: opt.Columns = None,
+    ignore: opt.Ignore = None,
     missing: Missing = None,
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
@@ -149,9 +146,10 @@ def consensus(
         str | None, option("--method", "dawid-skene (the default), mace or majority.")
     ] = None,
     labels: Labels = None,
-    layout: Layout = None,
+    layout: opt.Layout = None,
     annotators: opt.Annotators = None,
     columns: opt.Columns = None,
+    ignore: opt.Ignore = None,
     missing: Missing = None,
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,

@@ -11,7 +11,15 @@ import curation
 from curation.cli import completion, terminal
 from curation.cli import options as opt
 from curation.cli.call import call
-from curation.cli.options import argument, listed, option, parse_commas, target
+from curation.cli.options import (
+    argument,
+    listed,
+    option,
+    parse_columns,
+    parse_commas,
+    parse_pairs,
+    target,
+)
 from curation.core.messages import count
 
 app = typer.Typer()
@@ -125,11 +133,18 @@ def pull(
         option("--from PATH", "An export, a workbook or a folder. May be repeated."),
     ] = None,
     simulated: opt.Simulated = False,
+    annotator: opt.Annotator = None,
+    columns: opt.Columns = None,
+    labels: opt.Meanings = None,
+    sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
     json: opt.Json = False,
 ) -> None:
     """Bring in a round's new votes."""
-    counts = terminal.jsonable(call(curation.pull_round, locals()))
+    result = call(
+        curation.pull_round, locals(), columns=parse_columns(columns), labels=parse_pairs(labels)
+    )
+    counts = terminal.jsonable(result)
     meanings = {
         "edited": "the new version counts",
         "deleted": "retracted",

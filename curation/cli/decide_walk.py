@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from string import ascii_lowercase
 
 import typer
 
@@ -11,12 +12,12 @@ from curation.cli.inspect import print_history
 from curation.cli.options import target
 from curation.core.messages import count
 from curation.core.schema import TEXT_COLUMNS
-from curation.core.tasks.registry import TASKS
 from curation.workflows.show import history_of, stored_ranking
 
 _EXCLUSIONS = {"i": "no_implicature", "x": "broken"}
 _OF_THE_TEXT = ("corrupt_text", "damaged_text")
 _MOVES = {"s": "skip", "u": "undo the last", "q": "quit"}
+_LABEL_KEYS = [key for key in f"123456789{ascii_lowercase}" if key not in _EXCLUSIONS | _MOVES]
 
 
 def _key(allowed: list[str]) -> str:
@@ -43,8 +44,9 @@ def walk(source: str | None, by: str | None) -> None:
         if any(found["check"] in _OF_THE_TEXT for found in history["findings"]):
             fix = target.command(f"decide {shlex.quote(item)} --label LABEL --utterance TEXT")
             terminal.say(f"To correct its text, skip it and run: {fix}  (or --question and so on)")
-        labels = TASKS[history["item"]["task"]].scheme.labels_for(history["item"]["options"])
-        verdicts = {str(key): label for key, label in enumerate(labels, 1)} | _EXCLUSIONS
+        scheme = ranking.state.tasks[history["item"]["source"]].scheme
+        labels = scheme.labels_for(history["item"]["options"])
+        verdicts = dict(zip(_LABEL_KEYS, labels, strict=False)) | _EXCLUSIONS
         terminal.say(
             "   ".join(f"[{key}] {name}" for key, name in (verdicts | _MOVES).items()), "bold"
         )

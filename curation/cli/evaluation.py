@@ -9,7 +9,7 @@ import curation
 from curation.cli import completion, terminal
 from curation.cli import options as opt
 from curation.cli.call import call, confirmation
-from curation.cli.options import argument, listed, option, parse_pairs
+from curation.cli.options import argument, listed, option, parse_columns, parse_pairs
 
 app = typer.Typer()
 Version = Annotated[
@@ -39,7 +39,7 @@ def _print_scores(rows: list[dict[str, Any]]) -> None:
         spread = row["across_prompts"]["cleaned"]
         row["prompts"] = spread and f"{spread['mean']:.3f} ± {spread['deviation']:.3f}"
         row["rank"] = f"{row['rank_original']} → {row['rank_cleaned']}"
-    if len(rows) == 1 or "mode" in rows[0]:
+    if len(rows) == 1 or "variant" in rows[0]:
         for row in rows:
             lines = [(name, meaning, row[name]) for name, meaning in _DETAILS.items()]
             lines.append(("prompts", "cleaned: mean and deviation", row["prompts"]))
@@ -67,6 +67,7 @@ def score(
     source: opt.Source = None,
     columns: opt.Columns = None,
     labels: opt.Meanings = None,
+    parser: opt.Parser = None,
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
     seed: opt.Seed = 0,
@@ -75,7 +76,7 @@ def score(
 ) -> None:
     """Score answers made anywhere, on the original and the cleaned labels."""
     result = call(
-        curation.score, locals(), columns=parse_pairs(columns), labels=parse_pairs(labels)
+        curation.score, locals(), columns=parse_columns(columns), labels=parse_pairs(labels)
     )
     _print_scores(terminal.jsonable(result))
     terminal.next_step("report", "plots and breakdowns; --json has every figure")

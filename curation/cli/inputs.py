@@ -10,7 +10,7 @@ import curation
 from curation.cli import completion, terminal
 from curation.cli import options as opt
 from curation.cli.call import call
-from curation.cli.options import argument, option, parse_commas, parse_pairs, target
+from curation.cli.options import argument, listed, option, parse_columns, parse_pairs, target
 from curation.core.errors import join_names
 from curation.core.messages import count
 from curation.core.tasks.registry import TASKS
@@ -23,7 +23,10 @@ _TASK_HELP = f"One of: {', '.join(TASKS)}. By default, inferred from the columns
 
 def _parsed(options: dict[str, Any]) -> dict[str, Any]:
     """Return a command's options, with `--column` and `--label` as mappings."""
-    return options | {name: parse_pairs(options[name]) for name in ("columns", "labels")}
+    return options | {
+        "columns": parse_columns(options["columns"]),
+        "labels": parse_pairs(options["labels"]),
+    }
 
 
 @app.command("import")
@@ -39,21 +42,40 @@ app.add_typer(add, name="add")
 
 @add.command()
 def items(
-    file: File,
+    file: Annotated[
+        list[str], argument("FILE", "One or more tables or exports, or hf://datasets/ORG/NAME.")
+    ],
     source: Annotated[str, option("--source NAME", "Your name for these items.")],
     task: Annotated[str | None, option("--task", _TASK_HELP)] = None,
+    scheme: Annotated[
+        list[str] | None, listed("--scheme A,B,...", "The source's own labels, in class order.")
+    ] = None,
+    split: Annotated[
+        str | None, option("--split NAME", "By default, as the file or sheet is named, or test.")
+    ] = None,
     columns: opt.Columns = None,
+    ignore: opt.Ignore = None,
     labels: opt.Meanings = None,
+    constant_label: Annotated[
+        str | None, option("--constant-label LABEL", "Every item's label, or right option.")
+    ] = None,
+    free_text: Annotated[
+        bool, option("--free-text", 'Read the label that starts a text, as in "Yes. It does."')
+    ] = False,
+    id_prefix: Annotated[str | None, option("--id-prefix TEXT", "Put this before each id.")] = None,
+    annotators: opt.Annotators = None,
+    layout: opt.Layout = None,
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
     replace: Annotated[bool, option("--replace", "Replace all of the source's tables.")] = False,
     json: opt.Json = False,
 ) -> None:
-    """Add a table of your own items."""
+    """Add your own items, with any votes that came with them."""
     result = call(curation.add_items, _parsed(locals()))
     terminal.say(f"Read as: {result.read_as}.")
     done = f"Added {count(result.added, 'item')}" if result.changed else "Nothing new"
-    terminal.say(f"{done}. {source} has {count(result.items, f'{result.task} item')}.")
+    votes = f", with {count(result.votes, 'vote')} from upstream" * bool(result.votes)
+    terminal.say(f"{done}. {source} has {count(result.items, f'{result.task} item')}{votes}.")
     terminal.next_step(f"flag --source {source}", "or bring votes with `add votes FILE`")
 
 
@@ -62,11 +84,11 @@ def votes(
     file: File,
     round: Annotated[str | None, option("--round NAME", "By default, the file's name.")] = None,
     source: opt.Source = None,
-    annotator: Annotated[
-        str | None, option("--annotator NAME", "The annotator, where the table names none.")
-    ] = None,
+    annotator: opt.Annotator = None,
     annotators: opt.Annotators = None,
+    layout: opt.Layout = None,
     columns: opt.Columns = None,
+    ignore: opt.Ignore = None,
     labels: opt.Meanings = None,
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
@@ -74,13 +96,17 @@ def votes(
     replace: Annotated[
         bool, option("--replace", "Retract these people's votes that the table lacks.")
     ] = False,
+    upstream: Annotated[
+        bool, option("--upstream", "The votes came with the corpus, and are no round's.")
+    ] = False,
     json: opt.Json = False,
 ) -> None:
     """Add a table of labels, flags and notes."""
-    result = call(curation.add_votes, _parsed(locals()), annotators=parse_commas(annotators))
+    result = call(curation.add_votes, _parsed(locals()))
     terminal.say(f"Read as: {result.read_as}.")
+    whose = "Upstream" if upstream else f"Round {result.round}"
     terminal.say(
-        f"Round {result.round}: {count(result.added, 'new vote')} of {result.votes:,} in the table"
+        f"{whose}: {count(result.added, 'new vote')} of {result.votes:,} in the table"
         + (f", {result.retracted:,} retracted." if result.retracted else ".")
     )
     terminal.next_step("status", "see what they change")
@@ -94,6 +120,7 @@ def predictions(
     source: opt.Source = None,
     columns: opt.Columns = None,
     labels: opt.Meanings = None,
+    parser: opt.Parser = None,
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
     json: opt.Json = False,
@@ -143,7 +170,7 @@ def decide(
         from curation.cli.decide_walk import walk
 
         return walk(source, by)
-    given = locals() | {"columns": parse_pairs(columns)}
+    given = locals() | {"columns": parse_columns(columns)}
     from curation.core.schema import TEXT_COLUMNS
 
     corrections = {name: given[name] for name in TEXT_COLUMNS if given[name] is not None}

@@ -31,12 +31,24 @@ class _TargetWorkspace:
 target = _TargetWorkspace()
 
 
-def parse_pairs(pairs: list[str] | None) -> dict[str, str]:
-    """Turn options written as `A=B` into a mapping."""
+def parse_columns(pairs: list[str] | None) -> dict[str, list[str]]:
+    """Turn options written as `A=B` into a mapping, with every value that a name was given."""
+    values: dict[str, list[str]] = {}
     for pair in pairs or ():
-        if "=" not in pair:
+        name, equals, value = pair.partition("=")
+        if not equals:
             raise CurateError(f"{quoted(pair)} has no equals sign. Write it as NAME=VALUE.")
-    return {name.strip(): value.strip() for name, value in (p.split("=", 1) for p in pairs or ())}
+        values.setdefault(name.strip(), []).append(value.strip())
+    return values
+
+
+def parse_pairs(pairs: list[str] | None) -> dict[str, str]:
+    """Turn options written as `A=B` into a mapping, in which a name has one value."""
+    values = parse_columns(pairs)
+    for name, given in values.items():
+        if len({*given}) > 1:
+            raise CurateError(f"{quoted(name)} is given two meanings. Give it one.")
+    return {name: given[0] for name, given in values.items()}
 
 
 def parse_commas(given: str | list[str] | None) -> list[str] | None:
@@ -94,13 +106,31 @@ Out = Annotated[
     Path | None, option("--out FILE", "Write a table: .csv, .xlsx, .jsonl, .parquet, .md, .tex.")
 ]
 Columns = Annotated[
-    list[str] | None, option("--column FIELD=HEADER", "Name a column. May be repeated.")
+    list[str] | None,
+    option("--column FIELD=HEADER", "Name a column, or a path into one. May be repeated."),
 ]
 Meanings = Annotated[
     list[str] | None, option("--label FROM=TO", "Say what a label means, as in 1=yes.")
 ]
 Annotators = Annotated[
-    str | None, option("--annotators COL,...", "The columns that each hold a person's votes.")
+    list[str] | None, listed("--annotators COL,...", "The columns that each hold a person's votes.")
+]
+Ignore = Annotated[
+    list[str] | None,
+    option("--ignore HEADER", "Leave a column out; * is any text. May be repeated."),
+]
+Layout = Annotated[
+    str | None,
+    option(
+        "--layout", "Of the votes: long, wide, joined, counts or transposed. By default, detected."
+    ),
+]
+Annotator = Annotated[
+    str | None, option("--annotator NAME", "The annotator, where the table names none.")
+]
+Parser = Annotated[
+    str | None,
+    option("--parser NAME", "For free text: first_word, whole_word, last_word or after_reasoning."),
 ]
 Sheet = Annotated[str | None, option("--sheet NAME", "The sheet of a workbook.")]
 Encoding = Annotated[str | None, option("--encoding NAME", "The file's encoding, if misread.")]

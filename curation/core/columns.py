@@ -126,6 +126,14 @@ def map_distinct(column: pd.Series, function: Callable[[str], str | None]) -> pd
     )
 
 
+def join_columns(columns: Iterable[pd.Series], between: str) -> pd.Series:
+    """Join some columns of text, row by row."""
+    joined, *rest = columns
+    for cells in rest:
+        joined = joined + between + cells
+    return joined
+
+
 def replace_cells(column: pd.Series, at: ArrayLike, cells: pd.Series) -> pd.Series:
     """Return a copy with other cells at some positions, which pandas cannot always assign."""
     order = np.arange(len(column))

@@ -1,17 +1,18 @@
 """Labels and splits as people write them."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from curation.core.columns import positions
+from curation.core.columns import positions, text_series, to_categorical
 from curation.core.errors import quoted
-from curation.core.schema import FLAGS
-from curation.core.tasks.registry import ALL_LABELS, TASKS
+from curation.core.schema import FLAGS, SPLITS
+from curation.core.tasks.registry import task_by_key
 from curation.core.tasks.task import Task
-from curation.core.text import clean, fold
+from curation.core.text import clean, fold, label_key, parse_number
 
 _SPLITS = {
     "train": "train",
@@ -39,6 +40,12 @@ def read_split(cell: str) -> str | None:
     return _SPLITS.get(fold(cell))
 
 
+def split_named_by(name: str) -> str | None:
+    """Return the split that the name of a file or a sheet plainly gives, as `snli_1.0_dev` does."""
+    words = {read_split(word) for word in fold(name).split("_") if word in ("dev", *SPLITS)}
+    return read_split(name) or (words.pop() if len(words) == 1 else None)
+
+
 def read_flag(cell: str) -> str | None:
     return flag if (flag := fold(cell)) in FLAGS else None
 
@@ -46,18 +53,47 @@ def read_flag(cell: str) -> str | None:
 def translate(cell: str, meanings: Mapping[str, str]) -> str:
     """Apply the user's own `--label FROM=TO` pairs."""
     key = clean(cell).casefold()
-    return next((to for name, to in meanings.items() if clean(name).casefold() == key), cell)
+    same = [to for name, to in meanings.items() if clean(name).casefold() == key]
+    if not same and parse_number(number := label_key(cell)) is not None:
+        same = [to for name, to in meanings.items() if label_key(name) == number]
+    return same[0] if same else cell
+
+
+def with_schemes(items: pd.DataFrame, keys: Mapping[str, str]) -> pd.DataFrame:
+    """Add the column `scheme` to some items, from the `scheme_key` of each source."""
+    at = positions(items["source"], list(keys))
+    return items.assign(scheme=to_categorical(text_series(keys.values())).take(at).array)
+
+
+def tasks_of(items: pd.DataFrame) -> tuple[list[Task], NDArray[np.int64]]:
+    """Return some tasks, each with its scheme, and which of them each item has."""
+    keys = items["scheme"].cat
+    return [*map(task_by_key, keys.categories)], np.asarray(keys.codes, np.int64)
 
 
 def task_of(items: pd.DataFrame) -> Task:
     """Return the task of the items of one source."""
-    task: Task = TASKS[items["task"].iloc[0]]
-    return task
+    return task_by_key(items["scheme"].iloc[0])
+
+
+def task_of_item(item: Mapping[str, Any]) -> Task:
+    return task_by_key(item["scheme"])
+
+
+def most_labels(items: pd.DataFrame) -> int:
+    """Return the size of the largest scheme among some items."""
+    return max(len(task.scheme.labels) for task in tasks_of(items)[0])
+
+
+def per_task(items: pd.DataFrame, value: Callable[[Task], object]) -> NDArray[Any]:
+    """Return a value of each item's task."""
+    tasks, which = tasks_of(items)
+    return np.asarray(np.array([*map(value, tasks)])[which])
 
 
 def where_task(items: pd.DataFrame, test: Callable[[Task], object]) -> NDArray[np.bool_]:
     """Return whether each item's task passes a test."""
-    return positions(items["task"], [name for name, task in TASKS.items() if test(task)]) >= 0
+    return per_task(items, lambda task: bool(test(task)))
 
 
 def class_indexes(
@@ -67,10 +103,12 @@ def class_indexes(
 
     There is a label for each item, or else `at` has the position of each label's item.
     """
-    places = np.full((len(TASKS), len(ALL_LABELS) + 1), -1)
-    for row, task in zip(places, TASKS.values(), strict=True):
-        row[[*map(ALL_LABELS.index, task.scheme.labels)]] = range(len(task.scheme.labels))
-    return np.asarray(places[positions(items["task"], [*TASKS])[at], positions(labels, ALL_LABELS)])
+    tasks, which = tasks_of(items)
+    names = list(dict.fromkeys(label for task in tasks for label in task.scheme.labels))
+    places = np.full((len(tasks), len(names) + 1), -1)
+    for row, task in zip(places, tasks, strict=True):
+        row[[*map(names.index, task.scheme.labels)]] = range(len(task.scheme.labels))
+    return np.asarray(places[which[at], positions(labels, names)])
 
 
 def not_a_label(cell: str, expected: Sequence[str]) -> str:

@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
 
 import pyarrow as pa
 
-from curation.core.tasks.registry import ALL_LABELS, TASKS
+from curation.core.tasks.registry import TASKS
 
 if TYPE_CHECKING:
     TaskName = str
-    Label = str
 else:
-    TaskName, Label = Literal[tuple(TASKS)], Literal[ALL_LABELS]
+    TaskName = Literal[tuple(TASKS)]
 Split = Literal["train", "validation", "test"]
 Flag = Literal["no_implicature", "broken"]
 
@@ -39,7 +38,10 @@ STATUS_MEANINGS = {
 STATUSES = tuple(STATUS_MEANINGS)
 RELEASED = ("confirmed", "relabelled", "labelled", "decided", "unreviewed")
 
-RECORD_FORMAT = 1
+RECORD_FORMAT = 2
+"""A line is written in format 1 unless it holds something that format 2 brought."""
+UPSTREAM = "upstream"
+"""The `origin` of a vote that came with its corpus. It needs format 2."""
 
 
 def _about(description: str, **options: Any) -> Any:
@@ -55,13 +57,13 @@ class Item:
     subset: str | None = _about("Upstream's finer grouping")
     split: Split = _about("test where upstream has none")
     group: str = _about("Items that must stay in one split")
-    task: TaskName = _about("Sets the label scheme")
+    task: TaskName = _about("The shape of the item, which sets the default label scheme")
     context: str | None = _about("The situation, or the earlier turns, one to a line")
     question: str | None = _about("What was asked (polar, choice)")
     utterance: str | None = _about("What carries the implicature: the answer, or the premise")
     hypothesis: str | None = _about("nli only")
     options: list[str] | None = _about("choice only")
-    label: Label | None = _about("As imported, on the task's scheme; null where upstream has none")
+    label: str | None = _about("As imported, on the source's scheme; null where upstream has none")
     raw_label: str | None = _about("Upstream's label, verbatim")
     text_hash: str = _about("16 hex digits that identify the text")
     meta: str = _about("A JSON object: every other upstream field, and the file and row")
@@ -85,14 +87,14 @@ class Judgment(Line):
     text_hash: str = _about("The text hash of what was shown")
     round: str = _about("The round that collected it")
     annotator: str | None = _about("Null where no identity was given", default=None)
-    label: Label | None = _about("May be null beside a flag", default=None)
+    label: str | None = _about("May be null beside a flag", default=None)
     raw_label: str | None = _about("The finer scale that it was given on", default=None)
     flags: list[Flag] = _about("What is wrong with the item")
     flags_offered: bool = _about("Whether the annotator could have set a flag")
     note: str | None = _about("Never released", default=None)
     seconds: float | None = _about("Time spent", default=None)
     simulated: bool = _about("Scripted, not a person's work")
-    origin: str | None = _about("The Label Studio annotation that it came from", default=None)
+    origin: str | None = _about("Its Label Studio annotation, or upstream", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +103,7 @@ class Decision(Line):
 
     item_id: str = _about("The item decided")
     text_hash: str = _about("The text hash of what was shown")
-    verdict: Label | Flag = _about("A label, or the exclusion")
+    verdict: str = _about("A label, or the exclusion")
     by: str = _about("Who decided. Never released")
     why: str | None = _about("Never released", default=None)
     context: str | None = _about("Corrected text", default=None)
@@ -151,7 +153,7 @@ class RoundItem(Line):
     item_id: str = _about("The item")
     text_hash: str = _about("The text hash of what is shown")
     kind: Literal["suspect", "audit", "gold"] = _about("Why it was chosen")
-    gold: Label | None = _about("The label that a gold item should get", default=None)
+    gold: str | None = _about("The label that a gold item should get", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -182,8 +184,10 @@ class Prediction:
     text_hash: str = _about("The text hash of what was asked")
     model: str = _about("The model's name")
     prompt: str = _about("The prompt's name")
-    label: Label | None = _about("Null where no answer could be read")
-    probabilities: list[float] | None = _about("For each label of the task, in class order")
+    label: str | None = _about("Null where no answer could be read")
+    probabilities: list[float] | None = _about(
+        "For each label of the source's scheme, in class order"
+    )
     direct: float | None = _about("A judge's probability that nothing is implied", default=None)
     reason: str | None = _about("A judge's reason, in its own words", default=None)
 

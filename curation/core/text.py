@@ -15,6 +15,9 @@ FLOAT_SUFFIX = r"[.,]0"
 _MARKDOWN = re.compile(
     r"[\\`*|~${}]|\](?=[(\[:])|(?<![^\W_])_|_(?![^\W_])|&(?=\S)|^[#+=-](?![\d.])"
 )
+# "1,500" could be a thousand and a half, so a comma before three digits is not a decimal one.
+_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -48,6 +51,17 @@ def fold(name: str) -> str:
 def parse_number(text: str) -> float | None:
     """Read a plain number. `nan`, `1_000` and `1,5` give None."""
     return value if _NUMBER.fullmatch(text) and isfinite(value := float(text)) else None
+
+
+def label_key(cell: str) -> str:
+    """Return the form that `Yes`, `yes ` and `YES.` share, as do `1`, `1.0` and `1,0`."""
+    key = clean(normalize("NFKC", _COLOUR.sub("", cell))).casefold().replace("\u2212", "-")
+    value = parse_number(key.replace(",", ".") if _DECIMAL_COMMA.fullmatch(key) else key)
+    if value is None:
+        return key.rstrip(".") or key
+    if key.isdigit():  # A long code is more exact than a float.
+        return key.lstrip("0") or "0"
+    return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
 
 
 def header_key(name: str) -> str:

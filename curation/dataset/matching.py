@@ -6,7 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from curation.core.columns import is_in, map_distinct, positions, strip_float_suffixes, text_series
+from curation.core.columns import (
+    is_in,
+    join_columns,
+    map_distinct,
+    positions,
+    strip_float_suffixes,
+    text_series,
+)
 from curation.core.errors import (
     CurateError,
     RowErrors,
@@ -20,13 +27,10 @@ from curation.core.schema import TEXT_FIELDS
 from curation.core.text import SEPARATOR, clean, fold
 from curation.dataset.votes.counting import Integers, twin_groups
 from curation.tables import Table
-from curation.tables.headers import ITEM_NAMES, TEXT_NAMES, Fields
+from curation.tables.headers import ITEM_NAMES, Fields
+from curation.tables.votes import fields
 
-NAMING_FIELDS: Fields = {
-    "item_id": ITEM_NAMES,
-    "source": (),
-    **{name: TEXT_NAMES[name] for name in TEXT_FIELDS},
-}
+NAMING_FIELDS: Fields = {"item_id": ITEM_NAMES, **fields.NAMING_FIELDS}
 _NONE, _SEVERAL = -1, -2
 _ENOUGH_ROWS = 50
 
@@ -87,10 +91,7 @@ class _Lookup:
 
 
 def _joined(columns: list[pd.Series], normalise: Callable[[str], str]) -> pd.Series:
-    parts = [map_distinct(column.fillna(""), normalise) for column in columns]
-    for part in parts[1:]:
-        parts[0] = parts[0] + SEPARATOR + part
-    return parts[0]
+    return join_columns((map_distinct(cells.fillna(""), normalise) for cells in columns), SEPARATOR)
 
 
 def _loosely(text: str) -> str:
@@ -179,3 +180,45 @@ def _fault(kind: str | None, at: int, key: str, text: str, source: str, names: l
     if not text and not key:
         return "it names no item. Give its id or its text."
     return f"no item has {named}. `curate export items` lists the ids and texts."
+
+
+def match_headings(
+    table: Table, items: pd.DataFrame, source: str | None, errors: RowErrors
+) -> Integers:
+    """Find the item that each column of a survey is about, from a table of header and wording.
+
+    Either may be an id, or end in one in brackets as a grid's rows do. Otherwise the wording must
+    hold all the text of one item.
+    """
+    at = np.full(len(table.cells), _NONE)
+    for heading in (table.column(0), table.column(1)):
+        for ids in (heading, heading.str.replace(r"(?s)^.*\[(.+)\]$", r"\1", regex=True)):
+            named = table.with_columns({"id": ids})
+            found = match_rows(named, {"item_id": 2}, items, source, RowErrors(""))
+            at = np.where(at >= 0, at, found)
+    among = items[items["source"] == source] if source else items
+    texts = among[["source", "text_hash", *TEXT_FIELDS[1:]]].drop_duplicates(
+        ["source", "text_hash"]
+    )
+    parts = (
+        []
+        if (at >= 0).all()
+        else [
+            (position, [f"_{fold(text)}_" for text in row if isinstance(text, str)])
+            for position, _, _, *row in texts.itertuples()
+        ]
+    )
+    for place in np.flatnonzero(at < 0).tolist():
+        header, wording = table.cells.iloc[place]
+        held = f"_{fold(wording)}_"
+        fitting = [position for position, own in parts if all(text in held for text in own)]
+        if len(fitting) == 1:
+            at[place] = fitting[0]
+        else:
+            errors.add(
+                1,
+                f"the column {quoted(header)} has the id or the text of "
+                f"{'several items' if fitting else 'no item'}. Head it with an id, or leave it "
+                "out with --ignore HEADER.",
+            )
+    return at

@@ -11,12 +11,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from curation.core.columns import positions, text_series
-from curation.core.labels import class_indexes
+from curation.core.columns import text_series
+from curation.core.labels import class_indexes, tasks_of
 from curation.core.messages import count
 from curation.core.schema import FLAGS, RELEASED, Policy
-from curation.core.tasks.registry import MOST_LABELS, TASKS
-from curation.core.tasks.task import Scheme
+from curation.core.tasks.scheme import Scheme
 from curation.dataset.votes.counting import Integers, Tally
 
 _SPLIT_ORDER = {"test": 0, "validation": 1, "train": 2}
@@ -149,10 +148,11 @@ def distinct_evidence(
 
     `verdicts` and `holds` are indexed by position, and name only the items that have one.
     """
+    tasks, which = tasks_of(items)
     named = [pd.factorize(column.reindex(items.index)) for column in (verdicts, holds)]
     facts = np.column_stack(
         [
-            positions(items["task"], [*TASKS]),
+            which,
             class_indexes(items["label"], items),
             *(codes for codes, _ in named),
             *(votes.offered, votes.flagged, votes.no_implicature, votes.broken),
@@ -168,7 +168,7 @@ def distinct_evidence(
     for task, label, verdict, hold, *counts in facts[
         np.unique(case, return_index=True)[1]
     ].tolist():
-        scheme = [*TASKS.values()][task].scheme
+        scheme = tasks[task].scheme
         cases.append(
             Evidence(
                 scheme,
@@ -176,7 +176,7 @@ def distinct_evidence(
                 verdict_names[verdict],
                 hold_names[hold],
                 dict(zip(scheme.labels, counts[4:], strict=False)),
-                dict(zip(scheme.labels, counts[4 + MOST_LABELS :], strict=False)),
+                dict(zip(scheme.labels, counts[4 + votes.labels.shape[1] :], strict=False)),
                 *counts[:4],
             )
         )

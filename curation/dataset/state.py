@@ -12,7 +12,10 @@ import pyarrow.compute as pc
 
 from curation.core.columns import text_series, to_frame
 from curation.core.errors import CurateError, join_names, quoted, require_one_of, unknown_name
+from curation.core.labels import with_schemes
 from curation.core.messages import notice, step
+from curation.core.tasks.registry import ALL_LABELS, scheme_key, task_by_key
+from curation.core.tasks.task import Task
 from curation.core.text import annotator_key
 from curation.dataset import policy
 from curation.dataset.checks.check import CheckContext
@@ -26,6 +29,7 @@ from curation.workspace.record import Record, read_record
 from curation.workspace.settings import Settings, load_settings
 
 SIMULATED_VOTES = "Simulated votes count only with count_simulated = true in curation.toml."
+_NO_SCHEME = "Only a source's own labels can be described. Add its items with --scheme A,B,C."
 
 
 @dataclass(frozen=True)
@@ -71,7 +75,32 @@ class State:
 
     @cached_property
     def items(self) -> pd.DataFrame:
-        return to_frame(pa.concat_tables(source.imported.items for source in self.sources))
+        items = to_frame(pa.concat_tables(source.imported.items for source in self.sources))
+        return with_schemes(items, self.scheme_keys)
+
+    @cached_property
+    def scheme_keys(self) -> dict[str, str]:
+        """Return each source's task and labels, with their descriptions in curation.toml."""
+        keys = {}
+        for source in self.sources:
+            notes, labels = self.settings.sources.get(source.name), source.imported.labels
+            described = notes.labels if notes else {}
+            if unknown := [label for label in described if label not in labels]:
+                fault = unknown_name("label", unknown[0], labels) if labels else _NO_SCHEME
+                raise CurateError(f"curation.toml, sources.{source.name}.labels: {fault}")
+            keys[source.name] = scheme_key(source.imported.task, labels, described)
+        return keys
+
+    @cached_property
+    def tasks(self) -> dict[str, Task]:
+        """Return each source's task, with its scheme."""
+        return {name: task_by_key(key) for name, key in self.scheme_keys.items()}
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """Return every label that a vote here may have been given with."""
+        own = (label for task in self.tasks.values() for label in task.scheme.labels)
+        return list(dict.fromkeys([*own, *ALL_LABELS]))
 
     @cached_property
     def spans(self) -> dict[str, slice]:
@@ -136,7 +165,8 @@ class State:
 
     @cached_property
     def context(self) -> CheckContext:
-        return CheckContext(self.items, self.twins, self.tally)
+        free_text = [source.name for source in self.sources if source.imported.free_text]
+        return CheckContext(self.items, self.twins, self.tally, free_text)
 
     @cached_property
     def findings(self) -> pd.DataFrame:

@@ -1,19 +1,23 @@
 """Read a sample log of lm-evaluation-harness (`--log_samples`) as a table of answers."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
+from string import ascii_lowercase
 from typing import Any
 
 import orjson
 import pandas as pd
 
-from curation.core.columns import text_series
+from curation.core.columns import text_series, to_records
 from curation.core.errors import RowErrors
+from curation.core.labels import task_of_item
 from curation.core.schema import TEXT_FIELDS
-from curation.core.tasks import choice
 from curation.core.tasks.registry import DEFAULT_TASK, TASKS
 from curation.models.parsing import whole_word
 from curation.tables import Table
+
+FILTER = "filter"
 
 
 def is_log(table: Table) -> bool:
@@ -21,22 +25,28 @@ def is_log(table: Table) -> bool:
     return {"doc", "filtered_resps"} <= set(table.header)
 
 
-def _read_prediction(doc: dict[str, Any], replies: list[Any], arguments: Any) -> str:
-    task, options = doc.get("task", ""), doc.get("options") or []
+def _read_prediction(
+    doc: dict[str, Any], replies: list[Any], arguments: Any, labels: Sequence[str] | None
+) -> str:
+    """Return the label that the likelihoods prefer, or the one of `labels` that a reply names."""
+    options = doc.get("options") or []
     if isinstance(replies[0], str):
-        labels = TASKS.get(task, DEFAULT_TASK).scheme.labels_for(options)
-        return whole_word(replies[0], labels) or ""
+        return (
+            (whole_word(replies[0], labels[: len(options) or None]) or "") if labels else replies[0]
+        )
     scores = [float(reply[0]) for reply in replies]
     if isinstance(arguments, dict):
         arguments = [list(request.values()) for request in arguments.values()]
     # The continuation's text says which label it is, whatever order the task lists them in.
     text = str(arguments[scores.index(max(scores))][1]).strip()
-    labels = TASKS.get(task, choice.TASK).scheme.labels
-    return labels[options.index(text)] if text in options else text
+    return ascii_lowercase[options.index(text)] if text in options else text
 
 
-def read_log(table: Table) -> Table:
-    """Return a log as a table with each sample's id or text, `prediction` and `prompt`."""
+def read_log(table: Table, items: pd.DataFrame, keeps_text: bool) -> Table:
+    """Return a table of each sample's id or text, `prediction`, `prompt` and `filter`."""
+    sources = to_records(items[["source", "scheme"]].drop_duplicates("source"))
+    tasks = {one["source"]: task_of_item(one) for one in sources}
+    usual = next(iter(tasks.values())) if len(tasks) == 1 else DEFAULT_TASK
     errors, rows = RowErrors(table.name), []
     at = {name: position for position, name in enumerate(table.header)}
     columns = (table.column(at.get(name)) for name in ("doc", "filtered_resps", "arguments"))
@@ -45,11 +55,14 @@ def read_log(table: Table) -> Table:
             doc, replies, arguments = (orjson.loads(cell or "null") for cell in cells)
             names = ("id",) if ":" in str(doc.get("id")) else TEXT_FIELDS
             item = {name: str(doc[name]) for name in names if doc.get(name)}
-            rows.append(item | {"prediction": _read_prediction(doc, replies, arguments)})
+            task = tasks.get(doc.get("source")) or TASKS.get(doc.get("task"), usual)
+            labels = None if keeps_text else task.scheme.labels
+            rows.append(item | {"prediction": _read_prediction(doc, replies, arguments, labels)})
         except (ValueError, TypeError, KeyError, IndexError, AttributeError):
             errors.add(row, "it is not a sample as the harness logs it. Give its samples_*.jsonl.")
     errors.check()
-    task = re.sub(r"^samples_|(_\d{4}-\d\d-\d\dT.*)?\.jsonl$", "", table.name)
-    frame = pd.DataFrame(rows).fillna("").assign(prompt=task)
+    prompt = re.sub(r"^samples_|(_\d{4}-\d\d-\d\dT.*)?\.jsonl$", "", table.name)
+    frame = pd.DataFrame(rows).fillna("").assign(prompt=prompt)
+    frame[FILTER] = table.column(at.get(FILTER)).tolist()
     texts = [text_series(frame[name].tolist(), table.cells.index) for name in frame]
     return replace(table, header=list(frame.columns), cells=pd.DataFrame(dict(enumerate(texts))))

@@ -169,11 +169,19 @@ def _choose_mode(runner: ModelRunner, mode: str | None, task: Task, shots: int) 
         hosted = runner.hosted and mode != "classifier"
         lack = "gives no likelihoods" if hosted else "cannot do that"
         raise CurateError(f"{runner.name} {lack}. Use --mode {' or '.join(possible)}.")
-    if (needed := _TASK_OF_MODE.get(mode)) and (task is not needed or shots):
+    if (needed := _TASK_OF_MODE.get(mode)) and (shots or not _suits(task, needed)):
         raise CurateError(
-            f"The {mode} mode is for {needed.name} items, with no examples. Check --source."
+            f"The {mode} mode is for {needed.name} items with that task's labels, and takes no "
+            "examples. Check --source."
         )
     return mode
+
+
+def _suits(task: Task, needed: Task) -> bool:
+    """Return whether a source has the task that a mode is for, and the labels that it reads."""
+    if needed.scheme.polarity:
+        return task.name == needed.name and task.scheme.polarity == needed.scheme.polarity
+    return task.name == needed.name and {*task.scheme.labels} == {*needed.scheme.labels}
 
 
 def _choose_templates(
@@ -203,10 +211,14 @@ def _choose_templates(
 def _build_prompt(sample: Sample, template: Template, item: Row, mode: str) -> str:
     # Likelihoods are those of the options' texts. Any other reply names an option by its letter.
     by_text = mode == "likelihood" and sample.task.has_options
+    scheme = sample.task.scheme
     labels = ", ".join(sample.labels_of(item))
     request = "" if by_text or sample.asks_yes_or_no else f"Answer with one of: {labels}."
     if mode == "reasoning":
         request = f'Think step by step, and end with "Answer:" and one of: {labels}.'
+    if sample.task.family:  # A model cannot know what a source's own labels mean.
+        meanings = (f"{one.name}: {one.description}" for one in scheme.entries if one.description)
+        request = "\n".join([request, *meanings])
     examples = [
         (one, one["options"][sample.labels.index(one["label"])] if by_text else one["label"])
         for one in sample.examples(item)
@@ -240,7 +252,8 @@ def _collect_answers(
     )
     if mode == "classifier":
         scores = runner.classify([(item["utterance"], item["hypothesis"]) for item in items])
-        return base.assign(**_read_scores(scores, labels, sample.task))
+        classes = [nli.TASK.scheme.labels] * len(cases)
+        return base.assign(**_read_scores(scores, classes, sample.task))
     if mode == "likelihood":
         ends = [[f" {end}" for end in item["options"] or sample.labels] for _, item in cases]
         scores = runner.likelihoods(list(zip(prompts, ends, strict=True)), base["prompt"].tolist())

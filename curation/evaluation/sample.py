@@ -42,12 +42,14 @@ class Sample:
     @cached_property
     def labels(self) -> tuple[str, ...]:
         """The labels that the model chooses among."""
-        used = () if self.yes_no else set(self.items["label"][self.items["released"]])
-        return self.task.scheme.labels_to_ask(used)
+        scheme = self.task.scheme
+        if self.yes_no and scheme.polarity:
+            return scheme.polarity
+        return scheme.labels_to_ask(set(self.items["label"][self.items["released"]]))
 
     @property
     def asks_yes_or_no(self) -> bool:
-        return self.labels == self.task.scheme.polarity
+        return {*self.labels} == {*self.task.scheme.polarity}
 
     def labels_of(self, item: Row) -> tuple[str, ...]:
         """Return the labels that the model chooses among for one item."""

@@ -16,6 +16,7 @@ from curation.evaluation.scoring import provenance, report_gaps, score_source
 from curation.release.load import open_release, with_text
 from curation.release.stored import Version, as_imported
 from curation.tables import TableSource, known_names, read_table
+from curation.tables.headers import Columns
 from curation.workspace import WorkspaceLike, open_workspace
 
 
@@ -26,8 +27,9 @@ def score(
     model: str | None = None,
     prompt: str | None = None,
     source: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
     labels: Mapping[str, str] | None = None,
+    parser: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     seed: int = 0,
@@ -40,12 +42,14 @@ def score(
 
     Args:
         version: A version, `latest`, a release's folder, or `ORG/NAME@VERSION` on the Hub.
-        file: The answers, as a file or a pandas table.
+        file: The answers, as a file or a table in memory.
         model: The model's name, where no column has it. By default, it is taken from the path.
         prompt: The prompt's name, where no column has it.
         source: The source that the rows are about, where their ids do not say.
         columns: The header of each field that is not found by its name.
         labels: The label that each unusual spelling means, such as `{"1": "yes"}`.
+        parser: How to read answers in free text: `first_word`, `whole_word`, `last_word`,
+            `after_reasoning` or `from_json`.
         sheet: The sheet to read, in a workbook.
         encoding: The file's text encoding. By default, it is detected.
         seed: The seed of the resamples behind the intervals.
@@ -53,8 +57,9 @@ def score(
         workspace: The workspace's folder.
 
     Returns:
-        A row for each model and source. `original` is the accuracy on every answered item's
-        imported label, `kept` that on released items only, and `cleaned` that on released labels.
+        A row for each model and source, and for each filter of a log that has several.
+        `original` is the accuracy on every answered item's imported label, `kept` that on released
+        items only, and `cleaned` that on released labels.
         `missing`, `repeated` and `unknown` count the answers that could not be used.
 
     Raises:
@@ -70,14 +75,16 @@ def score(
     space = open_workspace(workspace)
     stored = open_release(space, version)
     items = with_text(space, stored, stored.items())
-    table = read_table(file, known_names(FIELDS, columns), sheet=sheet, encoding=encoding)
+    table = read_table(
+        file, known_names(FIELDS, columns), sheet=sheet, encoding=encoding, columns=columns
+    )
     step(f"Scoring {table.name}")
     if logged := harness_logs.is_log(table):
-        table = harness_logs.read_log(table)
-    if not model and not isinstance(file, pd.DataFrame):
+        table = harness_logs.read_log(table, items, keeps_text=bool(parser))
+    if not model and isinstance(file, str | PathLike):
         # The harness names a log's folder after the model.
         model = Path(file).resolve().parent.name.replace("__", "/") if logged else Path(file).stem
-    fields = answer_columns(table, columns)
+    fields = answer_columns(table, items, columns)
     errors, unmatched = RowErrors(table.name), RowErrors(table.name)
     at = match_rows(table, fields, items, source, unmatched)
     if (at < 0).any() and items["original_text"].notna().any():
@@ -87,7 +94,16 @@ def score(
         unmatched.check()
         raise CurateError(f"{table.name} names no item of this release.")
     answers = read_answers(
-        table, fields, at, items, errors, model or "model", prompt, labels or {}, columns or ()
+        table,
+        fields,
+        at,
+        items,
+        errors,
+        model or "model",
+        prompt,
+        labels or {},
+        columns or (),
+        parser,
     )
     errors.check()
     if (at < 0).any():
@@ -97,7 +113,9 @@ def score(
     for name in sorted(set(unknown.index) - set(known["model"])):
         report_gaps(name, {"unknown": int(unknown[name])})
     rows = []
-    for name, given in known.groupby(items["source"].take(known["item"].to_numpy()).to_numpy()):
+    filters = table.column(table.header.index(harness_logs.FILTER) if logged else None)[at >= 0]
+    sources = items["source"].take(known["item"].to_numpy()).to_numpy()
+    for (name, kept), given in known.groupby([sources, filters.to_numpy()]):
         last = given.drop_duplicates(["item", "model", "prompt"], keep="last")
         for result in score_source(items, last, seed):
             model_name = result["model"]
@@ -109,6 +127,8 @@ def score(
             }
             report_gaps(model_name, gaps)
             about = {"model": model_name, "source": name, "setting": table.name}
+            if filters.nunique() > 1:
+                about |= {"setting": f"{table.name}, filter {kept}", "variant": kept}
             rows.append(about | result | gaps | provenance(stored.manifest, model_name, seed))
     return results.save_results(space, rows, out)
 

@@ -10,9 +10,8 @@ import orjson
 import pandas as pd
 
 from curation.core.columns import to_list
-from curation.core.labels import class_indexes
+from curation.core.labels import class_indexes, most_labels
 from curation.core.messages import count, notice
-from curation.core.tasks.registry import MOST_LABELS
 from curation.core.text import fold
 from curation.release.manifest import Manifest
 from curation.stats.estimate import Estimate, Floats, bootstrap, ratio
@@ -51,7 +50,7 @@ def _mark_answers(items: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     """Return whether each answer counts towards each figure, and whether it is right."""
     about = items.loc[answers["item"]].set_axis(answers.index)
     given, released = answers["label"], about["released"]
-    votes = np.zeros((len(about), MOST_LABELS + 1))
+    votes = np.zeros((len(about), most_labels(about) + 1))
     for row, listed in enumerate(to_list(about["vote_shares"])):
         votes[row, : len(listed or ())] = listed or ()
     rows, voted = np.arange(len(about)), released & (about["votes"] > 0)

@@ -9,7 +9,7 @@ from curation.dataset.matching import match_rows
 from curation.dataset.predictions import FIELDS, answer_columns, read_answers
 from curation.dataset.state import load_state
 from curation.tables import TableSource, known_names, read_table
-from curation.tables.headers import describe_columns
+from curation.tables.headers import Columns, describe_columns
 from curation.workspace import WorkspaceLike, open_workspace
 from curation.workspace.predictions import KEY, append_predictions
 
@@ -39,8 +39,9 @@ def add_predictions(
     model: str | None = None,
     prompt: str | None = None,
     source: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
     labels: Mapping[str, str] | None = None,
+    parser: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     workspace: WorkspaceLike = ".",
@@ -48,12 +49,14 @@ def add_predictions(
     """Store models' answers, for `flag` to weigh. They never count as votes.
 
     Args:
-        file: A file, or a pandas table. An empty label is an answer that could not be read.
+        file: A file, or a table in memory. An empty label is an answer that could not be read.
         model: Whose answers they are, where the table does not say.
         prompt: The prompt's name, where the table does not say.
         source: The source that the rows are about, where ids or texts could be in several.
         columns: The header of each field's column, where it is not recognised. `""` means none.
         labels: What your own spellings of labels mean, as in `{"1": "yes"}`.
+        parser: How to read answers in free text: `first_word`, `whole_word`, `last_word`,
+            `after_reasoning` or `from_json`.
         sheet: The sheet of a workbook.
         encoding: The file's encoding, where the guess is wrong.
         workspace: The workspace's folder.
@@ -71,14 +74,16 @@ def add_predictions(
         ['simulated']
     """
     space = open_workspace(workspace)
-    table = read_table(file, known_names(FIELDS, columns), sheet=sheet, encoding=encoding)
+    table = read_table(
+        file, known_names(FIELDS, columns), sheet=sheet, encoding=encoding, columns=columns
+    )
     with space.writing():
         items = load_state(space).items
         step(f"Reading {table.name}")
-        found, errors = answer_columns(table, columns), RowErrors(table.name)
+        found, errors = answer_columns(table, items, columns), RowErrors(table.name)
         at = match_rows(table, found, items, source, errors)
         answers = read_answers(
-            table, found, at, items, errors, model, prompt, labels or {}, columns or ()
+            table, found, at, items, errors, model, prompt, labels or {}, columns or (), parser
         )
         errors.check()
         if repeats := int(answers.duplicated(KEY).sum()):

@@ -13,7 +13,7 @@ from curation.core.errors import CurateError
 from curation.core.files import write_file
 from curation.core.labels import task_of
 from curation.core.messages import step
-from curation.core.tasks import nli
+from curation.core.tasks import nli, polar
 from curation.core.tasks.task import Task
 from curation.core.text import SEPARATOR, digest
 from curation.models.encoder import Encoder, Vectors
@@ -78,11 +78,11 @@ def _from_logits(items: pd.DataFrame, pairs: pd.DataFrame, logits: Vectors) -> F
         return by_item(items, pairs, np.c_[-fit, fit])
     meanings = dict(zip(nli.TASK.scheme.labels, logits.T, strict=False))
     if task.scheme.polarity:
-        meanings = dict.fromkeys(task.scheme.labels, neutral)
-        meanings |= zip(task.scheme.polarity, (contradiction, entailment), strict=True)
-    if not meanings.keys() >= set(task.scheme.labels):
+        meanings = dict.fromkeys(task.scheme.keys, neutral)
+        meanings |= zip(polar.TASK.scheme.polarity, (contradiction, entailment), strict=True)
+    if not meanings.keys() >= set(task.scheme.keys):
         return None
-    return np.column_stack([meanings[label] for label in task.scheme.labels])
+    return np.column_stack([meanings[key] for key in task.scheme.keys])
 
 
 def _zero_shot(

@@ -154,5 +154,5 @@ def _ask_encoder(
         else:
             notice(
                 f"{model.encoder.name} has no labelled items to learn from for {source.name}. Use "
-                "an NLI or a chat model, which need none, or import a corpus of the same task."
+                "a chat model, which needs none, or add a source with the same task and labels."
             )

@@ -16,7 +16,7 @@ from curation.core.messages import count, notice
 from curation.core.tasks import polar
 from curation.core.tasks.task import Task
 from curation.core.text import clean
-from curation.models.parsing import whole_word
+from curation.models.parsing import first_word, whole_word
 from curation.models.runner import ModelRunner
 from curation.ranking.evidence import SourceView
 from curation.stats.estimate import Integers
@@ -83,8 +83,10 @@ def _read_field(name: str, text: str) -> str | None:
 
 def _opening_label(text: str, labels: Sequence[str]) -> str | None:
     """Return the label that a text opens with. "No idea" and "yes or no" open with none."""
-    opening = re.match(r"\W*(\w+)(?:\s*$|\s*\n|\s*[^\w\s/])", text)
-    return whole_word(opening[1], labels) if opening else None
+    label = first_word(text, labels) or ""
+    words = len(re.findall(r"[^\W_]+", label))
+    stands_apart = re.match(rf"(?:[\W_]*+[^\W_]++){{{words}}}(?:\s*$|\s*\n|\s*[^\w\s/])", text)
+    return label if label and stands_apart else None
 
 
 def _read_answer(reply: Mapping[str, Any] | None, labels: Sequence[str]) -> str | None:
@@ -98,10 +100,14 @@ def _token_shares(tokens: Sequence[Any], label: str, labels: Sequence[str]) -> d
 
     def meant_by(token: str) -> str | None:
         start = token.strip(" \n\"'*.").lower()
-        fitting = [name for name in labels if start and name.startswith(start)]
-        return start if start in labels else fitting[0] if len(fitting) == 1 else None
+        fitting = [name for name in labels if start and name.lower().startswith(start)]
+        fitting = [name for name in fitting if name.lower() == start] or fitting
+        return fitting[0] if len(fitting) == 1 else None
 
     shares: dict[str, float] = {}
+    # One token cannot tell apart labels that start with the same word.
+    if len({name.lower().split()[0].rstrip(",") for name in labels}) < len(labels):
+        return shares
     for token, logprob in next((top for one, top in tokens if meant_by(one) == label), {}).items():
         if name := meant_by(token):
             shares[name] = shares.get(name, 0) + math.exp(logprob)

@@ -6,9 +6,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from curation.core.columns import is_in
+from curation.core.columns import is_in, map_distinct
+from curation.core.labels import where_task, with_schemes
+from curation.core.tasks.registry import task_by_key
 from curation.core.tasks.task import Task
-from curation.core.text import SEPARATOR
+from curation.core.text import SEPARATOR, label_key
 from curation.dataset.state import State
 from curation.ranking import text_model
 from curation.ranking.features import Features
@@ -21,17 +23,29 @@ SMALL_SOURCE = 5000
 
 @dataclass(frozen=True)
 class Lenders:
-    """The released items of one task, under their released labels."""
+    """The released items whose task and labels fit one scheme, under their released labels."""
 
     state: State
-    task: Task
+    scheme: str
+    """The borrowers' `scheme_key`."""
+
+    @property
+    def task(self) -> Task:
+        return task_by_key(self.scheme)
 
     @cached_property
     def items(self) -> pd.DataFrame:
         """Return them by position, those with votes or a decision first, and else in hash order."""
-        state = self.state
-        items = state.items.assign(label=state.outcomes["released_label"])
-        items = items[(items["task"] == self.task.name) & items["label"].notna()]
+        state, own = self.state, self.task
+        names = dict(zip(own.scheme.keys, own.scheme.labels, strict=True))
+        label = map_distinct(
+            state.outcomes["released_label"], lambda one: names.get(label_key(one))
+        )
+        fits = where_task(
+            state.items, lambda task: (task.name, task.family) == (own.name, own.family)
+        )
+        items = state.items.assign(label=label)[fits & label.notna()]
+        items = with_schemes(items, dict.fromkeys(state.spans, self.scheme))
         unreviewed = state.outcomes["status"][items.index] == "unreviewed"
         order = np.lexsort(
             (pd.factorize(items["label"], sort=True)[0], hash_ranks(items), unreviewed)

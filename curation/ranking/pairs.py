@@ -5,6 +5,7 @@ import pandas as pd
 
 from curation.core.columns import to_list
 from curation.core.labels import class_indexes, task_of
+from curation.core.schema import TEXT_FIELDS
 from curation.stats.estimate import Floats, Integers
 
 FOLDS = 5
@@ -41,7 +42,7 @@ def make_pairs(items: pd.DataFrame) -> pd.DataFrame:
     -1 where there is no label.
     """
     task, label = task_of(items), class_indexes(items["label"], items)
-    text = items[["question", "utterance", "hypothesis"]].fillna("").reset_index(drop=True)
+    text = items[list(TEXT_FIELDS)].fillna("").reset_index(drop=True)
     if not task.has_options:
         pairs = text[["utterance"]].assign(counterpart=text[task.counterpart])
         return pairs.assign(item=pairs.index, target=label)

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 
 from curation.core.columns import replace_cells, text_series, to_records
 from curation.core.errors import join_names, quoted, require_one_of
-from curation.core.labels import class_indexes, task_of
+from curation.core.labels import class_indexes
 from curation.core.messages import count, notice
 from curation.core.schema import TEXT_COLUMNS
-from curation.core.tasks.registry import TASKS
 from curation.dataset.checks.check import NO_IMPLICATURE, QUESTIONS, WRONG_LABEL
 from curation.dataset.checks.registry import CHECKS, per_item, run_checks
 from curation.dataset.state import State
@@ -74,13 +73,13 @@ class Ranking:
     @cached_property
     def sources(self) -> list[SourceScores]:
         state, answers = self.state, self.answers
-        lenders = {name: Lenders(state, task) for name, task in TASKS.items()}
+        lenders = {key: Lenders(state, key) for key in state.scheme_keys.values()}
         scored = []
         for name, span in state.spans.items():
             if name in self.names:
                 own = answers[answers["item"].between(span.start, span.stop - 1)]
-                own, task = own.assign(row=own["item"] - span.start), task_of(state.items[span])
-                view = SourceView(self.space, state, name, own, lenders[task.name], self.learns)
+                own, key = own.assign(row=own["item"] - span.start), state.scheme_keys[name]
+                view = SourceView(self.space, state, name, own, lenders[key], self.learns)
                 scored.append(SourceScores(view))
         return scored
 
@@ -213,7 +212,7 @@ class Ranking:
                 f"`curate import {name}` brings items to learn from"
                 for name, corpus in CORPORA.items()
                 if corpus.lends_to == source.task.name and name not in self.state.spans
-            ] * source.is_small
+            ] * (source.is_small and not source.task.family)
             remedies.append(f"`curate flag --source {source.name} --model NAME` asks a model")
             notes.append(
                 f"{source.name}: there is nothing to go on for the labels of "

@@ -11,10 +11,10 @@ import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from curation.core.schema import RELEASED, STATUS_MEANINGS, TEXT_FIELDS
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.task import Task
 from curation.core.text import escape_markdown
 from curation.release.changes import KINDS
-from curation.release.layout import LICENSE, data_path, stored_schema
+from curation.release.layout import LICENSE, data_path, stored_schema, task_in
 from curation.release.manifest import Manifest
 from curation.stats.estimate import Estimate
 
@@ -79,7 +79,7 @@ def card_metadata(manifest: Manifest) -> dict[str, Any]:
     }
 
 
-def _relabelled(table: pa.Table) -> list[dict[str, Any]]:
+def _relabelled(table: pa.Table, task: Task) -> list[dict[str, Any]]:
     """Return a few of the items whose label changed, those with the widest margin first."""
     changed = table.filter(pc.not_equal(table["label"], table["original_label"]))
     rows = changed.slice(0, 10_000).to_pylist()
@@ -88,8 +88,8 @@ def _relabelled(table: pa.Table) -> list[dict[str, Any]]:
         {
             "id": row["id"],
             "text": " / ".join(filter(None, (row[name] for name in TEXT_FIELDS[1:]))),
-            "was": TASKS[row["task"]].scheme.labels[row["original_label"]],
-            "now": TASKS[row["task"]].scheme.labels[row["label"]],
+            "was": task.scheme.labels[row["original_label"]],
+            "now": task.scheme.labels[row["label"]],
             "reason": row["reason"],
         }
         for row in rows[:_EXAMPLES]
@@ -99,14 +99,15 @@ def _relabelled(table: pa.Table) -> list[dict[str, Any]]:
 def render_card(manifest: Manifest, tables: Mapping[str, pa.Table]) -> str:
     """Return the text of README.md."""
     sources = manifest["sources"]
+    tasks = {name: task_in(manifest, name) for name in sources}
     with_text = [name for name, source in sources.items() if not source.get("ids_only")]
     statuses = {status for source in sources.values() for status in source["statuses"]}
     body = _TEMPLATES.get_template("card.md.jinja").render(
         manifest,
-        examples=[row for name in with_text for row in _relabelled(tables[name])],
+        examples=[row for name in with_text for row in _relabelled(tables[name], tasks[name])],
         meanings={status: text for status, text in STATUS_MEANINGS.items() if status in statuses},
         released=RELEASED,
-        tasks=TASKS,
+        tasks=tasks,
         kinds=KINDS,
     )
     metadata = yaml.dump(card_metadata(manifest), Dumper=_DUMPER, sort_keys=False)

@@ -8,8 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from curation.core.columns import positions, text_series, to_records
+from curation.core.labels import task_of_item
 from curation.core.schema import TEXT_COLUMNS, TEXT_FIELDS
-from curation.core.tasks.registry import TASKS
 
 COLUMNS = [
     "id", "source", "split", "task", "label", "original_label", "status", "reason", "votes",
@@ -31,8 +31,8 @@ def _text(rows: pd.DataFrame) -> pd.Series:
 def _votes(rows: pd.DataFrame) -> list[str]:
     """Describe each item's votes, as in "1 no, 4 yes"."""
     texts = []
-    for row in to_records(rows[["task", "votes", "vote_shares"]]):
-        shares = zip(TASKS[row["task"]].scheme.labels, row["vote_shares"] or (), strict=False)
+    for row in to_records(rows[["scheme", "votes", "vote_shares"]]):
+        shares = zip(task_of_item(row).scheme.labels, row["vote_shares"] or (), strict=False)
         texts.append(", ".join(f"{round(s * row['votes'])} {label}" for label, s in shares if s))
     return texts
 

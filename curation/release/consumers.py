@@ -8,8 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import yaml
 
-from curation.core.tasks.registry import TASKS
-from curation.release.layout import LICENSE, data_path
+from curation.release.layout import LICENSE, data_path, task_in
 from curation.release.manifest import Manifest
 
 _TERMS = (
@@ -71,8 +70,8 @@ def render_croissant(manifest: Manifest, tables: Mapping[str, pa.Table]) -> byte
     }
     credits = manifest["credits"].values()
     classes = {
-        name: _CLASSES.format(", ".join(TASKS[source["task"]].scheme.labels))
-        for name, source in manifest["sources"].items()
+        name: _CLASSES.format(", ".join(task_in(manifest, name).scheme.labels))
+        for name in manifest["sources"]
     }
     document = {
         "@context": _CONTEXT,
@@ -113,7 +112,7 @@ def render_harness_tasks(manifest: Manifest, tables: Mapping[str, pa.Table]) -> 
     for name, source in manifest["sources"].items():
         if not (splits := list(manifest["configs"].get(name, ()))) or source.get("ids_only"):
             continue
-        task = TASKS[source["task"]]
+        task = task_in(manifest, name)
         # The target is a class index, so no label below the highest one in use can be left out.
         used = task.scheme.labels[: pc.max(tables[name]["label"]).as_py() + 1]
         config = {

@@ -16,9 +16,8 @@ from curation.core.columns import (
     to_arrow,
     to_records,
 )
-from curation.core.labels import class_indexes
+from curation.core.labels import class_indexes, per_task
 from curation.core.schema import RELEASED, TEXT_COLUMNS
-from curation.core.tasks.registry import TASKS
 from curation.core.text import annotator_key
 from curation.dataset.checks.registry import per_item
 from curation.dataset.state import State
@@ -79,7 +78,7 @@ def _with_corrections(state: State) -> pd.DataFrame:
 
 
 def _shares(counts: np.ndarray, widths: np.ndarray) -> pd.Series:
-    """Return each item's share of votes for each label of its task; missing without votes."""
+    """Return each item's share of votes for each label of its scheme; missing without votes."""
     totals = counts.sum(axis=1)
     filled = (np.arange(counts.shape[1]) < widths[:, None]) & (totals > 0)[:, None]
     shares = (counts / np.maximum(totals, 1)[:, None])[filled]
@@ -98,11 +97,7 @@ def release_tables(state: State, names: Pseudonyms, recipe: Recipe) -> dict[str,
     items = _with_corrections(state).assign(
         split=splits.assign(state), meta=META_RULES[recipe.meta_rule](state.items)
     )
-    widths = (
-        items["task"]
-        .map({name: len(task.scheme.labels) for name, task in TASKS.items()})
-        .to_numpy()
-    )
+    widths = per_task(items, lambda task: len(task.scheme.labels))
     rows = pd.concat([items, state.outcomes], axis=1).assign(
         original_label=items["label"],
         votes=state.tally.labels.sum(axis=1),
@@ -115,7 +110,7 @@ def release_tables(state: State, names: Pseudonyms, recipe: Recipe) -> dict[str,
     for source, span in state.spans.items():
         part = rows[span][released[span]]
         label, original = _classes(part, "released_label"), _classes(part, "label")
-        schema = config_schema(recipe, source, items["task"][span.start])
+        schema = config_schema(recipe, source, state.tasks[source])
         tables[source] = to_arrow(part.assign(label=label, original_label=original), schema)
     tables[EXCLUDED] = to_arrow(rows[~released], config_schema(recipe, EXCLUDED))
     tables[JUDGMENTS] = _judgments(state, items, names, recipe)

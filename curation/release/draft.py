@@ -113,9 +113,10 @@ def draft(state: State, recipe: Recipe = CURRENT) -> Draft:
         if len(state.items) > _SIDE_BY_SIDE_ITEMS:
             wait(agreement.values())
         tables = release_tables(state, names, recipe)
-    tasks = state.items["task"]
+    tasks = state.tasks
     sources = {
-        name: figures.count_source(tables, name, span.stop - span.start, tasks[span.start])
+        name: figures.count_source(tables, name, span.stop - span.start, tasks[name].name)
+        | ({"labels": [*tasks[name].scheme.labels]} if tasks[name].scheme.is_own else {})
         | {"agreement": agreement[name].result()}
         for name, span in state.spans.items()
     }

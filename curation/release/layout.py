@@ -8,7 +8,8 @@ from typing import Any
 import pyarrow as pa
 
 from curation.core.errors import CurateError, quoted
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.registry import scheme_key, task_by_key
+from curation.core.tasks.task import Task
 from curation.release.recipe import ITEM_COLUMNS, JUDGMENT_COLUMNS, Recipe, recipe_of
 from curation.workspace import Workspace
 
@@ -27,7 +28,7 @@ def _feature(kind: pa.DataType) -> dict[str, Any]:
     return {"dtype": _DTYPES[kind], "_type": "Value"}
 
 
-def config_schema(recipe: Recipe, config: str, task: str | None = None) -> pa.Schema:
+def config_schema(recipe: Recipe, config: str, task: Task | None = None) -> pa.Schema:
     """Return a config's columns, with the features that `datasets` looks for.
 
     With a task, the labels are class indexes. The features are written here because importing
@@ -39,7 +40,7 @@ def config_schema(recipe: Recipe, config: str, task: str | None = None) -> pa.Sc
         columns = {name: ITEM_COLUMNS[name] for name in recipe.item_columns}
     features = {name: _feature(kind) for name, kind in columns.items()}
     if task:
-        classes = {"names": TASKS[task].scheme.labels, "_type": "ClassLabel"}
+        classes = {"names": task.scheme.labels, "_type": "ClassLabel"}
         columns |= dict.fromkeys(CLASS_COLUMNS, pa.int64())
         features |= dict.fromkeys(CLASS_COLUMNS, classes)
     return pa.schema(columns, {"huggingface": json.dumps({"info": {"features": features}})})
@@ -47,9 +48,23 @@ def config_schema(recipe: Recipe, config: str, task: str | None = None) -> pa.Sc
 
 def stored_schema(manifest: dict[str, Any], config: str) -> pa.Schema:
     """Return the columns that a config has in the release with this manifest."""
-    return config_schema(
-        recipe_of(manifest), config, manifest["sources"].get(config, {}).get("task")
-    )
+    task = task_in(manifest, config) if config in manifest["sources"] else None
+    return config_schema(recipe_of(manifest), config, task)
+
+
+def scheme_keys(manifest: dict[str, Any]) -> dict[str, str]:
+    """Return the task and the labels of each source of a release."""
+    return {
+        name: scheme_key(
+            one["task"], one.get("labels", ()), manifest["credits"][name].get("labels")
+        )
+        for name, one in manifest["sources"].items()
+    }
+
+
+def task_in(manifest: dict[str, Any], source: str) -> Task:
+    """Return the task of a release's source, with its scheme."""
+    return task_by_key(scheme_keys(manifest)[source])
 
 
 def data_path(config: str, split: str) -> str:

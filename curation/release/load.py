@@ -7,7 +7,7 @@ import pandas as pd
 
 from curation.core.columns import to_frame, to_user_frame
 from curation.core.errors import CurateError, require_one_of
-from curation.release.layout import EXCLUDED, JUDGMENTS
+from curation.release.layout import EXCLUDED, JUDGMENTS, task_in
 from curation.release.stored import StoredRelease, Version, find_local, open_local, with_label_names
 from curation.tables import write_table
 from curation.workspace import Workspace, WorkspaceLike, open_workspace
@@ -89,7 +89,7 @@ def load(
     config = source or next(iter(configs))
     table = stored.table(require_one_of("source", config, [*sources, EXCLUDED, JUDGMENTS]))
     if config in sources:
-        table = with_label_names(table, sources[config]["task"])
+        table = with_label_names(table, task_in(stored.manifest, config))
     rows = to_frame(table)
     if split is not None:
         rows = rows[rows["split"] == require_one_of("split", split, configs.get(config, ()))]

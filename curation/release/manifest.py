@@ -19,7 +19,7 @@ from curation.version import __version__
 from curation.workspace.judgments import Judgments
 
 FORMAT = 2
-"""Format 2 adds `recipe`, without which a rebuild would give other rows."""
+"""Format 2 adds `recipe`, and a source's own `labels`."""
 _NAME = re.compile(r"\w[\w.-]*")
 Manifest = dict[str, Any]
 MADE_FROM = ("inputs", "policy", "chosen_with_models", "credits")
@@ -59,6 +59,7 @@ def _credits(state: State, source: str) -> dict[str, Any]:
         "license": license_of(state, source),
         "license_note": (corpus and corpus.license_note) or None,
         **about,
+        **({"labels": notes.labels} if notes and notes.labels else {}),
     }
 
 

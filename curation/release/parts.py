@@ -41,7 +41,9 @@ def part_files(
         counts["imported"] = counts["released"] + counts["excluded"]
         if not counts["imported"]:
             continue
-        about[name] = counts | {"agreement": source["agreement"]}
+        about[name] = counts | {
+            key: source[key] for key in ("labels", "agreement") if key in source
+        }
         if counts["imported"] < source["imported"]:
             about[name]["agreement"] = _agreement(tables, name, source["agreement"]["votes_from"])
         if name in ids_only:

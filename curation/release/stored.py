@@ -18,15 +18,18 @@ import pyarrow.parquet as pq
 from curation.core.columns import list_series, text_series, to_frame, to_records
 from curation.core.errors import CurateError, unknown_name
 from curation.core.files import read_bytes
+from curation.core.labels import with_schemes
 from curation.core.schema import TEXT_COLUMNS
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.task import Task
 from curation.release.layout import (
     CLASS_COLUMNS,
     EXCLUDED,
     MANIFEST,
     data_path,
     releases,
+    scheme_keys,
     stored_schema,
+    task_in,
 )
 from curation.release.manifest import Manifest, parse_manifest
 from curation.workspace import Workspace
@@ -75,10 +78,10 @@ class StoredRelease:
         return item_frame({name: self.table(name, columns) for name in configs}, self.manifest)
 
 
-def with_label_names(table: pa.Table, task: str) -> pa.Table:
+def with_label_names(table: pa.Table, task: Task) -> pa.Table:
     """Replace a source's class indexes with the labels that they stand for."""
     for name in set(CLASS_COLUMNS) & set(table.column_names):
-        names = pc.take(pa.array(TASKS[task].scheme.labels), table[name])
+        names = pc.take(pa.array(task.scheme.labels), table[name])
         table = table.set_column(table.column_names.index(name), name, names)
     return table.replace_schema_metadata()
 
@@ -86,10 +89,13 @@ def with_label_names(table: pa.Table, task: str) -> pa.Table:
 def item_frame(
     tables: dict[str, pa.Table], manifest: Manifest, columns: list[str] | None = None
 ) -> pd.DataFrame:
-    """Join the tables of the sources and of `excluded`, and add a column `released`."""
-    parts = [with_label_names(tables[name], s["task"]) for name, s in manifest["sources"].items()]
+    """Join the tables of the sources and of `excluded`, and add `released` and `scheme`."""
+    parts = [
+        with_label_names(tables[name], task_in(manifest, name)) for name in manifest["sources"]
+    ]
     table = pa.concat_tables([*parts, tables[EXCLUDED].replace_schema_metadata()])
     frame = to_frame(table.select(columns or table.column_names))
+    frame = with_schemes(frame, scheme_keys(manifest))
     return frame.assign(released=np.arange(len(frame)) < sum(map(len, parts)))
 
 

@@ -15,13 +15,21 @@ from curation.core.errors import CurateError
 from curation.core.files import checksum, is_data
 from curation.core.messages import notice, step
 from curation.core.schema import RELEASED
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.task import Task
 from curation.dataset.state import State
 from curation.release.card import card_metadata
 from curation.release.contents import Pseudonyms
 from curation.release.draft import draft
 from curation.release.figures import count_source
-from curation.release.layout import CARD, EXCLUDED, JUDGMENTS, MANIFEST, data_path, stored_schema
+from curation.release.layout import (
+    CARD,
+    EXCLUDED,
+    JUDGMENTS,
+    MANIFEST,
+    data_path,
+    stored_schema,
+    task_in,
+)
 from curation.release.manifest import Manifest
 from curation.release.recipe import recipe_of, require_rebuildable
 from curation.release.stored import StoredRelease, Version, open_local
@@ -100,7 +108,7 @@ def _file_faults(stored: StoredRelease) -> Iterator[str]:
 def _content_faults(stored: StoredRelease) -> Iterator[str]:
     manifest, tables = stored.manifest, {}
     for config in (*manifest["sources"], EXCLUDED, JUDGMENTS):
-        task = manifest["sources"].get(config, {}).get("task")
+        task = task_in(manifest, config) if config in manifest["sources"] else None
         schema = stored_schema(manifest, config)
         columns = [name for name in schema.names if name in _COLUMNS]
         tables[config] = schema.empty_table().select(columns)
@@ -127,13 +135,13 @@ def _content_faults(stored: StoredRelease) -> Iterator[str]:
     yield from _card_faults(stored.read(CARD).decode(), manifest)
 
 
-def _row_faults(rows: pa.Table, split: str, expected: int, task: str | None) -> Iterator[str]:
+def _row_faults(rows: pa.Table, split: str, expected: int, task: Task | None) -> Iterator[str]:
     if len(rows) != expected:
         yield f"has {len(rows):,} rows, and the manifest says {expected:,}"
     if rows["split"].unique().to_pylist() != [split]:
         yield "has rows of another split"
     labels = set(rows["label"].unique().to_pylist())
-    if task and not labels <= set(range(len(TASKS[task].scheme.labels))):
+    if task and not labels <= set(range(len(task.scheme.labels))):
         yield "has a label that is missing or out of range"
     statuses = rows["status"].unique().to_pylist() if "status" in rows.column_names else ()
     if any((status in RELEASED) != bool(task) for status in statuses):
@@ -182,7 +190,7 @@ def _recorded_state(space: Workspace, manifest: Manifest) -> State:
             "makes different lines."
         )
     notes = {
-        name: {key.name: about[key.name] for key in fields(SourceNotes)}
+        name: {key.name: about[key.name] for key in fields(SourceNotes) if key.name in about}
         for name, about in manifest["credits"].items()
     }
     policy = manifest["policy"]

@@ -1,27 +1,48 @@
 """`curate add items`: bring a user's own table into a workspace."""
 
-import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 from curation.core import limits
-from curation.core.columns import has_float_suffix, is_in, text_series
+from curation.core.columns import is_in, text_series
 from curation.core.errors import CurateError, quoted, require_one_of
-from curation.core.files import read_bytes
+from curation.core.labels import read_split
 from curation.core.messages import count, notice
+from curation.core.schema import SPLITS
 from curation.core.tasks.registry import TASKS
+from curation.core.tasks.scheme import check_labels
 from curation.sources import store
 from curation.sources.corpora.registry import CORPORA
-from curation.sources.corpus import RawFile
-from curation.sources.user_tables import ReadOptions, UserTable, combine
+from curation.sources.corpus_votes import ANY_EXPORT
+from curation.sources.incoming import incoming
+from curation.sources.new_tables import (
+    choose_scheme,
+    describe_table,
+    point_out_columns,
+    read_new_table,
+    require_same_order,
+    sort_columns,
+    with_own_ids,
+)
+from curation.sources.read_options import ReadOptions, index_file
+from curation.sources.table_versions import (
+    place,
+    require_free_ids,
+    stored_tables,
+)
+from curation.sources.user_tables import (
+    UserTable,
+    combine,
+    join_rows,
+    joined_votes,
+    require_one_task,
+)
 from curation.tables import TableSource
-from curation.tables.headers import describe_columns
-from curation.tables.read import stored_name
-from curation.tables.structured import from_frame
+from curation.tables.headers import Columns, listed
 from curation.workspace import Workspace, WorkspaceLike, open_workspace
 from curation.workspace.journal import transaction
 
@@ -41,7 +62,8 @@ class AddedItems:
         added: How many rows were new.
         removed: How many earlier rows changed or went.
         changed: Whether anything was stored.
-        read_as: How the table was read, as a sentence.
+        read_as: How each table was read, as a sentence.
+        votes: How many votes came with the source's tables.
     """
 
     source: str
@@ -51,6 +73,7 @@ class AddedItems:
     removed: int
     changed: bool
     read_as: str
+    votes: int = 0
 
 
 def add_items(
@@ -58,26 +81,45 @@ def add_items(
     source: str,
     *,
     task: str | None = None,
-    columns: Mapping[str, str] | None = None,
+    scheme: Sequence[str] | None = None,
+    split: str | None = None,
+    columns: Columns | None = None,
+    ignore: Sequence[str] | None = None,
     labels: Mapping[str, str] | None = None,
+    constant_label: str | None = None,
+    free_text: bool = False,
+    id_prefix: str | None = None,
+    annotators: Sequence[str] | None = None,
+    layout: str | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     replace: bool = False,
     workspace: WorkspaceLike = ".",
 ) -> AddedItems:
-    """Add a table of items to a source of your own.
+    """Add tables of items to a source of your own, with any votes that came with them.
 
     A table with the name of an earlier one, and some of its items, is a new version of it.
 
     Args:
-        file: A file, or a pandas table.
+        file: A file, another tool's export, `hf://datasets/ORG/NAME`, a table in memory, or a list
+            of those.
         source: Your name for these items.
-        task: `polar`, `nli` or `choice`. By default, the columns decide.
+        task: `polar`, `nli`, `choice` or `utterance`. By default, the columns decide.
+        scheme: The source's own labels, in class order. By default, its task's.
+        split: The split of these items. By default, the one that a sheet or a file is named
+            after, or else `test`.
         columns: The header of each field's column, where it is not recognised. `""` means none.
+            `id`, `options` and `votes` take a list of headers too.
+        ignore: Columns to leave out.
         labels: What your own spellings of labels mean, as in `{"1": "yes"}`.
+        constant_label: The label of every item, or the column of every item's right option.
+        free_text: Whether to read the label that a text starts with, as in "Yes. It sells fast."
+        id_prefix: Text to put before each id, where tables number their items alike.
+        annotators: The columns that each hold one person's votes.
+        layout: `long`, `wide`, `joined` or `counts`, for the votes, where two would fit.
         sheet: The sheet of a workbook.
         encoding: The file's encoding, where the guess is wrong.
-        replace: Whether the table takes the place of all the source's tables.
+        replace: Whether these tables take the place of all the source's tables.
         workspace: The workspace's folder.
 
     Returns:
@@ -87,116 +129,96 @@ def add_items(
         CurateError: If the name is taken, or any row is at fault. Nothing is stored then.
 
     Example:
-        >>> import pandas as pd
-        >>> rows = pd.DataFrame([{"question": "Cold?", "answer": "I am blue.", "label": "yes"}])
-        >>> added = curation.add_items(rows, "mine")
+        >>> rows = [{"question": "Cold?", "answer": "I am blue.", "label": "very"}]
+        >>> added = curation.add_items(rows, "mine", scheme=["no", "a bit", "very"])
         >>> added.task, added.items
         ('polar', 1)
     """
     space = open_workspace(workspace)
     _require_source_name(source)
-    raw = _raw_file(file)
-    reading = ReadOptions(
-        file=raw.name,
+    given = ReadOptions(
+        file="",
         task=task and require_one_of("task", task, TASKS),
-        columns=dict(columns or {}),
-        labels=dict(labels or {}),
+        labels={str(name): str(meaning) for name, meaning in (labels or {}).items()},
         sheet=sheet,
         encoding=encoding,
+        scheme=()
+        if scheme is None
+        else check_labels(scheme.split(",") if isinstance(scheme, str) else scheme),
+        id_prefix=id_prefix or "",
+        constant_label=None if constant_label is None else str(constant_label),
+        free_text=free_text,
+        ignore=listed(ignore),
+        fill_merged=True,
+        export=ANY_EXPORT,
+        **sort_columns(columns or {}, annotators, layout),
     )
+    split = split and require_one_of("split", read_split(split) or split, SPLITS)
+    files = incoming(file)
     with space.writing():
-        earlier = _stored_tables(space, source, raw.name)
-        # The same bytes keep their stored encoding, since another guess would change their text.
-        known = next((table.reading.encoding for table, stored in earlier if stored == raw), None)
-        reading = dataclasses.replace(reading, encoding=encoding or known)
-        new = UserTable(source, raw, reading)
-        if _has_whole_ids(new, [table for table, _ in earlier]):
-            new.reading = reading = dataclasses.replace(reading, whole_ids=True)
-        rows = new.rows
-        kept = [] if replace else [*earlier]
-        for table, stored in earlier:
-            if stored.name == raw.name and not replace:
-                if stored == raw or _overlap(rows, table.rows):
-                    kept.remove((table, stored))
-                else:
-                    raw = RawFile(f"{raw.sha256[:8]}-{raw.name}", raw.data)
-                    new = UserTable(source, raw, dataclasses.replace(reading, file=raw.name))
-        before, after = _identities(earlier), _identities([*kept, (new, raw)])
-        added, gone = int((~is_in(after, before)).sum()), int((~is_in(before, after)).sum())
-        if added or gone:
-            _require_free_ids(new, [table for table, _ in kept])
-            _store(space, source, [*kept, (new, raw)])
+        earlier = stored_tables(space, source, [one.file.name for one in files])
+        new = [read_new_table(source, one, given, split, earlier) for one in files]
+        require_one_task(source, new if replace else [*earlier, *new])
+        own = choose_scheme(given, new[0], files[0], earlier, replace)
+        require_same_order(space, source, earlier, own, new[0])
+        new = with_own_ids([table.with_options(scheme=own) for table in new], id_prefix)
+        kept, batch = [] if replace else [*earlier], list[UserTable]()
+        for table in new:
+            tables = place(table, kept, batch)
+            kept, batch = (
+                [one for one in tables if one in kept],
+                batch + [one for one in tables if one not in kept],
+            )
+        if is_new_scheme := bool(earlier) and tuple(earlier[0].reading.scheme) != own:
+            kept = [table.with_options(scheme=own) for table in kept]
+        before, after = _contents(earlier), _contents([*kept, *batch])
+        added, gone = (
+            int((~is_in(a.items, b.items)).sum()) for a, b in ((after, before), (before, after))
+        )
+        if changed := bool(added or gone or is_new_scheme or before.rest != after.rest):
+            for at, table in enumerate(batch):
+                require_free_ids(table, [*kept, *batch[:at]])
+            _store(space, source, [*kept, *batch])
     if gone:
         notice(
             f"{count(gone, 'earlier row')} of {source} changed or went. The replaced table is "
             "kept in data/raw/. Votes on a changed item are kept, but no longer count; "
             "`curate decide` can correct an item's text without that."
         )
-    if "label" not in new.found:
-        notice(f"{raw.name} has no label column. If one is the label, give --column label=HEADER.")
-    if "id" not in new.found and new.table.other_columns(new.used):
-        notice(
-            f"{raw.name} has no id column, so ids are made from the text. If one is the id, "
-            "give --column id=HEADER."
-        )
-    rest = "kept in meta, and released unless they look like names or notes"
-    read_as = describe_columns(new.table, new.found, new.used, rest)
-    return AddedItems(source, new.task.name, len(after), added, gone, bool(added or gone), read_as)
-
-
-def _has_whole_ids(new: UserTable, earlier: Sequence[UserTable]) -> bool:
-    """Decide whether to read `12.0` as `12`. A source never changes, as votes name its ids."""
-    if any(table.reading.whole_ids for table in earlier):
-        return True
-    kept_point = any(has_float_suffix(table.rows["key"]).any() for table in earlier)
-    return new.has_float_ids and not kept_point
-
-
-def _stored_tables(space: Workspace, source: str, coming: str) -> list[tuple[UserTable, RawFile]]:
-    """Read the source's tables. The one that is `coming` in may be missing."""
-    with limits.lifted():
-        return [
-            (UserTable(source, stored, how), stored)
-            for how in store.load_read_options(space, source)
-            if (path := space.raw / source / how.file).exists() or how.file != coming
-            for stored in store.raw_files([path])
-        ]
-
-
-def _identities(tables: Sequence[tuple[UserTable, RawFile]]) -> pd.Series:
-    every: pd.Series = pd.concat(
-        [text_series([]), *(table.rows["identity"] for table, _ in tables)]
+    for table in new:
+        point_out_columns(table)
+    read_as = ". ".join(f"{one.table.name}: " * (len(new) > 1) + describe_table(one) for one in new)
+    return AddedItems(
+        source, new[0].task.name, len(after.items), added, gone, changed, read_as, after.votes
     )
-    return every.drop_duplicates() if tables[1:] else every
 
 
-def _overlap(one: pd.DataFrame, other: pd.DataFrame) -> bool:
-    """Return whether two tables share an item: by id if both have ids, and else by text."""
-    name = "key" if one["key"].iloc[0] and other["key"].iloc[0] else "text_hash"
-    return bool(is_in(one[name], other[name]).any())
+class _Contents(NamedTuple):
+    items: pd.Series
+    """The identity of each."""
+    votes: int = 0
+    rest: object = None
+    """Whatever else a new reading of the same items can change."""
 
 
-def _require_free_ids(new: UserTable, others: Sequence[UserTable]) -> None:
-    """Refuse an id that has other content in another table: a correction, or a clash."""
-    rows = new.rows[new.rows["key"] != ""]
-    for other in others:
-        content = (side["identity"].str[:16] for side in (rows, other.rows))
-        clash = is_in(rows["key"], other.rows["key"]) & ~is_in(*content)
-        for row, key in rows["key"][clash].head(1).items():
-            raise CurateError(
-                f"{new.table.name}, row {row}: the id {quoted(key)} has other content in "
-                f"{other.table.name}, row {(other.rows['key'] == key).idxmax()}. Nothing was "
-                "changed. Give it another id, or add --replace if this table is all of "
-                f"{new.source}."
-            )
+def _contents(tables: Sequence[UserTable]) -> _Contents:
+    if not tables:
+        return _Contents(text_series([]))
+    rows, _ = join_rows(tables)
+    votes = joined_votes(tables).to_pandas()
+    votes["item"] = rows["identity"].array.take(votes["item"].to_numpy())
+    total = int(
+        pd.util.hash_pandas_object(votes[["item", "annotator", "label"]], index=False).sum()
+    )
+    ignored = {name for table in tables for name in table.reading.ignore}
+    return _Contents(rows["identity"], len(votes), (total, ignored))
 
 
-def _store(space: Workspace, name: str, tables: Sequence[tuple[UserTable, RawFile]]) -> None:
+def _store(space: Workspace, name: str, tables: Sequence[UserTable]) -> None:
     # What was guessed is stored, so that the tables read the same under any later version.
-    index = store.index_file([table.settled_options() for table, _ in tables])
-    files = [*(file for _, file in tables), index]
+    files = [*(table.file for table in tables), index_file([t.settled_options() for t in tables])]
     with limits.lifted():  # The new table was checked as it was read.
-        imported = combine(name, [table for table, _ in tables])
+        imported = combine(name, tables)
     sums = {file.name: file.sha256 for file in files}
     with transaction(space.data) as changes:
         store.store_source(space, changes, store.Source(name, sums, imported), files)
@@ -210,14 +232,3 @@ def _require_source_name(name: str) -> None:
             f"{quoted(name)} cannot name a source. Use up to 64 lower-case letters, digits, "
             "hyphens and underscores, starting with a letter or a digit."
         )
-
-
-def _raw_file(file: TableSource) -> RawFile:
-    if isinstance(file, pd.DataFrame):
-        table = from_frame(file)
-        data = table.cells.set_axis(table.header, axis="columns").to_csv(index=False)
-        raw = RawFile("", data.encode())
-        return RawFile(f"table-{raw.sha256[:8]}.csv", raw.data)
-    path = Path(file).expanduser()
-    name = stored_name(path)
-    return RawFile(f"items-{name}" if name.lower() == store.INDEX else name, read_bytes(path))

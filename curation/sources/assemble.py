@@ -42,6 +42,14 @@ class Imported(NamedTuple):
     items: pa.Table
     votes: pa.Table
     """Upstream's own, with `item` as a row number of `items`."""
+    labels: tuple[str, ...] = ()
+    """The source's own scheme, if it has one."""
+    free_text: bool = False
+    """Whether its labels were read from the opening of free text."""
+
+    @property
+    def task(self) -> str:
+        return str(self.items["task"][0].as_py())
 
 
 def clean_cells(cells: pd.Series, how: Callable[[str], str] = clean) -> pd.Series:

@@ -112,7 +112,6 @@ class Corpus:
     scale: Mapping[str, str] = field(default_factory=dict)
     """Upstream's finer scale of votes, each with its label."""
     scale_is_ordered: bool = False
-    labels_are_free_text: bool = False
     lends_to: str | None = None
     """The task for whose small sources `flag` suggests importing it."""
 

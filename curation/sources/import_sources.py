@@ -73,7 +73,7 @@ def import_sources(
         rows = []
         for (source, given), changed in zip(ready, stored, strict=True):
             _notice_differences(CORPORA[source.name], source.checksums)
-            rows.append((source.name, *map(len, source.imported), len(given), changed))
+            rows.append((source.name, *map(len, source.imported[:2]), len(given), changed))
     return pd.DataFrame(rows, columns=["source", "items", "votes", "files", "changed"])
 
 

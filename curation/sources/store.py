@@ -3,26 +3,24 @@
 import gc
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
-import orjson
+import pyarrow as pa
 
 from curation.core import limits
-from curation.core.errors import CurateError, require_format
+from curation.core.errors import CurateError
 from curation.core.files import checksum, is_data, read_bytes
 from curation.core.messages import step
-from curation.core.tasks.registry import TASKS
 from curation.sources.assemble import Imported
 from curation.sources.corpora.registry import CORPORA
 from curation.sources.corpus import RawFile
-from curation.sources.user_tables import ReadOptions, UserTable, combine
-from curation.tables.structured import json_document
+from curation.sources.read_options import INDEX, ReadOptions, parse_index
+from curation.sources.user_tables import UserTable, combine
 from curation.workspace import Workspace, cache
 from curation.workspace.journal import Transaction
 
-INDEX = "source.json"
-INDEX_FORMAT = 2
+_PARTS = ("items", "votes", "about")
 
 
 @dataclass(frozen=True)
@@ -57,35 +55,7 @@ def raw_files(paths: Sequence[Path]) -> list[RawFile]:
 def load_read_options(workspace: Workspace, name: str) -> list[ReadOptions]:
     """Return how each table of a user's source is read, oldest first."""
     path = workspace.raw / name / INDEX
-    return _parse_index(read_bytes(path), str(path)) if path.exists() else []
-
-
-def _parse_index(data: bytes, where: str) -> list[ReadOptions]:
-    index = json_document(data, where)
-    try:
-        require_format(index, INDEX_FORMAT, where)
-        if (tables := [ReadOptions(**table) for table in index["tables"]]) and all(
-            map(_is_valid, tables)
-        ):
-            return tables
-    except (KeyError, TypeError, AttributeError):
-        pass
-    raise CurateError(f"{where} is damaged. Delete it and add the tables again.")
-
-
-def _is_valid(how: ReadOptions) -> bool:
-    texts = [how.sheet or "", how.encoding or "", *how.columns.values(), *how.labels.values()]
-    inside = Path(how.file).name == how.file
-    return inside and how.task in (None, *TASKS) and all(isinstance(text, str) for text in texts)
-
-
-def index_file(tables: Sequence[ReadOptions]) -> RawFile:
-    """Make source.json. Format 2 adds `whole_ids`, and is written only where that is set."""
-    rows, newer = [asdict(table) for table in tables], any(table.whole_ids for table in tables)
-    for row in () if newer else rows:
-        del row["whole_ids"]
-    index = {"format": 2 if newer else 1, "tables": rows}
-    return RawFile(INDEX, orjson.dumps(index, option=orjson.OPT_INDENT_2) + b"\n")
+    return parse_index(read_bytes(path), str(path)) if path.exists() else []
 
 
 @contextmanager
@@ -108,7 +78,7 @@ def read_source(name: str, files: Sequence[RawFile]) -> Source:
         if name in CORPORA:
             imported = CORPORA[name].read(list(by_name.values()))
         else:
-            tables = _parse_index(by_name[INDEX].data, f"{name}/{INDEX}")
+            tables = parse_index(by_name[INDEX].data, f"{name}/{INDEX}")
             imported = combine(name, [UserTable(name, by_name[how.file], how) for how in tables])
     return Source(name, {title: file.sha256 for title, file in by_name.items()}, imported)
 
@@ -122,12 +92,17 @@ def checksums(workspace: Workspace, name: str) -> dict[str, str]:
 
 def get_source(workspace: Workspace, name: str, sums: dict[str, str]) -> Source | None:
     """Return a source from the cache, if it was read from files with these checksums."""
-    tables = [cache.get(workspace, f"{name}.{part}", sums) for part in Imported._fields]
-    return None if any(one is None for one in tables) else Source(name, sums, Imported(*tables))
+    items, votes, about = (cache.get(workspace, f"{name}.{part}", sums) for part in _PARTS)
+    if items is None or votes is None or about is None:
+        return None
+    labels, free_text = about.to_pylist()[0].values()
+    return Source(name, sums, Imported(items, votes, tuple(labels), free_text))
 
 
 def _put_source(workspace: Workspace, source: Source) -> None:
-    for part, table in source.imported._asdict().items():
+    items, votes, labels, free_text = source.imported
+    about = pa.table({"labels": [list(labels)], "free_text": [free_text]})
+    for part, table in zip(_PARTS, (items, votes, about), strict=True):
         cache.put(workspace, f"{source.name}.{part}", source.checksums, table)
 
 
@@ -146,7 +121,7 @@ def store_source(
     """Make `files` the source's raw files, keeping any that they replace. True if any changed."""
     folder = workspace.raw / source.name
     before = {path.name: checksum(path) for path in filter(is_data, folder.glob("*"))}
-    changed = [file for file in files if before.get(file.name) != file.sha256]
+    changed = [file for file in dict.fromkeys(files) if before.get(file.name) != file.sha256]
     for file in changed:
         if (old := before.get(file.name)) and workspace.replaced / old not in changes.partials:
             changes.write(workspace.replaced / old, (folder / file.name).read_bytes())

@@ -1,152 +1,193 @@
 """Users' own tables of items."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from curation.core.columns import (
     has_float_suffix,
+    join_columns,
     list_series,
     map_distinct,
+    positions,
     strip_float_suffixes,
     text_series,
 )
-from curation.core.digests import digest_rows, number_repeats
-from curation.core.errors import CurateError, RowErrors, quoted
-from curation.core.labels import (
-    SAY_WHAT,
-    is_missing,
-    not_a_label,
-    read_split,
-    translate,
+from curation.core.digests import digest_rows, number_repeats, strip_repeat_numbers
+from curation.core.errors import CurateError, RowErrors, join_names, quoted
+from curation.core.labels import SAY_WHAT, is_missing, not_a_label, read_split, translate
+from curation.core.schema import SPLITS, TEXT_FIELDS
+from curation.core.tasks.choice import LETTERS
+from curation.core.tasks.registry import scheme_key, task_by_key
+from curation.core.tasks.scheme import Scheme
+from curation.core.text import clean
+from curation.sources.assemble import (
+    UPSTREAM_VOTES,
+    Imported,
+    assemble,
+    clean_cells,
+    meta_column,
+    text_columns,
 )
-from curation.core.schema import SPLITS, TEXT_COLUMNS, TEXT_FIELDS
-from curation.core.tasks.registry import DEFAULT_TASK, TASKS
-from curation.core.text import clean, fold
-from curation.sources.assemble import Imported, assemble, clean_cells, meta_column, text_columns
 from curation.sources.corpus import RawFile
-from curation.tables import Table, find_columns, known_names, parse_table, split_list
-from curation.tables.headers import ITEM_NAMES, TEXT_NAMES, Fields, require_columns
-
-FIELDS: Fields = {
-    "id": ("item_id", "key", *ITEM_NAMES),
-    **TEXT_NAMES,
-    "label": ("gold", "gold_label", "implicature", "ground_truth", "correct_answer"),
-    "subset": (),
-    "split": (),
-    "group": ("group_id", "dialogue_id", "dialog_id"),
-}
-_OPTION_COLUMN = re.compile(r"(?:option|choice)_?([a-z]|\d+)")
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReadOptions:
-    """How one table is read. It is stored beside the table."""
-
-    file: str
-    task: str | None = None
-    columns: Mapping[str, str] = field(default_factory=dict)
-    labels: Mapping[str, str] = field(default_factory=dict)
-    sheet: str | None = None
-    encoding: str | None = None
-    whole_ids: bool = False
-    """Whether the id `12.0` is `12`."""
+from curation.sources.corpus_votes import CorpusTable, gather_votes, read_labelled_votes
+from curation.sources.item_columns import FIELDS, ItemColumns, find_item_columns
+from curation.sources.read_options import ReadOptions
+from curation.tables import Table, split_list
+from curation.tables.votes.read import ID_JOINER
 
 
 class UserTable:
-    """A table of items, with its columns found."""
+    """A table of items, read as its options say. Nothing is worked out before it is used."""
 
-    def __init__(self, source: str, file: RawFile, reading: ReadOptions) -> None:
-        self.source, self.reading = source, reading
-        known = known_names(FIELDS, reading.columns)
-        self.table: Table = parse_table(
-            file.data, file.name, known, sheet=reading.sheet, encoding=reading.encoding
-        )
-        self.found = find_columns(self.table, FIELDS, reading.columns)
-        lettered = {
-            match[1]: at
-            for at, name in enumerate(self.table.header)
-            if (match := _OPTION_COLUMN.fullmatch(fold(name))) and "options" not in self.found
-        }
-        self._option_columns = [at for _, at in sorted(lettered.items())]
-        # An export of one task has the other tasks' columns too, with nothing in them.
-        given = {name for name, at in self.found.items() if (self.table.column(at) != "").any()}
-        given |= {"options"} if lettered else set()
-        telling = given & {*TEXT_COLUMNS} - DEFAULT_TASK.fields.keys()
-        fitting = (task for task in TASKS.values() if task.counterpart in telling)
-        self.task = TASKS[reading.task] if reading.task else next(fitting, DEFAULT_TASK)
-        for name in telling - self.task.fields.keys():
-            self.found.pop(name, None)
-        if not self.task.has_options:
-            self._option_columns = []
-        require_columns(self.table, {*self.found, *given}, self.task.required_fields)
+    def __init__(
+        self, source: str, file: RawFile, reading: ReadOptions, parsed: CorpusTable | None = None
+    ) -> None:
+        self.source, self.file, self.reading = source, file, reading
+        self.parsed = parsed or CorpusTable.parse(file, reading)
+        self.table: Table = self.parsed.items
+        self.columns: ItemColumns = find_item_columns(self.table, reading)
+        self.task = self.columns.task
 
-    @property
-    def used(self) -> list[int]:
-        return [*self.found.values(), *self._option_columns]
+    def with_options(self, **changes: Any) -> "UserTable":
+        """Return the table under other options, of those that do not change how it is parsed."""
+        return UserTable(self.source, self.file, replace(self.reading, **changes), self.parsed)
 
     def settled_options(self) -> ReadOptions:
         """Return the options with every guess filled in."""
-        header = self.table.header
-        named = {name: header[self.found[name]] if name in self.found else "" for name in FIELDS}
+        header, found = self.table.header, self.columns.found
+        named = {name: header[found[name]] if name in found else "" for name in FIELDS}
+        several = {name: [header[at] for at in own] for name, own in self.columns.lists.items()}
         return replace(
-            self.reading,
+            self.parsed.settle(self.reading),
             task=self.task.name,
             columns={
                 name: title for name, title in named.items() if header.count(title) < 2 or not title
             },
-            sheet=self.table.sheet,
-            encoding=self.table.encoding,
+            lists={name: titles for name, titles in several.items() if titles},
         )
 
-    def _cells(self, name: str) -> pd.Series:
-        return self.table.column(self.found.get(name))
+    def cells(self, name: str) -> pd.Series:
+        if name == "id" and (several := self.columns.lists["id"]):
+            return join_columns(
+                map(strip_float_suffixes, map(self.table.column, several)), ID_JOINER
+            )
+        return self.table.column(self.columns.found.get(name))
 
     @property
     def has_float_ids(self) -> bool:
         """Whether every id is a whole number with `.0` after it."""
-        return bool(has_float_suffix(self._cells("id")).all())
+        return bool(has_float_suffix(self.cells("id")).all())
 
+    @cached_property
     def _options(self) -> list[list[str]]:
-        if not self._option_columns:
-            return [split_list(cell, "|\n;") for cell in self._cells("options").tolist()]
-        columns = [self.table.column(at).tolist() for at in self._option_columns]
-        rows = [list(cells) for cells in zip(*columns, strict=True)]
-        for cells in rows:
-            while cells and not cells[-1]:
-                cells.pop()
-        return rows
+        if not (several := self.columns.lists["options"]):
+            rows = [split_list(cell, "|\n;") for cell in self.cells("options").tolist()]
+        else:
+            columns = [self.table.column(at).tolist() for at in several]
+            rows = [list(cells) for cells in zip(*columns, strict=True)]
+            for cells in rows:
+                while cells and not cells[-1]:
+                    cells.pop()
+        return [[*map(clean, row)] for row in rows]
 
-    def _label(self, cell: str, options: Sequence[str] = ()) -> tuple[str | None, str | None]:
+    @cached_property
+    def _scheme(self) -> Scheme:
+        if self.task.has_options:
+            return LETTERS
+        return task_by_key(scheme_key(self.task.name, self.reading.scheme)).scheme
+
+    def read_label(self, cell: str, options: Sequence[str] = ()) -> tuple[str | None, str | None]:
         """Read a label cell, and return the label and any fault."""
-        meant = translate(cell, self.reading.labels)
-        if (label := self.task.scheme.read(meant, options)) or is_missing(meant):
+        meant, scheme = translate(cell, self.reading.labels), self._scheme
+        if (label := scheme.read(meant, options)) or is_missing(meant):
             return label, None
-        return None, not_a_label(cell, self.task.scheme.labels_for(options)) + SAY_WHAT
+        opening = None if options else scheme.read_opening(meant)
+        if self.reading.free_text:
+            return opening, None
+        fault = not_a_label(cell, scheme.labels_for(options)) + SAY_WHAT
+        if opening:
+            fault += " --free-text reads the label that a text starts with."
+        return None, fault + " --scheme A,B,C gives a source labels of its own." * (not options)
+
+    def _label_cells(self) -> pd.Series:
+        cells, constant = self.cells("label"), self.reading.constant_label
+        if constant is None:
+            return cells
+        if (cells != "").any():
+            raise CurateError(
+                f"{self.table.name} has a column of labels. Leave --constant-label out, or give "
+                "--column label= to pass the column over."
+            )
+        headers = [self.table.header[at] for at in self.columns.lists["options"]]
+        return cells + (
+            LETTERS.labels[headers.index(constant)] if constant in headers[:26] else constant
+        )
 
     def _labelled_texts(self, errors: RowErrors) -> pd.DataFrame:
-        parts, cells = {name: self._cells(name) for name in TEXT_FIELDS}, self._cells("label")
+        parts, cells = {name: self.cells(name) for name in TEXT_FIELDS}, self._label_cells()
         if not self.task.has_options:
-            errors.add_each(map_distinct(cells, lambda cell: self._label(cell)[1]))
-            label = map_distinct(cells, lambda cell: self._label(cell)[0])
+            errors.add_each(map_distinct(cells, lambda cell: self.read_label(cell)[1]))
+            label = map_distinct(cells, lambda cell: self.read_label(cell)[0])
             return text_columns(parts).assign(label=label, raw_label=cells)
-        options, labels = [[*map(clean, row)] for row in self._options()], []
-        for row, cell, given in zip(self.table.rows, cells.tolist(), options, strict=True):
+        labels = []
+        for row, cell, given in zip(self.table.rows, cells.tolist(), self._options, strict=True):
             if not given:
                 errors.add(row, "the options are empty.")
-            elif not (2 <= len(given) <= 4 and all(given)):
-                errors.add(
-                    row, "give two to four options, none empty, as a JSON list or joined by |."
-                )
-            found, fault = self._label(cell, given)
+            elif not (2 <= len(given) <= len(LETTERS.labels) and all(given)):
+                errors.add(row, "give 2 to 26 options, none empty, as a JSON list or joined by |.")
+            found, fault = self.read_label(cell, given)
             labels.append(found)
             if fault:
                 errors.add(row, fault)
-        texts = text_columns(parts, list_series(options, cells.index))
+        texts = text_columns(parts, list_series(self._options, cells.index))
         return texts.assign(label=text_series(labels, cells.index), raw_label=cells)
+
+    @cached_property
+    def _all_rows(self) -> pd.DataFrame:
+        errors, reading = RowErrors(self.table.name), self.reading
+        rows = self._labelled_texts(errors)
+        for name in set(self.task.required_fields) - {"options"}:
+            errors.add_all(rows.index[rows[name] == ""], f"the {name} is empty.")
+        if not (unnamed := self.cells("id") == "").all():
+            errors.add_all(rows.index[unnamed], "the id is empty. Give every row an id, or none.")
+        splits = self.cells("split")
+        split = map_distinct(
+            splits, lambda one: reading.split if is_missing(one) else read_split(one)
+        )
+        fault = f"is not a split. Use one of: {', '.join(SPLITS)}; or give --column split="
+        errors.add_each(map_distinct(splits[split.isna()], lambda cell: f"{quoted(cell)} {fault}"))
+        errors.check()
+        key, group = (
+            clean_cells(self.cells(name)).str.removeprefix(f"{self.source}:")
+            for name in ("id", "group")
+        )
+        key = strip_float_suffixes(key) if reading.whole_ids else key
+        key = (reading.id_prefix + key).mask(key == "", "") if reading.id_prefix else key
+        subset = clean_cells(self.cells("subset")).replace("", reading.subset)
+        same = digest_rows([key, rows["text_hash"], rows["label"].fillna(""), subset, split, group])
+        return rows.assign(
+            key=key,
+            subset=subset,
+            split=split,
+            group=group,
+            meta=meta_column(self.table, self.columns.used),
+            identity=same,
+        )
+
+    @cached_property
+    def _item_of_row(self) -> np.ndarray:
+        """The first row of each row's item. Where rows are votes, an item has several."""
+        votes = self.parsed.votes
+        if votes is None or votes.kind != "long":
+            return np.arange(len(self._all_rows))
+        keys = self._all_rows["identity"] + votes.names.array
+        return positions(keys, keys)
 
     @cached_property
     def rows(self) -> pd.DataFrame:
@@ -155,43 +196,62 @@ class UserTable:
         `identity` is what makes a row the same item again, however its file was saved. Rows of one
         table that are alike each have their own.
         """
-        errors = RowErrors(self.table.name)
-        rows = self._labelled_texts(errors)
-        for name in set(self.task.required_fields) - {"options"}:
-            errors.add_all(rows.index[rows[name] == ""], f"the {name} is empty.")
-        if not (unnamed := self._cells("id") == "").all():
-            errors.add_all(rows.index[unnamed], "the id is empty. Give every row an id, or none.")
-        splits = self._cells("split")
-        split = map_distinct(splits, lambda cell: "test" if is_missing(cell) else read_split(cell))
-        fault = f"is not a split. Use one of: {', '.join(SPLITS)}."
-        errors.add_each(map_distinct(splits[split.isna()], lambda cell: f"{quoted(cell)} {fault}"))
-        errors.check()
-        key, group = (
-            clean_cells(self._cells(name)).str.removeprefix(f"{self.source}:")
-            for name in ("id", "group")
-        )
-        key = strip_float_suffixes(key) if self.reading.whole_ids else key
-        subset = clean_cells(self._cells("subset"))
-        same = digest_rows([key, rows["text_hash"], rows["label"].fillna(""), subset, split, group])
-        return rows.assign(
-            key=key,
-            subset=subset,
-            split=split,
-            group=group,
-            meta=meta_column(self.table, self.used),
-            identity=number_repeats(same),
-        )
+        rows = self._all_rows
+        if len(first := np.unique(self._item_of_row)) < len(rows):
+            rows = rows.take(first)
+        return rows.assign(identity=number_repeats(rows["identity"]))
+
+    @cached_property
+    def votes(self) -> pd.DataFrame:
+        """The votes that came with the items, with `item` as a position in `rows`."""
+        options = self._options if self.task.has_options else None
+        votes = read_labelled_votes(self.parsed.votes, self.read_label, options)
+        item = np.unique(self._item_of_row, return_inverse=True)[1][votes["at"].to_numpy(int)]
+        return votes.assign(item=item)
 
 
-def combine(source: str, tables: Sequence[UserTable]) -> Imported:
-    """Join a source's tables. A row that an earlier table already gave is the same item."""
+def join_rows(tables: Sequence[UserTable]) -> tuple[pd.DataFrame, np.ndarray]:
+    """Return the items of some tables, and which of them each of the tables' rows is."""
+    rows = pd.concat(table.rows for table in tables)
+    if not tables[1:]:
+        return rows, np.arange(len(rows))
+    place = np.arange(len(rows))
+    is_twin = np.repeat([t.reading.twins for t in tables], [len(t.rows) for t in tables])
+    first = positions(rows["identity"], rows["identity"])
+    kept, item = np.unique(
+        np.where(is_twin & (rows["key"] == ""), place, first), return_inverse=True
+    )
+    rows = rows.take(kept)
+    return rows.assign(identity=number_repeats(strip_repeat_numbers(rows["identity"]))), item
+
+
+def joined_votes(tables: Sequence[UserTable]) -> pa.Table:
+    """Return the votes that came with some tables, with `item` as a row of `join_rows`."""
+    if not any(table.parsed.votes for table in tables):
+        return UPSTREAM_VOTES.empty_table()
+    ends = np.cumsum([len(table.rows) for table in tables[:-1]], dtype=int)
+    return gather_votes([table.votes for table in tables], np.split(join_rows(tables)[1], ends))
+
+
+def require_one_task(source: str, tables: Sequence[UserTable]) -> None:
     task = tables[0].task
     for table in tables:
         if table.task is not task:
             raise CurateError(
                 f"{table.table.name} holds {table.task.name} items, and {source} holds "
-                f"{task.name} items ({', '.join(task.scheme.labels)}). "
+                f"{task.name} items "
+                f"({join_names(tables[0].reading.scheme or task.scheme.labels)}). "
                 "Give it a source of its own with --source."
             )
-    rows = pd.concat(table.rows for table in tables)
-    return assemble(source, task.name, rows.drop_duplicates("identity") if tables[1:] else rows)
+
+
+def combine(source: str, tables: Sequence[UserTable]) -> Imported:
+    """Join a source's tables, and the votes that came with them."""
+    require_one_task(source, tables)
+    task, (rows, _) = tables[0].task, join_rows(tables)
+    labels = tuple(tables[0].reading.scheme)
+    if task.has_options and (most := rows["options"].list.len().max()) > len(task.scheme.labels):
+        labels = LETTERS.labels[:most]
+    votes = joined_votes(tables)
+    free_text = any(table.reading.free_text for table in tables)
+    return assemble(source, task.name, rows, votes)._replace(labels=labels, free_text=free_text)

@@ -10,7 +10,7 @@ from curation.stats.distance import Distance
 from curation.stats.estimate import RESAMPLES, Estimate, Floats, Statistic, bootstrap, ratio
 from curation.stats.patterns import Patterns
 
-LEVELS = ("nominal", "ordinal", "interval", "ratio")
+LEVELS = ("nominal", "ordinal", "interval", "ratio", "set")
 NO_PAIRS = "No item has votes from two annotators."
 ONE_LABEL = "The votes that can be compared have only one label, so chance explains them."
 _REFERENCE_CELLS = 5_000_000
@@ -164,6 +164,8 @@ def from_reference(ours: Estimate, patterns: Patterns, level: Any, values: Float
 
     The package makes an array of items by labels by labels.
     """
+    if level == "set":
+        return ours
     if ours.value is None or len(patterns.of_item) * patterns.labels**2 > _REFERENCE_CELLS:
         return ours
     import krippendorff

@@ -1,5 +1,6 @@
-"""How far apart two labels are, summed without ever holding a label-by-label matrix."""
+"""How far apart two labels are, summed without a label-by-label matrix where that can be done."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,11 +12,26 @@ from curation.stats.patterns import Patterns
 _BLOCK_CELLS = 4_000_000
 
 
+def masi(sets: Sequence[frozenset[str]]) -> Floats:
+    """Return Passonneau's (2006) MASI distance between each two sets.
+
+    It is 1 - J * M, where J is the Jaccard index. M is 1 for equal sets, 2/3 where one holds the
+    other, and 1/3 where they only overlap.
+    """
+    members = sorted(frozenset[str]().union(*sets))
+    has = np.array([[member in one for member in members] for one in sets], float)
+    shared, sizes = has @ has.T, has.sum(axis=1)
+    union = sizes[:, None] + sizes - shared
+    weight = np.where(shared == np.minimum.outer(sizes, sizes), 2 / 3, 1 / 3)
+    return np.where(shared == union, 0, 1 - shared / np.maximum(union, 1) * weight)
+
+
 @dataclass(frozen=True)
 class Distance:
     """A distance between labels.
 
-    `nominal` is 0 or 1, `linear` |a-b|, `quadratic` (a-b)^2 and `ratio` ((a-b)/(a+b))^2.
+    `nominal` is 0 or 1, `linear` |a-b|, `quadratic` (a-b)^2 and `ratio` ((a-b)/(a+b))^2. For `set`,
+    the `values` are the distances themselves, as `masi` gives them.
     """
 
     kind: str
@@ -25,6 +41,8 @@ class Distance:
     def __call__(self, first: Integers, second: Integers) -> Floats:
         if self.kind == "nominal":
             return np.asarray(first != second, float)
+        if self.kind == "set":
+            return np.asarray(self.values[first, second])
         a, b = self.values[first], self.values[second]
         if self.kind == "ratio":
             return np.nan_to_num(ratio(a - b, a + b)) ** 2

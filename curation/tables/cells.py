@@ -1,9 +1,12 @@
 """Turn typed values into text, and keep a spreadsheet from running text as a formula."""
 
+import ast
 import json
 import math
 import re
+from contextlib import suppress
 from datetime import date, datetime, time
+from typing import Any
 
 import pandas as pd
 
@@ -33,6 +36,16 @@ def as_text(value: object) -> str:
     if isinstance(value, list | tuple | dict):
         return json.dumps(value, ensure_ascii=False, default=as_text)
     return str(value)
+
+
+def parse_nested(cell: str) -> Any:
+    """Return the list or the object that a cell holds as JSON or as Python prints it, or None."""
+    if cell[:1] + cell[-1:] in ("[]", "{}"):
+        for parse in (json.loads, ast.literal_eval):
+            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+                if isinstance(value := parse(cell), list | dict):
+                    return value
+    return None
 
 
 def escape_formula(text: str) -> str:

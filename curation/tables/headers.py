@@ -1,21 +1,18 @@
 """Find which column of a table holds each field."""
 
-import ast
-import json
+import re
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-
-import pandas as pd
+from fnmatch import translate
 
 from curation.core.errors import CurateError, join_names, quoted, require_one_of
-from curation.core.schema import FLAGS
 from curation.core.text import fold, header_key
-from curation.tables.cells import as_text
+from curation.tables.cells import as_text, parse_nested
 from curation.tables.table import Table
 
 Fields = Mapping[str, Sequence[str]]
 """Each field that a reader wants, with the other names that people give its column."""
+Columns = Mapping[str, str | Sequence[str]]
+"""The user's header, or headers, for some fields. "" says that there is none."""
 
 ITEM_NAMES = ("id", "item", "item_no", "task_id", "unit", "unit_id", "example_id", "uid")
 ANNOTATOR_NAMES = (
@@ -36,19 +33,31 @@ TEXT_NAMES: Fields = {
 }  # fmt: skip
 
 
-def known_names(fields: Fields, mapping: Mapping[str, str] | None = None) -> set[str]:
+def listed(headers: str | Sequence[str] | None) -> list[str]:
+    """Return one name or several as a list, without empty ones."""
+    return [name for name in ([headers] if isinstance(headers, str) else headers or ()) if name]
+
+
+def named_headers(mapping: Columns | None) -> list[str]:
+    return [header for headers in (mapping or {}).values() for header in listed(headers)]
+
+
+def known_names(fields: Fields, mapping: Columns | None = None) -> set[str]:
     """Return every header that would be recognised, in its folded form."""
     names = {*fields, *(name for others in fields.values() for name in others)}
     names |= {name.replace("_", "") for name in names}
-    return (names | {fold(header) for header in (mapping or {}).values()}) - {""}
+    return (names | {*map(fold, named_headers(mapping))}) - {""}
+
+
+def columns_called(table: Table, header: str) -> list[int]:
+    """Return the columns with this header, or else with one that is spelled nearly so."""
+    keys = enumerate((header.strip(), fold(header), fold(header)))
+    return next((table.places[key] for key in keys if key[1] and key in table.places), [])
 
 
 def position_of(table: Table, header: str) -> int:
     """Return the position of the one column that the user means by `header`."""
-    matches = [at for at, name in enumerate(table.header) if name == header.strip()] or [
-        at for at, name in enumerate(table.header) if fold(name) == fold(header)
-    ]
-    if not matches:
+    if not (matches := columns_called(table, header)):
         raise CurateError(
             f"{table.name} has no column {quoted(header)}. Its columns: {join_names(table.header)}."
         )
@@ -57,10 +66,31 @@ def position_of(table: Table, header: str) -> int:
     return matches[0]
 
 
+def positions_of(table: Table, headers: str | Sequence[str] | None) -> list[int]:
+    """Return the columns that some headers name. In one that is not there, `*` is any text."""
+    found: list[int] = []
+    for header in listed(headers):
+        fitting = []
+        if "*" in header and header not in table.header:
+            pattern = translate(header.casefold().replace("[", "[[]").replace("?", "[?]"))
+            fitting = [at for at, n in enumerate(table.header) if re.match(pattern, n.casefold())]
+        found += fitting or [position_of(table, header)]
+    return list(dict.fromkeys(found))
+
+
+def _one_column(table: Table, field: str, headers: str | Sequence[str]) -> int:
+    if len(found := positions_of(table, headers)) > 1:
+        raise CurateError(
+            f"{table.name}: the {field} is one column, and --column names "
+            f"{join_names(quoted(table.header[at]) for at in found)}. Give one of them."
+        )
+    return found[0]
+
+
 def find_columns(
     table: Table,
     fields: Fields,
-    mapping: Mapping[str, str] | None = None,
+    mapping: Columns | None = None,
     required: Collection[str] = (),
 ) -> dict[str, int]:
     """Return the position of each field's column.
@@ -72,8 +102,8 @@ def find_columns(
         require_one_of("field", fold(field), fields): header
         for field, header in (mapping or {}).items()
     }
-    positions = {field: position_of(table, header) for field, header in mapping.items() if header}
-    headers = [header_key(name) for name in table.header]
+    positions = {field: _one_column(table, field, h) for field, h in mapping.items() if listed(h)}
+    headers = [header_key(name) for name in table.titles]
     for own_name in (True, False):
         for field, others in fields.items():
             if field in positions or field in mapping:
@@ -123,36 +153,10 @@ def describe_columns(
     return "; ".join(filter(None, parts))
 
 
-def stack_columns(table: Table, headers: Sequence[str]) -> Table:
-    """Turn a column for each annotator into the two columns `annotator` and `label`."""
-    stacked = list(dict.fromkeys(position_of(table, header) for header in headers))
-    # A `label` beside the annotators' columns is the item's, not a vote.
-    taken = known_names({"annotator": ANNOTATOR_NAMES, "label": VOTE_NAMES, "note": NOTE_NAMES})
-    others = {at: name for at, name in enumerate(table.header) if at not in stacked}
-    for at, name in others.items():
-        if fold(name) in (*FLAGS, "flag", "flags") and table.column(at).ne("").any():
-            raise CurateError(
-                f"{table.name}: nothing says whose flags are in {quoted(name)}. Put each flag in "
-                "its annotator's column, or give a row for each vote."
-            )
-    rest = [at for at, name in others.items() if fold(name) not in taken]
-    parts = [
-        table.cells[rest].assign(annotator=table.header[at], label=table.cells[at])
-        for at in stacked
-    ]
-    header = [*(table.header[at] for at in rest), "annotator", "label"]
-    cells = pd.concat(parts).set_axis(range(len(header)), axis="columns")
-    how = f"{table.how}; a column for each of {join_names(table.header[at] for at in stacked)}"
-    return replace(table, header=header, cells=cells, how=how)
-
-
 def split_list(cell: str, separators: Sequence[str]) -> list[str]:
     """Split a cell that holds a JSON or Python list, or text joined by one of `separators`."""
     cell = cell.strip()
-    if cell.startswith("[") and cell.endswith("]"):
-        for parse in (json.loads, ast.literal_eval):
-            with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-                if isinstance(parts := parse(cell), list):
-                    return [as_text(part).strip() for part in parts]
+    if isinstance(parts := parse_nested(cell), list):
+        return [as_text(part).strip() for part in parts]
     separator = next((mark for mark in separators if mark in cell), None)
     return [part.strip() for part in cell.split(separator)] if separator else [cell] * bool(cell)

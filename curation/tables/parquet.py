@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -69,4 +70,5 @@ def parse_parquet(data: bytes, name: str) -> Table:
         for title, cells in zip(titles, columns, strict=True)
     ]
     header = ["" if title.startswith("__index_level_") else title for title in titles]
-    return from_columns(name, header, columns, "Parquet")
+    classes = {t: [*names.values()][1:] for t in titles if (names := _class_names(stored, t))}
+    return replace(from_columns(name, header, columns, "Parquet"), classes=classes)

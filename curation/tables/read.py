@@ -2,22 +2,28 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from curation.core.decoding import decode, strip_code_fence
+from curation.core.errors import CurateError
 from curation.core.files import read_bytes
 from curation.tables.archives import decompress_gzip
 from curation.tables.cells import unescape_formulas
 from curation.tables.delimited import parse_delimited
+from curation.tables.headers import Columns, named_headers
+from curation.tables.in_memory import from_memory
 from curation.tables.parquet import parse_parquet
-from curation.tables.structured import from_frame, parse_json
+from curation.tables.paths import with_paths
+from curation.tables.structured import parse_json
 from curation.tables.table import Table
 
-TableSource = str | os.PathLike[str] | pd.DataFrame
+TableSource = str | os.PathLike[str] | pd.DataFrame | Iterable[Any]
+"""A file, a pandas table, a `Dataset`, a `DatasetDict` or a list of dicts."""
 
 _WORKBOOK_MARKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _JSON_START = re.compile(r'\s*(\{\s*["}]|\[\s*[\[{\]])')
@@ -39,12 +45,24 @@ def read_table(
     *,
     sheet: str | None = None,
     encoding: str | None = None,
+    columns: Columns | None = None,
 ) -> Table:
-    """Read a file or a pandas table. `known` column names help to find the header."""
-    if isinstance(source, pd.DataFrame):
-        return from_frame(source)
-    path = Path(source).expanduser()
-    return parse_table(read_bytes(path), name_of(path), known, sheet=sheet, encoding=encoding)
+    """Read a file or a table in memory, with a column for each path that `columns` names.
+
+    `known` column names help to find the header.
+    """
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        table = parse_table(read_bytes(path), name_of(path), known, sheet=sheet, encoding=encoding)
+    else:
+        table = from_memory(source)
+    require_sheet(table, sheet)
+    return with_paths(table, named_headers(columns))
+
+
+def require_sheet(table: Table, sheet: str | None) -> None:
+    if sheet is not None and table.sheet is None:
+        raise CurateError(f"{table.name} is not a workbook. Leave --sheet out.")
 
 
 def parse_table(
@@ -54,6 +72,7 @@ def parse_table(
     *,
     sheet: str | None = None,
     encoding: str | None = None,
+    fill_merged: bool = True,
 ) -> Table:
     """Read a table from the bytes of a file, in whichever format they turn out to be."""
     data = decompress_gzip(data, name)
@@ -62,7 +81,7 @@ def parse_table(
     if data.startswith(_WORKBOOK_MARKS):
         from curation.tables.workbook import parse_workbook
 
-        return parse_workbook(data, name, known, sheet)
+        return parse_workbook(data, name, known, sheet, fill_merged)
     text, encoding = decode(data, name, encoding)
     text = strip_code_fence(text)
     if _JSON_START.match(text) or name.lower().endswith((".json", ".jsonl", ".ndjson")):

@@ -14,6 +14,10 @@ from curation.core.messages import notice
 _FILLED = re.compile(rb'<(?:\w+:)?c [^<>]{0,200}?\br="([A-Z]{1,9})(\d{1,12})"[^<>]{0,200}(?<!/)>')
 _SHARED = re.compile(rb'\bt="s"[^<>]{0,200}><(?:\w+:)?v>(\d{1,12})<')
 _ERROR = re.compile(rb' r="(\w{1,20})"[^<>]{0,200} t="e"')
+_UNCOMPUTED = re.compile(
+    rb' r="(\w{1,20})"(?![^<>]{0,200} t="str")[^<>]{0,200}><f\b[^<>]{0,200}(?:/>|>[^<>]*+</f>)'
+    rb"(?:<v ?/>|<v></v>)?</c>"
+)
 _ODS_TAG = re.compile(rb"<table:(table|table-row|table-cell|covered-table-cell)(?=[\s/>])([^<>]*)>")
 _ODS_REPEATS = re.compile(rb'-repeated="(\d{1,18})"')
 _CHUNK_BYTES = 1 << 22
@@ -25,7 +29,8 @@ def _read_pieces(archive: ZipFile, member: str) -> Iterator[bytes]:
     with archive.open(member) as file:
         rest = b""
         while chunk := file.read(_CHUNK_BYTES):
-            piece, mark, rest = (rest + chunk).rpartition(b"</")
+            text = rest + chunk
+            piece, mark, rest = text.rpartition(b"</c>" if b"</c>" in text else b"</")
             yield piece + mark
         yield rest
 
@@ -49,7 +54,7 @@ def _check_excel(archive: ZipFile, packed: int, name: str) -> None:
         if member.lower().endswith("sharedstrings.xml")
         for text in re.split(rb"<(?:\w+:)?si\b", archive.read(member))[1:]
     ]
-    size, error_cells = 0, list[str]()
+    size, error_cells, formulas = 0, list[str](), list[str]()
     for member in members:
         rows = columns = filled = 0
         for piece in _read_pieces(archive, member):
@@ -60,11 +65,18 @@ def _check_excel(archive: ZipFile, packed: int, name: str) -> None:
             size += sum(lengths[at] for at in map(int, _SHARED.findall(piece)) if at < len(lengths))
             if b't="e"' in piece:
                 error_cells += map(bytes.decode, _ERROR.findall(piece))
+            if b"<f" in piece:
+                formulas += map(bytes.decode, _UNCOMPUTED.findall(piece))
         _check_extent(rows, columns, filled, name)
         limits.check_unpacked(size, packed, name)
     if error_cells:
-        where = join_names(error_cells, 5)
+        where = join_names(error_cells)
         notice(f"{name}: an error value such as #NAME? was read as empty, in {where}.")
+    if formulas:
+        notice(
+            f"{name}: a formula with no stored value was read as empty, in {join_names(formulas)}. "
+            "Open the workbook in a spreadsheet program and save it, to work the values out."
+        )
 
 
 def _check_open_document(archive: ZipFile, name: str) -> None:
@@ -85,7 +97,7 @@ def _check_open_document(archive: ZipFile, name: str) -> None:
 
 
 def check_sheets(archive: ZipFile, packed: int, name: str) -> None:
-    """Refuse a workbook that is past the size limits, and name its cells with error values."""
+    """Refuse a workbook that is past the size limits, and name its cells that have no value."""
     if "content.xml" in archive.namelist():
         _check_open_document(archive, name)
     else:

@@ -1,4 +1,4 @@
-"""Read JSON, JSON Lines and pandas tables."""
+"""Read JSON and JSON Lines."""
 
 import json
 import re
@@ -12,7 +12,7 @@ import pandas as pd
 import pyarrow as pa
 
 from curation.core import limits
-from curation.core.columns import text_series, to_chunked, to_list
+from curation.core.columns import text_series
 from curation.core.decoding import decode, strip_code_fence
 from curation.core.errors import CurateError, quoted
 from curation.tables.archives import decompress_gzip
@@ -141,16 +141,3 @@ def to_text_column(column: pa.ChunkedArray) -> pd.Series:
     if pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_integer(kind):
         return pd.Series(column.cast(pa.large_string()).fill_null(""), dtype="str")
     return text_series([as_text(cell) for cell in column.to_pylist()])
-
-
-def from_frame(frame: pd.DataFrame) -> Table:
-    """Turn a pandas table into a table of text. A named index counts as a column."""
-    if any(name is not None for name in frame.index.names):
-        frame = frame.reset_index(allow_duplicates=True)
-    columns = [
-        text_series([as_text(cell) for cell in to_list(column)])
-        if column.dtype == object
-        else to_text_column(to_chunked(column))
-        for _, column in frame.items()
-    ]
-    return from_columns("the table", list(map(str, frame.columns)), columns, "a pandas table")

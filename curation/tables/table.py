@@ -1,13 +1,14 @@
 """The table of text that every reader returns, and how to make one from rows or columns."""
 
-from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from curation.core import limits
 from curation.core.errors import CurateError, RowErrors, join_names
@@ -32,6 +33,42 @@ class Table:
     """A description of how the file was read, to show to the user."""
     encoding: str | None = None
     sheet: str | None = None
+    sheets: Sequence[str] = ()
+    """All the sheets of its workbook."""
+    aliases: Mapping[int, str] = field(default_factory=dict)
+    """What some columns are recognised by, in place of their headers. "" is never recognised."""
+    classes: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The class names that `datasets` gives some columns, by header."""
+    has_merged_cells: bool = False
+
+    @cached_property
+    def titles(self) -> list[str]:
+        """The name that each column is recognised by."""
+        return [self.aliases.get(at, name) for at, name in enumerate(self.header)]
+
+    @cached_property
+    def places(self) -> dict[tuple[int, str], list[int]]:
+        """The positions of each header as it is (0), folded (1), and by its folded alias (2)."""
+        places: dict[tuple[int, str], list[int]] = {}
+        for at, (name, title) in enumerate(zip(self.header, self.titles, strict=True)):
+            for key in enumerate((name, fold(name), fold(title))):
+                places.setdefault(key, []).append(at)
+        return places
+
+    def with_columns(self, columns: Mapping[str, pd.Series]) -> "Table":
+        """Return the table with more columns at its end."""
+        added = {at: cells.array for at, cells in enumerate(columns.values(), len(self.header))}
+        cells = pd.concat([self.cells, pd.DataFrame(added, self.cells.index)], axis=1)
+        return replace(self, header=[*self.header, *columns], cells=cells)
+
+    def rows_where(self, wanted: NDArray[np.bool_]) -> "Table":
+        return replace(self, cells=self.cells[wanted])
+
+    def only(self, kept: Sequence[int]) -> "Table":
+        """Return a table of some columns."""
+        cells = self.cells[list(kept)].set_axis(range(len(kept)), axis="columns")
+        aliases = {new: self.aliases[at] for new, at in enumerate(kept) if at in self.aliases}
+        return replace(self, header=[self.header[at] for at in kept], cells=cells, aliases=aliases)
 
     @property
     def rows(self) -> list[int]:
@@ -46,6 +83,7 @@ class Table:
     def other_columns(self, used: Collection[int]) -> dict[str, int]:
         """Map a distinct name to the position of each unused column that is not blank."""
         others: dict[str, int] = {}
+        used = set(used)
         for position, name in enumerate(self.header):
             if position not in used and (name or (self.column(position) != "").any()):
                 distinct = name and name not in others
@@ -148,7 +186,8 @@ def from_body(name: str, header: Row, at: int, columns: Sequence[pd.Series], how
     # Files that were pasted together repeat the header.
     repeated = np.full(len(columns[0]), len(header) > 1)
     for series, title in zip(columns, header, strict=True):
-        repeated &= (series == title).to_numpy()
+        if not (repeated := repeated & (series == title).to_numpy()).any():
+            break
     if repeated.any():
         columns = [cells.mask(repeated, "") for cells in columns]
         how += ", repeated header left out"

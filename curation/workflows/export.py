@@ -19,7 +19,9 @@ from curation.workspace.predictions import read_predictions
 def items_table(state: State) -> pd.DataFrame:
     """Return the items as imported, with what the policy makes of them."""
     outcomes = state.outcomes.assign(votes=state.tally.labels.sum(axis=1))
-    return pd.concat([state.items.drop(columns="meta"), outcomes, state.items["meta"]], axis=1)
+    return pd.concat(
+        [state.items.drop(columns=["meta", "scheme"]), outcomes, state.items["meta"]], axis=1
+    )
 
 
 def judgments_table(state: State, votes: pd.DataFrame | None = None) -> pd.DataFrame:

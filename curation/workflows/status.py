@@ -86,7 +86,7 @@ def summarise(state: State) -> pd.DataFrame:
         for source, number in counts.items():
             notice(
                 f"{source}: {count(number, kind)} kept but not counted, because the item is gone "
-                "or its text has changed."
+                "or its text or labels have changed."
             )
     rows = []
     for name, span in state.spans.items():

@@ -16,6 +16,7 @@ from curation.core.errors import CurateError, RowErrors, require_format
 from curation.core.schema import RECORD_FORMAT, Line, allowed_values, arrow_schema
 
 _CHUNK_BYTES = 1 << 25
+_FORMATS = tuple(range(1, RECORD_FORMAT + 1))
 _MARKERS = (b"<<<<<<<", b"=======", b">>>>>>>", b"|||||||")
 _REPAIR = "Run `curate repair`, which sets it aside and deletes nothing."
 
@@ -65,7 +66,7 @@ def _parse_with_arrow(chunk: bytes, kind: type[Line]) -> pa.Table | None:
     required = [column.name for column in fields(kind) if column.default is MISSING]
     if len(lines) != starts or any(lines[name].null_count for name in required):
         return None
-    for name, allowed in (allowed_values(kind) | {"format": (RECORD_FORMAT,)}).items():
+    for name, allowed in (allowed_values(kind) | {"format": _FORMATS}).items():
         listed = pa.types.is_list(lines[name].type)
         used = (pc.list_flatten(lines[name]) if listed else lines[name].drop_null()).unique()
         if not set(used.to_pylist()) <= set(allowed):
@@ -125,8 +126,8 @@ def find_fault(line: bytes, kind: type[Line], where: str) -> Fault | None:
     except ValidationError as error:
         fault = error.errors()[0]
         return Fault(f"{''.join(map(str, fault['loc'][:1]))}: {fault['msg']}.")
-    if stored["format"] != RECORD_FORMAT:
-        return Fault(f"format: it should be {RECORD_FORMAT}.")
+    if stored["format"] not in _FORMATS:
+        return Fault(f"format: it should be from 1 to {RECORD_FORMAT}.")
     if not _is_time(stored["time"]):
         return Fault("time: it should be like 2030-01-31T09:30:00Z.")
     return None

@@ -20,6 +20,7 @@ from curation.core.digests import digest_of_sorted, number_repeats
 from curation.core.json_rows import encode
 from curation.core.schema import (
     RECORD_FORMAT,
+    UPSTREAM,
     AddedTable,
     Decision,
     Judgment,
@@ -181,18 +182,23 @@ class Appender:
             lines = lines.assign(time=_times(time or _after(times), ranks).array)
         lines, batch = lines.assign(id=ids), digest_of_sorted(ids)[:12]
         name = f"judgments/{lines['round'].iloc[0]}" if kind is Judgment else _FILES[kind]
-        path = self.folder / f"{name}.jsonl"
+        path, version = self.folder / f"{name}.jsonl", _format_of(lines)
         with self.changes.replacing(path) as file:
             if path.exists() and path.stat().st_size:
                 with path.open("rb") as before:
                     shutil.copyfileobj(before, file)
                     before.seek(-1, 2)
                     file.write(b"" if before.read() == b"\n" else b"\n")
-            for chunk in _encoded(lines, arrow_schema(kind), format=RECORD_FORMAT, batch=batch):
+            for chunk in _encoded(lines, arrow_schema(kind), format=version, batch=batch):
                 file.write(b"\n".join(chunk) + b"\n")
 
     def retract(self, ids: Iterable[str]) -> None:
         self.add(Retraction, pd.DataFrame({"target": text_series(list(ids))}))
+
+
+def _format_of(lines: pd.DataFrame) -> int:
+    """Return the oldest format in which some lines are read rightly."""
+    return RECORD_FORMAT if "origin" in lines and (lines["origin"] == UPSTREAM).any() else 1
 
 
 def _after(earlier: Iterable[str]) -> str:

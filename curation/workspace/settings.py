@@ -25,12 +25,14 @@ _SHARE = {"ge": 0, "le": 1, "description": "Give a share from 0 to 1, such as 0.
 
 @dataclass(frozen=True, kw_only=True)
 class SourceNotes:
-    """What a release's card says about a source, as given under `[sources.NAME]`."""
+    """What forms and a release's card say about a source, as given under `[sources.NAME]`."""
 
     description: str | None = None
     license: str | None = None
     credit: str | None = None
     citation: str | None = None
+    labels: dict[str, str] = field(default_factory=dict)
+    """What each label of its own scheme means."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,6 @@
 """Parse Label Studio's tasks and annotations, as its API and its exports give them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
@@ -11,11 +11,10 @@ from curation.annotation.label_studio.form import KEY
 from curation.annotation.round_view import RoundView
 from curation.core.columns import map_distinct, to_records
 from curation.core.errors import RowErrors, quoted
-from curation.core.labels import is_missing
+from curation.core.labels import is_missing, read_flag, task_of_item
 from curation.core.messages import notice
 from curation.core.schema import FLAGS
-from curation.core.tasks.registry import ALL_LABELS, TASKS
-from curation.core.text import fold, header_key, parse_number, strip_float_suffix
+from curation.core.text import header_key, label_key, parse_number, strip_float_suffix
 from curation.tables import Table
 from curation.tables.cells import as_text
 from curation.workspace.record import TIME_FORMAT
@@ -128,6 +127,9 @@ def _parse_annotation(raw: Json, allowed_labels: Sequence[str]) -> Annotation:
         (labels if part.get("from_name") == "label" else ticked).extend(map(str, choices))
         lines += [text] if isinstance(text, str) else text
     lines += [f"[{choice}]" for choice in ticked if choice not in FLAGS]
+    # A spreadsheet may have changed the letter case in a flat export, or 1 to 1.0.
+    spelled = {label_key(name): name for name in allowed_labels}
+    labels = [spelled.get(label_key(name), name) for name in labels]
     label, flags = next(iter(labels), None), [flag for flag in FLAGS if flag in ticked]
     note = "\n".join(map(str, lines)).strip() or None
 
@@ -144,10 +146,12 @@ def _parse_annotation(raw: Json, allowed_labels: Sequence[str]) -> Annotation:
 
 def parse_tasks(view: RoundView, raw_tasks: Sequence[Json]) -> list[StudioTask]:
     """Return the tasks that belong to the round, each with its annotations, oldest first."""
-    items = to_records(view.state.items[["task", "options"]].take(view.present["item"].to_numpy()))
-    labels_by_key: dict[str, Sequence[str]] = dict.fromkeys(view.items["key"], ALL_LABELS)
+    items = to_records(
+        view.state.items[["scheme", "options"]].take(view.present["item"].to_numpy())
+    )
+    labels_by_key: dict[str, Sequence[str]] = dict.fromkeys(view.items["key"], view.state.labels)
     for key, item in zip(view.present["key"], items, strict=True):
-        labels_by_key[key] = TASKS[item["task"]].scheme.labels_for(item["options"])
+        labels_by_key[key] = task_of_item(item).scheme.labels_for(item["options"])
     tasks = []
     for raw in raw_tasks:
         if labels := labels_by_key.get(key := key_of(raw)):
@@ -180,7 +184,7 @@ def is_flat_export(table: Table) -> bool:
     return header_key(KEY) in map(header_key, table.header)
 
 
-def unflatten_export(table: Table) -> list[Json]:
+def unflatten_export(table: Table, labels: Collection[str]) -> list[Json]:
     """Return the tasks of a JSON-MIN or CSV export, which has a row for each annotation."""
     header, errors = [header_key(name) for name in table.header], RowErrors(table.name)
     names = [name for name in _FLAT_COLUMNS if header_key(name) in header]
@@ -202,7 +206,8 @@ def unflatten_export(table: Table) -> list[Json]:
         annotation["result"] = [
             {"from_name": name, "value": _parse_cell(row[name], name)}
             for name in _CONTROLS
-            if row.get(name) and (name == "note" or not is_missing(row[name]))
+            if row.get(name)
+            and (name == "note" or row[name] in labels or not is_missing(row[name]))
         ]
         task["annotations"].append(annotation)
     errors.check()
@@ -215,5 +220,4 @@ def _parse_cell(cell: str, control: str) -> Any:
         return orjson.loads(cell)
     if control == "note":
         return {"text": [cell]}
-    known = fold(cell) in (*ALL_LABELS, *FLAGS) and "?" not in cell
-    return {"choices": [fold(cell) if known else cell]}
+    return {"choices": [read_flag(cell) or cell]}

@@ -3,7 +3,8 @@
 from html import escape
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from curation.core.tasks.task import FLAG_NAMES, Task
+from curation.core.tasks.scheme import FLAG_NAMES
+from curation.core.tasks.task import Task
 
 KEY = "item_key"
 _FLAG_KEYS = {"no_implicature": "0", "broken": "9"}
@@ -35,7 +36,8 @@ def build_form(task: Task, marker: str, context: bool) -> str:
     labels = SubElement(question, "Choices", control)
     for hotkey, label in enumerate(task.scheme.entries, 1):
         hint = {"hint": label.description} if label.description else {}
-        SubElement(labels, "Choice", hint, value=label.title, alias=label.name, hotkey=str(hotkey))
+        key = {"hotkey": str(hotkey)} if hotkey < int(_FLAG_KEYS["broken"]) else {}
+        SubElement(labels, "Choice", hint | key, value=label.title, alias=label.name)
     SubElement(view, "Header", value="Or is something wrong with it?", size="5")
     flags = SubElement(view, "Choices", inline, name="flags", choice="multiple")
     for flag, name in FLAG_NAMES.items():

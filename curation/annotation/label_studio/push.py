@@ -1,6 +1,7 @@
 """`curate round push`: make the server hold each of a round's tasks exactly once."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -9,8 +10,10 @@ from curation.annotation.label_studio.client import Client, TransientError, conn
 from curation.annotation.label_studio.form import KEY, build_form, build_instructions, marker_of
 from curation.annotation.label_studio.reconcile import fetch_emails, fetch_tasks, record_tasks
 from curation.annotation.round_view import RoundView
+from curation.core.labels import task_of_item
 from curation.core.messages import count, notice, step
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.registry import task_by_key
+from curation.core.text import digest
 from curation.dataset.state import load_state
 from curation.workspace import Workspace, WorkspaceLike, open_workspace
 
@@ -19,10 +22,19 @@ _BATCH = 2500
 _DataByKey = dict[str, dict[str, str]]
 
 
+class _Project(NamedTuple):
+    """What the tasks of one project have in common."""
+
+    selection: str
+    scheme: str
+    source: str
+    """Empty, unless the scheme is a source's own."""
+
+
 def push_round(
     name: str, *, requeue: bool = False, simulated: bool = False, workspace: WorkspaceLike = "."
 ) -> pd.DataFrame:
-    """Send a round's items to Label Studio, with one project for each task, such as polar.
+    """Send a round's items to Label Studio, with a project for each task or own scheme.
 
     Each item reaches the server exactly once, so it is safe to call again after an interruption.
     The server is the one at `LABEL_STUDIO_URL`, or else the one that `studio` runs.
@@ -52,25 +64,30 @@ def push_round(
     with space.writing():
         view = RoundView(load_state(space), name)
         client = connect(space)
-        projects: dict[tuple[str, str], _DataByKey] = defaultdict(dict)
+        projects: dict[_Project, _DataByKey] = defaultdict(dict)
         for item in view.items_to_send():
-            text = TASKS[item["task"]].form_text(item)
-            projects[item["selection"], item["task"]][item["key"]] = {KEY: item["key"], **text}
+            task = task_of_item(item)
+            about = _Project(item["selection"], item["scheme"], item["source"] * task.scheme.is_own)
+            projects[about][item["key"]] = {KEY: item["key"], **task.form_text(item)}
         rows = []
-        for (selection, task), wanted in projects.items():
-            project = retrying()(_find_or_create_project, client, view, selection, task, wanted)
+        for about, wanted in projects.items():
+            project = retrying()(_find_or_create_project, client, view, about, wanted)
             added = _import_missing(client, project, wanted)
-            rows.append((task, f"{client.address}/projects/{project}", len(wanted), added))
+            url = f"{client.address}/projects/{project}"
+            rows.append((task_by_key(about.scheme).name, url, len(wanted), added))
         if requeue:
             _requeue(client, space, view, simulated)
     return pd.DataFrame(rows, columns=["task", "url", "tasks", "added"])
 
 
 def _find_or_create_project(
-    client: Client, view: RoundView, selection: str, task: str, wanted: _DataByKey
+    client: Client, view: RoundView, about: _Project, wanted: _DataByKey
 ) -> int:
     """Return the id of the round's project for a task, creating it if the server has none."""
-    marker = f"{marker_of(selection)}-{task}"
+    task, source = task_by_key(about.scheme), about.source
+    marker = "-".join(
+        filter(None, [marker_of(about.selection), source and digest(source), task.name])
+    )
     if projects := client.find_projects(marker):
         for spare in projects[1:]:  # Left by a request that got through after it had timed out.
             if not client.list_tasks(spare):
@@ -79,10 +96,10 @@ def _find_or_create_project(
     has_context = any(data.get("context") for data in wanted.values())
     project = client.send(
         client.sdk.projects.create,
-        title=f"{view.name[:40]} ({task})",
+        title=f"{view.name[:37]} ({(source or task.name)[:10]})",
         description="Choose Label All Tasks to begin.",
-        label_config=build_form(TASKS[task], marker, has_context),
-        expert_instruction=build_instructions(TASKS[task]),
+        label_config=build_form(task, marker, has_context),
+        expert_instruction=build_instructions(task),
         show_instruction=True,
         maximum_annotations=view.about["votes_per_item"],
         enable_empty_annotation=False,

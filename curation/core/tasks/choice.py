@@ -1,7 +1,13 @@
 """An answer in a dialogue, and several options for what it means."""
 
+from string import ascii_lowercase
+
 from curation.core.tasks.prompts import FINISH, Template
-from curation.core.tasks.task import Label, Scheme, Task
+from curation.core.tasks.scheme import Label, Scheme
+from curation.core.tasks.task import Task
+
+LETTERS = Scheme(tuple(Label(letter, letter) for letter in ascii_lowercase))
+"""The label of each place that an option can have. A source has as many as it needs, from four."""
 
 TASK = Task(
     name="choice",
@@ -12,7 +18,7 @@ TASK = Task(
         "options": "Options",
     },
     counterpart="options",
-    scheme=Scheme(tuple(Label(letter, letter) for letter in "abcd")),
+    scheme=Scheme(LETTERS.entries[:4]),
     question="Which option says what the answer means?",
     advice='Read the earlier turns, and choose what the last answer conveys. To "Is the rake in '
     'the shed?", the answer "I lent it to my aunt" conveys "The rake is not in the shed". If no '

@@ -1,7 +1,8 @@
 """A premise, and a hypothesis that it may imply or presuppose."""
 
 from curation.core.tasks.prompts import FINISH, Template
-from curation.core.tasks.task import Label, Scheme, Task
+from curation.core.tasks.scheme import Label, Scheme
+from curation.core.tasks.task import Task
 
 TASK = Task(
     name="nli",

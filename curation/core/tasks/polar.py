@@ -3,7 +3,8 @@
 import re
 
 from curation.core.tasks.prompts import FINISH, Template
-from curation.core.tasks.task import Label, Scheme, Task
+from curation.core.tasks.scheme import Label, Scheme
+from curation.core.tasks.task import Task
 
 _AUXILIARY = (
     "am|is|are|was|were|do|does|did|have|has|had|can|could|will|would|shall|should|may|might|must"

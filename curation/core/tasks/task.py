@@ -1,64 +1,11 @@
-"""What a task and a label scheme are. Other code asks these, and never tests for a name."""
+"""What a task is. Other code asks it and its scheme, and never tests for a name."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from curation.core.tasks.prompts import Template, lettered_options
-from curation.core.text import clean, fold
-
-FLAG_NAMES = {"no_implicature": "No implicature", "broken": "Broken item"}
-"""The flags that an annotator can set in any task, as a form shows them."""
-
-
-class Label(NamedTuple):
-    name: str
-    title: str
-    """What a form calls it."""
-    description: str = ""
-    spellings: tuple[str, ...] = ()
-    """Other ways to write it. Never digits, since data sets disagree on what 0 and 1 mean."""
-
-
-@dataclass(frozen=True)
-class Scheme:
-    """A set of labels, in class order. Two schemes may have labels in common."""
-
-    entries: tuple[Label, ...]
-    polarity: tuple[str, ...] = ()
-    """The labels that mean no and yes, in that order, where the scheme has them."""
-    unusable: str | None = None
-    """The label that marks an item as not usable."""
-
-    @cached_property
-    def labels(self) -> tuple[str, ...]:
-        return tuple(entry.name for entry in self.entries)
-
-    @cached_property
-    def _by_spelling(self) -> dict[str, str]:
-        return {text: one.name for one in self.entries for text in (one.name, *one.spellings)}
-
-    def labels_for(self, options: Sequence[str] | None) -> tuple[str, ...]:
-        """Return the labels that an item with these options, or with none, can have."""
-        return self.labels[: len(options or ()) or None]
-
-    def labels_to_ask(self, used: Collection[str]) -> tuple[str, ...]:
-        """Return what a model chooses among. Beyond no and yes, that is only the `used` labels."""
-        if not self.polarity:
-            return self.labels
-        return tuple(label for label in self.labels if label in used or label in self.polarity)
-
-    def read(self, cell: str, options: Sequence[str] | None = None) -> str | None:
-        """Return the label that a cell names. An option is named by its letter or its text."""
-        labels, options, wanted = self.labels_for(options), options or (), clean(cell).casefold()
-        name = None if "?" in cell else self._by_spelling.get(fold(cell))  # "yes?" is a doubt.
-        pairs = zip(labels, options, strict=False)
-        by_text = {label for label, text in pairs if text.casefold() == wanted}
-        if name not in labels:
-            return by_text.pop() if len(by_text) == 1 else None
-        # "A" is unclear where it is also the second option's text. A plain "a" is the label.
-        return name if by_text <= {name} or (cell.strip() == name and name not in options) else None
+from curation.core.tasks.scheme import Scheme
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,8 +16,10 @@ class Task:
     fields: Mapping[str, str]
     """The text columns that it has, in the order of its form, each with its heading there."""
     counterpart: str
-    """The field that the utterance is judged against. An item needs both."""
+    """The field that the utterance is judged against."""
     scheme: Scheme
+    family: frozenset[str] = frozenset()
+    """A source's own labels, where they are not among the task's and so cannot be compared."""
 
     question: str
     """What an annotator is asked. The examples below are invented, so they give no item away."""
@@ -99,7 +48,27 @@ class Task:
 
     @property
     def required_fields(self) -> list[str]:
-        return [name for name in self.fields if name in ("utterance", self.counterpart)]
+        return [
+            name for name in self.fields if name in {"utterance", self.counterpart} - {"context"}
+        ]
+
+    @property
+    def answers_a_question(self) -> bool:
+        return self.counterpart == "question"
+
+    def with_labels(self, labels: Sequence[str], descriptions: Mapping[str, str]) -> "Task":
+        """Return the task with a source's own scheme, less any wording about other labels."""
+        scheme = self.scheme.with_labels(labels, descriptions)
+        if self.has_options or {*scheme.keys} <= {*self.scheme.keys}:
+            return replace(self, scheme=scheme)
+        templates = tuple(
+            Template(one.name, one.group, self.question, one.text)
+            if one.group == "structured"
+            else one
+            for one in self.templates
+        )
+        advice, family = "Choose the label that fits best.", frozenset(scheme.keys)
+        return replace(self, scheme=scheme, family=family, advice=advice, templates=templates)
 
     def form_text(self, item: Mapping[str, Any]) -> dict[str, str]:
         """Return the text that an annotator sees of an item, with "" for a part that it lacks."""
@@ -109,9 +78,10 @@ class Task:
     def guidelines(self) -> list[str]:
         """Return what annotators are told, as paragraphs."""
         described = [one for one in self.scheme.entries if one.description]
+        titles = (one.title + f" ({one.name})" * (one.title != one.name) for one in described)
         return [
             f"{self.question} {self.advice}",
-            *(f"{one.title} ({one.name}): {one.description}" for one in described),
+            *(f"{names}: {one.description}" for one, names in zip(described, titles, strict=True)),
             "No implicature: the meaning is said outright, so nothing is implied. "
             + self.direct_example,
             "Broken item: the text is cut off or garbled, or cannot be judged at all.",

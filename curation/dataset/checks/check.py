@@ -1,6 +1,6 @@
 """What a check is given, and what it returns."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from curation.core.columns import text_series, to_chunked
 from curation.core.labels import class_indexes, task_of, where_task
 from curation.core.schema import TEXT_FIELDS
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.registry import task_by_key
 from curation.dataset.votes.counting import Integers, Tally
 from curation.stats.estimate import Floats
 
@@ -43,8 +43,9 @@ def _loose_codes(texts: pd.Series, articles: bool) -> Integers:
 
 
 @cache
-def _votes_text(task: str, counts: tuple[int, ...]) -> str:
-    votes = sorted(zip(counts, TASKS[task].scheme.labels, strict=False), key=lambda pair: -pair[0])
+def _votes_text(scheme: str, counts: tuple[int, ...]) -> str:
+    labels = task_by_key(scheme).scheme.labels
+    votes = sorted(zip(counts, labels, strict=False), key=lambda pair: -pair[0])
     return ", ".join(f"{number} {label}" for number, label in votes if number)
 
 
@@ -55,6 +56,8 @@ class CheckContext:
     items: pd.DataFrame
     twins: Integers
     tally: Tally
+    free_text: Collection[str] = ()
+    """The sources whose labels were read from the opening of free text."""
     opinions: Mapping[str, pd.DataFrame] = field(default_factory=dict)
     """By the name of a check that uses a model: what that model makes of each item."""
 
@@ -87,7 +90,7 @@ class CheckContext:
 
     def votes_text(self, items: Integers) -> list[str]:
         """Describe the votes on some items, as in `3 no, 2 yes`."""
-        tasks, counts = self.items["task"].take(items).tolist(), self.tally.labels[items].tolist()
+        tasks, counts = self.items["scheme"].take(items).tolist(), self.tally.labels[items].tolist()
         return [_votes_text(task, tuple(votes)) for task, votes in zip(tasks, counts, strict=True)]
 
     @cached_property

@@ -27,7 +27,7 @@ def _plain(texts: pd.Series) -> pd.Series:
 
 def find(context: CheckContext) -> pd.DataFrame:
     items, utterances = context.items, context.texts["utterance"]
-    direct = utterances[where_task(items, lambda task: task.scheme.polarity)]
+    direct = utterances[where_task(items, lambda task: task.answers_a_question)]
     direct = direct[direct.str.contains(_DIRECT)]
     direct = direct[~direct.str.contains(_HEDGED)]
     reasons = {

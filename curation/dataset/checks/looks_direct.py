@@ -20,7 +20,7 @@ _REASONS = {
 
 
 def find(context: CheckContext) -> pd.DataFrame:
-    at = np.flatnonzero(where_task(context.items, lambda task: task.scheme.polarity))
+    at = np.flatnonzero(where_task(context.items, lambda task: task.answers_a_question))
     scores, reasons = [], []
     for rated in map(
         rate_reply, *(context.texts[n].take(at).tolist() for n in ("question", "utterance"))

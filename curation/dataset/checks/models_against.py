@@ -3,7 +3,7 @@
 import pandas as pd
 
 from curation.core.messages import count
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.registry import task_by_key
 from curation.dataset.checks.check import (
     WRONG_LABEL,
     Check,
@@ -24,11 +24,11 @@ def find(context: CheckContext) -> pd.DataFrame:
     table = table[doubted & (table["for_rival"] > 0)]
     about = context.items.loc[table.index]
     reasons = (
-        f"The answer is {TASKS[task].scheme.labels[rival]} for {agreeing} of "
+        f"The answer is {task_by_key(scheme).scheme.labels[rival]} for {agreeing} of "
         f"{count(models, 'model')}. Weighed by reliability, its label, {label}, gets {own:.0%}."
-        for agreeing, models, rival, own, task, label in zip(
+        for agreeing, models, rival, own, scheme, label in zip(
             *(table[name].tolist() for name in ("for_rival", "models", "rival", "own")),
-            about["task"],
+            about["scheme"],
             about["label"],
             strict=True,
         )

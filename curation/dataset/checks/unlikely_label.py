@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.registry import task_by_key
 from curation.dataset.checks.check import WRONG_LABEL, Check, CheckContext, make_findings
 
 NAME = "unlikely_label"
@@ -26,10 +26,10 @@ def find(context: CheckContext) -> pd.DataFrame:
     about = context.items.loc[table.index]
     reasons = (
         f"A model trained on other items gives its label, {label}, {own:.1%}, and "
-        f"{TASKS[task].scheme.labels[rival]} {share:.0%}."
-        for (own, rival, share), task, label in zip(
+        f"{task_by_key(scheme).scheme.labels[rival]} {share:.0%}."
+        for (own, rival, share), scheme, label in zip(
             table[["own", "rival", "rival_share"]].itertuples(index=False),
-            about["task"],
+            about["scheme"],
             about["label"],
             strict=True,
         )

@@ -17,13 +17,15 @@ from curation.core.digests import (
 )
 from curation.core.errors import CurateError
 from curation.core.messages import count, notice, step
-from curation.core.schema import AddedTable, Judgment
-from curation.core.text import annotator_key, fold
+from curation.core.schema import UPSTREAM, AddedTable, Judgment
+from curation.core.text import annotator_key
 from curation.dataset.state import SIMULATED_VOTES, load_state
 from curation.dataset.votes.counting import Integers, source_of
-from curation.dataset.votes.read_judgments import FIELDS, read_votes
-from curation.tables import TableSource, known_names, read_table
-from curation.tables.headers import stack_columns
+from curation.dataset.votes.read_judgments import read_judgments
+from curation.tables import TableSource
+from curation.tables.headers import Columns
+from curation.tables.votes.fields import VoteOptions
+from curation.tables.votes.read import VoteTable, read_vote_file
 from curation.workspace import Workspace, WorkspaceLike, open_workspace, record
 from curation.workspace.paths import require_name
 
@@ -54,28 +56,34 @@ def add_votes(
     source: str | None = None,
     annotator: str | None = None,
     annotators: Sequence[str] | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Columns | None = None,
+    layout: str | None = None,
+    ignore: Sequence[str] | None = None,
     labels: Mapping[str, str] | None = None,
     sheet: str | None = None,
     encoding: str | None = None,
     simulated: bool = False,
     replace: bool = False,
+    upstream: bool = False,
     workspace: WorkspaceLike = ".",
 ) -> AddedVotes:
     """Record the labels, flags and notes in a table. Adding it again changes nothing.
 
     Args:
-        file: A file, or a pandas table.
+        file: A file, another tool's export, or a table in memory.
         round: The round to put them in. By default, it is named after the file.
         source: The source that the rows are about, where ids or texts could be in several.
         annotator: Whose votes they are, where the table does not say.
         annotators: The columns that each hold one person's votes.
         columns: The header of each field's column, where it is not recognised. `""` means none.
+        layout: `long`, `wide`, `joined`, `counts` or `transposed`, where two would fit.
+        ignore: Columns to leave out.
         labels: What your own spellings of labels mean, as in `{"1": "yes"}`.
         sheet: The sheet of a workbook.
         encoding: The file's encoding, where the guess is wrong.
         simulated: Whether the votes are scripted, and not people's work.
         replace: Whether to retract these annotators' votes in the round that the table lacks.
+        upstream: Whether the votes came with the corpus, and are not a round's.
         workspace: The workspace's folder.
 
     Returns:
@@ -92,23 +100,19 @@ def add_votes(
         1
     """
     space = open_workspace(workspace)
-    known = known_names(FIELDS, columns) | {fold(name) for name in annotators or ()}
-    table = read_table(file, known, sheet=sheet, encoding=encoding)
-    if annotators:
-        table = stack_columns(table, annotators)
+    options = VoteOptions.checked(layout, annotators, columns, ignore)
+    read = read_vote_file(file, options, sheet, encoding)
     with space.writing():
         state = load_state(space)
-        step(f"Reading {table.name}")
-        read = read_votes(
-            table,
-            state.items,
-            source=source,
-            annotator=annotator,
-            columns=columns,
-            labels=labels or {},
+        step(f"Reading {read.name}")
+        _require_no_round(read, state.record)
+        votes = read_judgments(
+            read, state.items, options, source=source, annotator=annotator, labels=labels or {}
         )
-        votes, stored, file_name = read.judgments, state.record, table.name
-        del table  # With millions of rows, its cells are a fifth of the memory.
+        stored, file_name, read_as = state.record, read.name, read.read_as
+        del read  # With millions of rows, its cells are a fifth of the memory.
+        if upstream:
+            votes["origin"] = UPSTREAM
         votes["simulated"] |= simulated
         content = digest_of_sorted(record.content_ids(votes, Judgment))[:16]
         name = round_name(round or _default_round(file_name), stored)
@@ -124,7 +128,7 @@ def add_votes(
                     "If they are another person's, give --annotator NAME."
                 )
             restored = _restore(space, stored, _in_round(votes, same["round"]), same["time"])
-            return AddedVotes(same["round"], len(votes), restored, 0, read.read_as)
+            return AddedVotes(same["round"], len(votes), restored, 0, read_as)
         votes = _in_round(votes, name)
         new, absent = reconcile(votes, stored)
         # Other people's files may have had the same name, and so be in the same round.
@@ -144,7 +148,18 @@ def add_votes(
         notice(f"{count(again, 'vote')} repeat an annotator on a text. The last one counts.")
     if votes["simulated"].any() and not state.settings.count_simulated:
         notice(SIMULATED_VOTES)
-    return AddedVotes(name, len(votes), len(new), len(absent) * replace, read.read_as)
+    return AddedVotes(name, len(votes), len(new), len(absent) * replace, read_as)
+
+
+def _require_no_round(read: VoteTable, stored: record.Record) -> None:
+    """Refuse the export of a round's project, whose annotators a pull knows by other names."""
+    if read.export and "item_key" in read.items.titles:
+        keys, sent = read.items.column(read.items.titles.index("item_key")), stored.items_of()
+        for name in sent["round"][is_in(sent["key"], keys)].head(1):
+            raise CurateError(
+                f"{read.name} is an export of round {name}. Bring it in with "
+                f"`curate round pull {name} --from FILE`, so that no vote counts twice."
+            )
 
 
 def _in_round(votes: pd.DataFrame, name: str) -> pd.DataFrame:

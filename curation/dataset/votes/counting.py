@@ -17,15 +17,14 @@ from curation.core.columns import (
     to_categorical,
     to_chunked,
 )
-from curation.core.labels import FLAG_SETS, class_indexes
-from curation.core.schema import FLAGS, Policy
-from curation.core.tasks.registry import ALL_LABELS, MOST_LABELS
+from curation.core.labels import FLAG_SETS, class_indexes, most_labels
+from curation.core.schema import FLAGS, UPSTREAM, Policy
 from curation.core.text import annotator_key
 
 Integers = NDArray[np.int64]
 _CONTENT = ["annotator", "label", "raw_label", "round", "flags_offered", "simulated"]
 _COUNTED = [*_CONTENT, *FLAGS, "person", "line"]
-VOTE_FIELDS = [*_CONTENT, "seconds", "item_id", "text_hash", "flags"]
+VOTE_FIELDS = [*_CONTENT, "seconds", "item_id", "text_hash", "flags", "origin"]
 """The fields of a judgment that `gather_votes` needs."""
 
 
@@ -50,15 +49,16 @@ def locate(lines: pd.DataFrame, items: pd.DataFrame, label: str) -> Integers:
         at = at.copy()
         at[gone] = positions(ids, items["id"])
     hashes = items["text_hash"].take(at).set_axis(lines.index)
-    fits = (positions(lines[label], ALL_LABELS) < 0) | (class_indexes(lines[label], items, at) >= 0)
+    fits = lines[label].isna() | lines[label].isin(FLAGS)
+    fits |= class_indexes(lines[label], items, at) >= 0
     return np.where(fits & (hashes == lines["text_hash"]), at, -1)
 
 
 def gather_votes(items: pd.DataFrame, upstream: pa.Table, judgments: pd.DataFrame) -> pd.DataFrame:
     """Join upstream's votes and then the judgments, oldest first, with categorical texts.
 
-    `item` is a position in `items`, `line` a row of the record (-1 for upstream's), and `person`
-    the annotator's identity.
+    `item` is a position in `items`, `line` a row of the record (-1 for a source's own votes), and
+    `person` the annotator's identity. Upstream's votes have no `round`.
     """
 
     def after(first: object, rest: ArrayLike) -> np.ndarray:
@@ -72,7 +72,7 @@ def gather_votes(items: pd.DataFrame, upstream: pa.Table, judgments: pd.DataFram
             name: to_categorical(upstream[name], judgments[name])
             for name in ("annotator", "label", "raw_label")
         },
-        "round": to_categorical(nothing, judgments["round"]),
+        "round": to_categorical(nothing, judgments["round"].mask(judgments["origin"] == UPSTREAM)),
         "seconds": after(np.nan, judgments["seconds"]),
         **{name: after(False, judgments[name]) for name in ("flags_offered", "simulated")},
     }
@@ -121,7 +121,7 @@ def count_for_items(votes: pd.DataFrame, twins: Integers) -> pd.DataFrame:
     """
     own = votes["item"].to_numpy()
     has_twin = np.bincount(twins, minlength=len(twins))[twins] > 1
-    shared = np.flatnonzero(has_twin[own] & (votes["line"] >= 0))
+    shared = np.flatnonzero(has_twin[own] & votes["round"].notna())
     members = pd.DataFrame({"text": twins[has_twin], "twin": np.flatnonzero(has_twin)})
     copies = pd.DataFrame({"text": twins[own[shared]], "of": shared}).merge(members)
     copies = copies[own[copies["of"]] != copies["twin"]]
@@ -167,19 +167,19 @@ class Tally:
 
 def tally_votes(votes: pd.DataFrame, items: pd.DataFrame) -> Tally:
     """Count each item's votes by label and by flag."""
-    item, size = votes["item"].to_numpy(), len(items)
+    item, size, width = votes["item"].to_numpy(), len(items), most_labels(items)
     label = class_indexes(votes["label"], items, item)
 
     def per_label(which: NDArray[np.bool_]) -> Integers:
-        cells = item[which] * MOST_LABELS + label[which]
-        return np.bincount(cells, minlength=size * MOST_LABELS).reshape(size, MOST_LABELS)
+        cells = item[which] * width + label[which]
+        return np.bincount(cells, minlength=size * width).reshape(size, width)
 
     def per_item(which: pd.Series) -> Integers:
         return np.bincount(item[which.to_numpy(dtype=bool)], minlength=size)
 
     return Tally(
         labels=per_label(label >= 0),
-        round_labels=per_label((label >= 0) & (votes["line"].to_numpy() >= 0)),
+        round_labels=per_label((label >= 0) & votes["round"].notna().to_numpy()),
         offered=per_item(votes["flags_offered"]),
         flagged=per_item(votes["no_implicature"] | votes["broken"]),
         no_implicature=per_item(votes["no_implicature"]),

@@ -11,8 +11,12 @@ import pandas as pd
 from curation.core.columns import positions, select_rows
 from curation.core.errors import CurateError, join_names, quoted
 from curation.core.text import parse_number
+from curation.stats.distance import masi
 from curation.stats.estimate import Floats, Integers
 from curation.stats.patterns import Patterns, find_patterns
+from curation.tables.votes.spelling import members_of
+
+_MOST_SETS = 5000
 
 
 class NeedsOrderError(CurateError):
@@ -80,7 +84,16 @@ class Ratings:
         return find_patterns(self.items[0], self.label_codes, len(self.labels))
 
     def values(self, level: str) -> Floats:
-        """Return each label's place on the scale. Words are never put in alphabetical order."""
+        """Return each label's place on the scale. Words are never put in alphabetical order.
+
+        At the set level, it is the distance between each two labels.
+        """
+        if level == "set":
+            if len(self.labels) > _MOST_SETS:
+                raise CurateError(
+                    f"{self.name} has over {_MOST_SETS:,} different sets. Measure each label apart."
+                )
+            return masi(members_of(self.labels))
         numbers = [parse_number(label) for label in self.labels]
         numeric = None not in numbers
         if level == "nominal" or (level == "ordinal" and (numeric or self.order)):

@@ -1,8 +1,8 @@
-"""Read a user's table of votes as judgments."""
+"""Read a table of votes as judgments on a workspace's items."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from curation.core.columns import list_series, map_distinct, select_rows
@@ -11,97 +11,114 @@ from curation.core.labels import FLAG_SETS
 from curation.core.messages import count, notice
 from curation.core.schema import FLAGS
 from curation.core.text import clean
-from curation.dataset.matching import NAMING_FIELDS, match_rows
-from curation.dataset.votes.cells import (
-    DETAIL_FIELDS,
-    TIME_FIELD,
-    answer_as,
-    in_time_order,
-    read_flag_bits,
-    read_labels,
-    read_seconds,
-    read_truths,
-    require_no_rival,
-)
-from curation.tables import Table, find_columns
-from curation.tables.headers import ANNOTATOR_NAMES, VOTE_NAMES, Fields, describe_columns
+from curation.dataset.matching import match_headings, match_rows
+from curation.dataset.votes.cells import read_labels
+from curation.dataset.votes.counting import Integers
+from curation.tables import find_columns
+from curation.tables.votes.details import in_time_order, read_flags, read_seconds, read_truths
+from curation.tables.votes.fields import NAMING_FIELDS, VoteOptions
+from curation.tables.votes.read import VoteTable
 
-FIELDS: Fields = {
-    **NAMING_FIELDS,
-    "annotator": ANNOTATOR_NAMES,
-    "label": VOTE_NAMES,
-    **DETAIL_FIELDS,
-    **TIME_FIELD,
-    "simulated": (),
-}
+_LONE_TEXT = {"utterance": ("text", "sentence")}
 
 
-@dataclass(frozen=True)
-class VoteTable:
-    judgments: pd.DataFrame
-    """In the order given, with `item` as a position."""
-    read_as: str
-
-
-def read_votes(
-    table: Table,
+def read_judgments(
+    read: VoteTable,
     items: pd.DataFrame,
+    options: VoteOptions,
     *,
-    source: str | None,
-    annotator: str | None,
-    columns: Mapping[str, str] | None,
-    labels: Mapping[str, str] | None,
-) -> VoteTable:
-    """Read the judgments in a table. Any bad row rejects it."""
-    found = find_columns(table, FIELDS, columns)
-    flag_columns = found.keys() & {"flags", *FLAGS}
-    if "label" not in found:
-        answer_as(table, found, "label")
-    if "label" not in found and not flag_columns:
-        raise CurateError(
-            f"{table.name} has no label column. Its columns: "
-            f"{join_names(map(quoted, table.header))}. "
-            "Name it with --column label=HEADER, or a column per person with --annotators A,B."
-        )
-    require_no_rival(table, found, "label", columns or ())
-    errors = RowErrors(table.name)
-    cells = {name: table.column(found.get(name)) for name in FIELDS}
-    at = match_rows(table, found, items, source, errors)
+    source: str | None = None,
+    annotator: str | None = None,
+    labels: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """Return the judgments in the order given, with `item` as a position. A bad row rejects all."""
+    _require_owners(read, annotator)
+    cells, errors = read.votes, RowErrors(read.name)
+    if read.export or read.kind == "transposed":  # What nobody answered need not be an item here.
+        answered = cells["label"] != ""
+        cells = cells[
+            answered | cells["flags"].str.strip("|").ne("") if "flags" in cells else answered
+        ]
+    at = _find_items(read, cells["at"].to_numpy(), items, options, source, errors)
     votes = read_labels(cells["label"], at, items, labels, errors)
-    bits = read_flag_bits(cells, votes.pop("flag"), errors)
-    offered = pd.Series(bool(flag_columns) or bits.any(), index=bits.index)
-    if "flags_offered" in found:
-        offered = read_truths(cells["flags_offered"], errors) | (bits > 0)
+    flags = read_flags(cells, votes.pop("flag"), errors)
+    bits = flags[list(FLAGS)].to_numpy() @ (2 ** np.arange(len(FLAGS)))
+    has_note = "note" in cells and read.kind in ("long", "joined")
     votes = votes.assign(
         item=at,
-        annotator=_annotators(cells["annotator"], annotator),
-        flags=list_series(FLAG_SETS).take(bits.to_numpy()).set_axis(bits.index),
-        flags_offered=offered,
-        note=cells["note"].mask(cells["note"] == "").str.replace("\r\n", "\n"),
-        seconds=read_seconds(cells["seconds"], errors),
-        simulated=read_truths(cells["simulated"], errors),
+        annotator=map_distinct(
+            cells["annotator"], lambda name: clean(name) or clean(annotator or "") or None
+        ),
+        flags=list_series(FLAG_SETS).take(bits).array,
+        flags_offered=flags["flags_offered"],
+        note=cells["note"].replace("", None).str.replace("\r\n", "\n") if has_note else None,
+        seconds=read_seconds(cells["seconds"], errors) if "seconds" in cells else np.nan,
+        simulated=read_truths(cells["simulated"], errors) if "simulated" in cells else False,
+        **({"time": cells["time"]} if "time" in cells else {}),
     )
     blank = votes.pop("blank") & (bits == 0)
-    errors.add_all(
-        votes.index[blank & ~cells["note"].isin(["", "NA"])],
-        "it has a note, but no label or flag. Add one, or remove the note.",
-    )
+    if has_note:
+        errors.add_all(
+            votes.index[blank & ~cells["note"].isin(["", "NA"])],
+            "it has a note, but no label or flag. Add one, or remove the note.",
+        )
     if votes["annotator"].notna().any():
         unnamed = votes.index[votes["annotator"].isna() & ~blank]
         errors.add_all(unnamed, "the annotator is empty. Fill it in, or give --annotator NAME.")
     errors.check()
     if blank.all():
-        raise CurateError(f"{table.name} holds no votes: every label is empty. Fill some in.")
+        raise CurateError(f"{read.name} holds no votes: every label is empty. Fill some in.")
     if blank.any():
         rows = join_names(map(str, dict.fromkeys(votes.index[blank])), 5)
-        notice(f"{table.name}: {count(int(blank.sum()), 'empty label')} left out (rows {rows}).")
-    votes = in_time_order(select_rows(votes, ~blank), cells["time"][~blank], table.name)
+        notice(f"{read.name}: {count(int(blank.sum()), 'empty label')} left out (rows {rows}).")
+    votes = in_time_order(select_rows(votes, ~blank), read.name).reset_index(drop=True)
     about = items[["id", "text_hash"]].take(votes["item"].to_numpy()).set_axis(votes.index)
-    votes = votes.assign(item_id=about["id"], text_hash=about["text_hash"])
-    return VoteTable(votes.reset_index(drop=True), describe_columns(table, found))
+    return votes.assign(item_id=about["id"], text_hash=about["text_hash"])
 
 
-def _annotators(cells: pd.Series, default: str | None) -> pd.Series:
-    if cells.isin(["", "NA"]).all():  # R's empty column. Among names, NA is someone's initials.
-        cells = cells.str[:0]
-    return map_distinct(cells, lambda name: clean(name) or clean(default or "") or None)
+def _require_owners(read: VoteTable, annotator: str | None) -> None:
+    """Refuse a reading under which a vote or a flag could be recorded as the wrong person's."""
+    votes = read.votes
+    for name in {"flags", *FLAGS} & {*votes.columns} if read.kind not in ("long", "joined") else ():
+        if votes[name].ne("").any():
+            raise CurateError(
+                f"{read.name}: nothing says whose flags are in {quoted(str(read.settled[name]))}. "
+                "Put "
+                "each flag in its annotator's column, or give a row for each vote."
+            )
+    if annotator and read.kind in ("joined", "counts"):
+        raise CurateError(
+            f"{read.name} has several people's votes on an item. Leave --annotator out."
+        )
+    if read.unread_label:
+        people = ",".join(read.settled["votes"][:8])
+        raise CurateError(
+            f"{read.name}: the votes could be in {quoted(read.unread_label)} or in the other "
+            f"columns. Give --column label={read.unread_label}, or --annotators {people}."
+        )
+
+
+def _find_items(
+    read: VoteTable,
+    rows: Integers,
+    items: pd.DataFrame,
+    options: VoteOptions,
+    source: str | None,
+    errors: RowErrors,
+) -> Integers:
+    """Return the position of each vote's item. Only the rows that have votes are looked up."""
+    if not len(rows):
+        return rows
+    table, ids = read.items, read.ids
+    found = find_columns(table, NAMING_FIELDS, options.about(NAMING_FIELDS))
+    if ids is None and not found.keys() - {"source"}:
+        found |= find_columns(table, _LONE_TEXT)
+    if ids is not None:
+        found["item_id"], table = len(table.header), table.with_columns({"id": ids})
+    voted = np.bincount(rows, minlength=len(table.cells)) > 0
+    table = table if voted.all() else table.rows_where(voted)
+    if read.kind == "transposed":
+        at = match_headings(table, items, source, errors)
+    else:
+        at = match_rows(table, found, items, source, errors)
+    return np.asarray(at[(voted.cumsum() - 1)[rows]])

@@ -1,39 +1,24 @@
-"""Read any table of votes."""
+"""Read a table of votes as ratings to measure."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import TypedDict
 
-import numpy as np
 import pandas as pd
 
-from curation.core.columns import map_distinct, text_series, unify_spelling
+from curation.core.columns import map_distinct, unify_spelling
 from curation.core.errors import CurateError, RowErrors, join_names, quoted, require_one_of
-from curation.core.labels import is_missing
+from curation.core.labels import read_flag
 from curation.core.messages import count, notice, step
 from curation.core.schema import FLAGS
-from curation.core.text import annotator_key, fold
-from curation.dataset.votes.cells import (
-    DETAIL_FIELDS,
-    TIME_FIELD,
-    in_time_order,
-    read_flag_bits,
-    read_seconds,
-    read_truths,
-)
-from curation.dataset.votes.layouts import FIELDS, LAYOUTS, SUMMARIES, Layout, LayoutDetector
+from curation.core.tasks.registry import TASKS
+from curation.core.text import annotator_key, label_key
 from curation.dataset.votes.ratings import Ratings
-from curation.dataset.votes.spelling import Spelling, label_key
-from curation.tables import Table, TableSource, find_columns, known_names, read_table, split_list
-
-_MOST_VOTES = 50_000_000
-_KINDS = {
-    "long": "long, a vote in each row",
-    "wide": "wide, a column for each annotator",
-    "joined": "votes joined in one cell",
-    "counts": "counts of votes for each label",
-    "transposed": "a row for each annotator and a column for each item",
-}
+from curation.tables import TableSource
+from curation.tables.headers import Columns
+from curation.tables.votes.details import in_time_order, read_flags, read_seconds
+from curation.tables.votes.fields import VoteOptions
+from curation.tables.votes.read import VoteTable, read_vote_file
+from curation.tables.votes.spelling import Spelling, members_of
 
 
 class FileOptions(TypedDict, total=False):
@@ -41,7 +26,8 @@ class FileOptions(TypedDict, total=False):
 
     layout: str | None
     annotators: Sequence[str] | None
-    columns: Mapping[str, str] | None
+    columns: Columns | None
+    ignore: Sequence[str] | None
     labels: Sequence[str] | None
     missing: Sequence[str] | None
     sheet: str | None
@@ -58,167 +44,89 @@ def require_one_input(file: TableSource | None, options: FileOptions, selects: o
         raise CurateError("A source, subset, round or scale selects from a workspace, not a file.")
 
 
-def read_ratings(file: TableSource, options: FileOptions) -> Ratings:
-    """Read a table of votes in any layout. Only an annotator's last vote on an item counts."""
+def read_ratings(file: TableSource, given: FileOptions, as_sets: bool = False) -> Ratings:
+    """Read a table of votes in any layout. Only an annotator's last vote on an item counts.
+
+    With `as_sets`, the listed labels are the members that a vote may have.
+    """
     step("Reading the votes")
-    require_one_input(file, options, None)
-    columns, annotators = dict(options.get("columns") or {}), options.get("annotators") or ()
-    times = {"time": columns.pop("time")} if "time" in columns else {}
-    known = known_names(FIELDS, columns) | set(map(fold, annotators))
-    table = read_table(file, known, sheet=options.get("sheet"), encoding=options.get("encoding"))
-    table = _drop_totals_row(table)
-    labels, missing = options.get("labels") or (), options.get("missing") or ()
-    spelling = Spelling([*map(str, labels)], [*map(str, missing)])
-    kind = (kind := options.get("layout")) and require_one_of("layout", kind, LAYOUTS)
-    layout = LayoutDetector(table, spelling, kind, annotators, columns).detect()
-    votes = _extract_votes(table, layout)
-    votes["label"] = spelling.read(votes["label"], table.name)
-    given = votes["label"].notna()
-    votes = votes[given | votes[list(FLAGS)].any(axis=1) if "broken" in votes else given]
-    _require_items(table, layout, votes)
-    votes["annotator"] = unify_spelling(
-        votes["annotator"], lambda name: annotator_key(name) or None
+    require_one_input(file, given, None)
+    options = VoteOptions.checked(
+        *(given.get("layout"), given.get("annotators"), given.get("columns")),
+        *(given.get("ignore"), given.get("labels"), given.get("missing")),
     )
+    read = read_vote_file(file, options, given.get("sheet"), given.get("encoding"))
+    spelling = Spelling(() if as_sets else options.labels, options.missing)
+    votes, name, about = _read_cells(read, spelling), read.name, {"read_as": read.read_as}
+    if read.kind in ("joined", "counts") and not read.names.is_unique:
+        notice(f"{name}: some items have several rows, whose votes were put together.")
+    del read  # With millions of rows, its cells are much of the memory.
+    if as_sets and options.labels:
+        _require_members(name, votes["label"], options.labels)
     named = votes["annotator"].notna().to_numpy()
     repeated = votes.duplicated(["item", "annotator"], keep="last").to_numpy() & named
     if repeated.any():
-        if layout.kind == "long" and (at := _find_time_column(table, times)) is not None:
-            timed = in_time_order(votes, table.column(at)[votes.index], table.name)
-            earlier = timed.duplicated(["item", "annotator"], keep="last")
-            repeated = earlier.reindex(votes.index).to_numpy() & named
+        timed = in_time_order(votes.reset_index(drop=True), name)
+        earlier = timed.duplicated(["item", "annotator"], keep="last")
+        repeated = earlier.sort_index().to_numpy() & named
         notice(
-            f"{table.name}: an annotator voted on an item again after "
+            f"{name}: an annotator voted on an item again after "
             f"{count(int(repeated.sum()), 'vote')} (rows "
             f"{join_names(map(str, votes.index[repeated].unique()), 5)}). Only the last counts."
         )
     if named.any() and not named.all():
-        notice(f"{table.name}: {count(int((~named).sum()), 'vote')} with no annotator.")
-    about = {"read_as": _describe_reading(table, layout)}
+        notice(f"{name}: {count(int((~named).sum()), 'vote')} with no annotator.")
+    votes = votes.drop(columns="time", errors="ignore")
     latest = (votes[~repeated] if repeated.any() else votes).reset_index(drop=True)
-    return Ratings(table.name, latest, spelling.order, about, votes[repeated])
+    return Ratings(name, latest, spelling.order, about, votes[repeated])
 
 
-def _find_time_column(table: Table, named: Mapping[str, str]) -> int | None:
-    try:
-        return find_columns(table, TIME_FIELD, named).get("time")
-    except CurateError as error:
-        if named:
-            raise
-        notice(f"{error} Until then, the rows' order counts.")
-        return None
-
-
-def _drop_totals_row(table: Table) -> Table:
-    """Leave out a last row of totals or means, with a notice."""
-    first = table.column(0)
-    title = first.iloc[-1]
-    if len(first) > 1 and fold(title) in SUMMARIES and (first == title).sum() == 1:
-        others = table.cells.iloc[-1, 1:].str.strip()
-        if all(not cell or cell[0] in "=-.0123456789" for cell in others):
-            notice(f"{table.name}: row {first.index[-1]}, {quoted(title)}, was left out.")
-            return replace(table, cells=table.cells.iloc[:-1])
-    return table
-
-
-def _name_items(table: Table, layout: Layout) -> pd.Series:
-    if not layout.item:
-        return text_series(map(str, range(1, len(table.cells) + 1)), table.cells.index)
-    names = table.column(layout.item[0])
-    for at in layout.item[1:]:
-        names = names + " / " + table.column(at)
-    return names
-
-
-def _extract_votes(table: Table, layout: Layout) -> pd.DataFrame:
-    """Return each vote's `item`, `annotator` and `label` as typed, indexed by row number."""
-    item = _name_items(table, layout)
-    nobody = text_series([None]).take(np.zeros(len(item), int)).set_axis(item.index)
-    people = table.column(layout.fields["annotator"]) if "annotator" in layout.fields else nobody
-    people = nobody if people.isin(["", "NA"]).all() else people
-    base = pd.DataFrame({"item": item, "annotator": people})
-    columns = {at: table.column(at) for at in layout.votes}
-    if layout.kind == "long":
-        return base.assign(label=columns[layout.votes[0]], **_read_details(table, layout))
-    if layout.kind in ("wide", "transposed"):
-        names = [table.header[at] for at in columns]
-        if len(set(map(annotator_key, names))) < len(names):
-            raise CurateError(f"{table.name} has two columns with one header. Rename one.")
-        role = "annotator" if layout.kind == "wide" else "item"
-        return pd.concat(
-            base.assign(label=cells, **{role: table.header[at]}) for at, cells in columns.items()
-        )
-    if not item.is_unique:
-        notice(f"{table.name}: some items have several rows, whose votes were put together.")
-    if layout.kind == "joined":
-        codes, distinct = pd.factorize(columns[layout.votes[0]])
-        joiners = "," if layout.joiner == "[" else layout.joiner
-        parts = [split_list(cell, joiners) for cell in distinct]
-        labels = text_series([label for code in codes.tolist() for label in parts[code]])
-        rows = np.repeat(np.arange(len(base)), np.array([*map(len, parts)])[codes])
-        return base.take(rows).assign(label=labels.array)
-    counts = _read_counts(table, columns)
-    return pd.concat(
-        base.take(np.repeat(np.arange(len(base)), votes)).assign(label=table.header[at])
-        for at, votes in counts.items()
-    ).astype({"label": "str"})
-
-
-def _read_counts(table: Table, columns: Mapping[int, pd.Series]) -> dict[int, np.ndarray]:
-    errors, counts = RowErrors(table.name), {}
-    for at, cells in columns.items():
-        keys = map_distinct(cells, lambda cell: "0" if is_missing(cell) else label_key(cell))
-        is_count = keys.str.fullmatch(r"[0-9]{1,9}")
-        for row, cell in zip(cells.index[~is_count], cells[~is_count], strict=True):
-            errors.add(
-                row,
-                f"{quoted(cell)} under {quoted(table.header[at])} is not a count. Mend it, or "
-                "list the columns of counts with --labels.",
-            )
-        counts[at] = keys.where(is_count, "0").astype("int64").to_numpy()
-    errors.check()
-    if not counts or sum(int(votes.sum()) for votes in counts.values()) > _MOST_VOTES:
-        raise CurateError(
-            f"{table.name} has no counts, or over {_MOST_VOTES:,} votes. "
-            "List the columns of counts with --labels."
-        )
-    return counts
-
-
-def _read_details(table: Table, layout: Layout) -> dict[str, pd.Series]:
-    """Return the seconds and the flags of a long table, where it has them."""
-    fields, errors, details = layout.fields, RowErrors(table.name), {}
-    if "seconds" in fields:
-        details["seconds"] = read_seconds(table.column(fields["seconds"]), errors)
-    if fields.keys() & {"flags", *FLAGS}:
-        cells = {name: table.column(fields.get(name)) for name in DETAIL_FIELDS}
-        bits = read_flag_bits(cells, table.column(None), errors)
-        details |= {flag: (bits & 2**bit) > 0 for bit, flag in enumerate(FLAGS)}
-        offered = read_truths(cells["flags_offered"], errors) | ("flags_offered" not in fields)
-        details["flags_offered"] = offered | (bits > 0)
-    errors.check()
-    return details
-
-
-def _require_items(table: Table, layout: Layout, votes: pd.DataFrame) -> None:
-    errors = RowErrors(table.name)
+def _read_cells(read: VoteTable, spelling: Spelling) -> pd.DataFrame:
+    """Return the votes that have a label or a flag, in one spelling."""
+    cells, errors = read.votes, RowErrors(read.name)
+    if read.kind != "long":  # Nothing says whose a row's details are.
+        cells = cells[["at", "annotator", "label"]]
+    as_label = _flags_among(cells["label"], spelling, read.name)
+    votes = pd.DataFrame(
+        {
+            "item": read.names.array.take(cells["at"].to_numpy()),
+            "annotator": unify_spelling(cells["annotator"], lambda one: annotator_key(one) or None),
+            "label": spelling.read(cells["label"].mask(as_label.notna(), ""), read.name),
+        }
+    )
+    given = votes["label"].notna()
+    if as_label.notna().any() or {"flags", *FLAGS} & {*cells.columns}:
+        flags = read_flags(cells, as_label, errors)
+        votes, given = votes.assign(**flags), given | flags[list(FLAGS)].any(axis=1)
+    if "seconds" in cells:
+        votes["seconds"] = read_seconds(cells["seconds"], errors)
+    if "time" in cells:
+        votes["time"] = cells["time"]
+    votes = votes if given.all() else votes[given]
     errors.add_all(votes.index[votes["item"] == ""], "it has votes but no item. Fill the item in.")
     errors.check()
-    if layout.kind == "long" and not layout.item:
-        notice(f"{table.name} has no item column, so each row is an item with one vote.")
+    return votes
 
 
-def _describe_reading(table: Table, layout: Layout) -> str:
-    def names(columns: Sequence[int]) -> str:
-        titles = (table.header[at] for at in columns)
-        return join_names((quoted(name) if name else "the unnamed column" for name in titles), 12)
+def _flags_among(labels: pd.Series, spelling: Spelling, file: str) -> pd.Series:
+    """Return the flag that each cell names, if the other cells are all labels of one task."""
+    used = [cell for cell in labels.unique() if spelling.key(cell)]
+    flags = {cell: flag for cell in used if (flag := read_flag(cell)) and not spelling.lists(cell)}
+    rest = [cell for cell in used if cell not in flags]
+    schemes = (task.scheme for task in TASKS.values())
+    if flags and rest and any(all(map(scheme.read, rest)) for scheme in schemes):
+        notice(
+            f"{file}: {join_names(map(quoted, flags))} read as flags. --labels can list them as "
+            "labels."
+        )
+        return map_distinct(labels, flags.get)
+    return pd.Series(None, labels.index, dtype="category")
 
-    used = [at for name, at in layout.fields.items() if name in ("annotator", "seconds", "flags")]
-    parts = [_KINDS[layout.kind], table.how]
-    if layout.kind != "transposed":
-        parts.append(f"items: {names(layout.item) or 'one to a row'}")
-    if "annotator" in layout.fields:
-        parts.append(f"annotators: {names([layout.fields['annotator']])}")
-    parts.append(f"votes: {names(layout.votes)}")
-    if others := table.other_columns([*layout.item, *layout.votes, *used]):
-        parts.append(f"not read: {names([*others.values()])}")
-    return "; ".join(parts)
+
+def _require_members(file: str, labels: pd.Series, listed: Sequence[str]) -> None:
+    used = frozenset[str]().union(*members_of(labels.dropna().unique().tolist()))
+    if strays := sorted(used - {*map(label_key, listed)}):
+        raise CurateError(
+            f"{file} has {join_names(map(quoted, strays))}, which --labels does not list. Add it "
+            "there."
+        )

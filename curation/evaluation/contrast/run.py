@@ -13,13 +13,14 @@ from curation.core.columns import to_user_frame
 from curation.core.errors import CurateError, require_one_of
 from curation.core.messages import step
 from curation.core.tasks import nli
-from curation.core.tasks.registry import TASKS
+from curation.core.tasks.task import Task
 from curation.evaluation import results
 from curation.evaluation.contrast import cues
 from curation.evaluation.contrast.transforms import TRANSFORMS, derive
 from curation.evaluation.scoring import Figures, estimate_means, estimate_shares, provenance
 from curation.models.loading import kind_of
 from curation.models.runner import ModelRunner
+from curation.release.layout import task_in
 from curation.release.load import open_release, with_text
 from curation.release.stored import Version, as_imported
 from curation.stats.estimate import as_json, estimates_frame
@@ -98,9 +99,7 @@ def contrast(
     space = open_workspace(workspace)
     stored = open_release(space, version)
     sources = stored.manifest["sources"]
-    pairs = [
-        name for name, about in sources.items() if TASKS[about["task"]].scheme == nli.TASK.scheme
-    ]
+    pairs = [name for name in sources if _has_nli_labels(task_in(stored.manifest, name))]
     source = require_one_of("source", source or [*pairs, *sources][0], sources)
     names = [require_one_of("transform", t.upper(), TRANSFORMS) for t in transforms or TRANSFORMS]
     require_one_of("rule", rule, ("strict", "paper"))
@@ -205,3 +204,7 @@ def _measure_implicatures(items: pd.DataFrame, seed: int) -> list[dict[str, Any]
         follows = {"logical": logical, "pragmatic": pragmatic, "neither": ~(logical | pragmatic)}
         rows.append({"subset": subset, "items": len(part), **estimate_means(follows, seed)})
     return rows
+
+
+def _has_nli_labels(task: Task) -> bool:
+    return task.name == nli.TASK.name and {*task.scheme.labels} <= {*_LABELS}

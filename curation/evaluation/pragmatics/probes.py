@@ -7,9 +7,8 @@ import pandas as pd
 
 from curation.core.columns import to_records
 from curation.core.errors import CurateError, RowErrors
-from curation.core.labels import not_a_label, where_task
+from curation.core.labels import not_a_label, task_of_item, where_task
 from curation.core.tasks import polar
-from curation.core.tasks.registry import TASKS
 from curation.core.text import clean_turns
 from curation.tables import TableSource, find_columns, known_names, read_table
 from curation.tables.headers import ITEM_NAMES, TEXT_NAMES
@@ -66,7 +65,7 @@ def from_table(metric: str, file: TableSource) -> pd.DataFrame:
 def _readings(item: dict[str, Any]) -> tuple[str, str]:
     """Return the right reading of an item, and a wrong one."""
     if item["options"]:
-        right = TASKS[item["task"]].scheme.labels.index(item["label"])
+        right = task_of_item(item).scheme.labels.index(item["label"])
         return item["options"][right], item["options"][right - 1]
     yes, no = f"Yes, {polar.statement(item['question'])}", "No, that is not so."
     return (yes, no) if item["label"] == _YES else (no, yes)

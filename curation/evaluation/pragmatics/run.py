@@ -107,7 +107,7 @@ def pragmatics(
         rows = probes.from_table(metric, probes.bundled(metric) if table is None else table)
         name = "the bundled probes (model-labelled)"
         if table is not None:
-            name = "a table" if isinstance(table, pd.DataFrame) else Path(table).name
+            name = Path(table).name if isinstance(table, str | PathLike) else "a table"
         checksum = digest(rows.to_csv(), 64)
         about = {"source": name, "version": None, "release_checksum": checksum, "seed": seed}
     else:

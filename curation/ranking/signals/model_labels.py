@@ -33,7 +33,9 @@ def _from_labels(source: SourceView, answers: pd.DataFrame) -> Floats:
 
 def _from_probabilities(source: SourceView, answers: pd.DataFrame) -> Floats:
     scores = np.zeros(source.prior.shape)
-    shares = np.array(to_list(answers["probabilities"]))
+    # A scheme may have gained or lost labels at its end since the answers were stored.
+    width = len(source.task.scheme.labels)
+    shares = np.array([(one + [0] * width)[:width] for one in to_list(answers["probabilities"])])
     scores[answers["row"]] = np.log(np.maximum(shares, _LEAST_SHARE))
     return scores
 

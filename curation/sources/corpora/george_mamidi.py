@@ -18,11 +18,6 @@ Text = tuple[str, str]
 """A question and its answer."""
 
 
-def _label(implicature: str) -> str | None:
-    """Read the first letters, as the published benchmark does, so that scores compare."""
-    return next((label for label in ("yes", "no") if fold(implicature).startswith(label)), None)
-
-
 def _split(file: RawFile) -> str:
     return next(filter(None, map(read_split, fold(file.name).split("_"))), "test")
 
@@ -39,11 +34,12 @@ def read(files: Sequence[RawFile]) -> Imported:
             continue
         for meta, question, answer, implicature in table.rows(*_ITEMS):
             text = {"question": question, "utterance": answer, "raw_label": implicature}
-            at = items.add(**text, label=_label(implicature), split=_split(file), meta=meta)
+            label = TASKS["polar"].scheme.read_opening(implicature)
+            at = items.add(**text, label=label, split=_split(file), meta=meta)
             by_text[clean(question), clean(answer)].append(at)
     for table in sheets if by_text else ():
         (_add_types if table.has("Type") else _add_votes)(items, by_text, table)
-    return items.build()
+    return items.build()._replace(free_text=True)
 
 
 def _add_types(items: Items, by_text: dict[Text, list[int]], table: UpstreamTable) -> None:
@@ -132,5 +128,4 @@ CORPUS = Corpus(
     ),
     patterns=("*conversational*implicature*", "human_eval*"),
     read=read,
-    labels_are_free_text=True,
 )

@@ -1,78 +1,53 @@
 """Tell how a table of votes is laid out. Where it could be two things, stop and ask."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, NoReturn
+from typing import NoReturn
 
-import pandas as pd
+import numpy as np
 
-from curation.core.columns import map_distinct
 from curation.core.errors import CurateError, join_names, quoted
+from curation.core.messages import notice
+from curation.core.schema import FLAGS
 from curation.core.tasks.registry import ALL_LABELS
-from curation.core.text import fold, parse_number
-from curation.dataset.votes.cells import DETAIL_FIELDS, require_no_rival
-from curation.dataset.votes.spelling import Spelling, label_key
-from curation.sources.corpora.registry import CORPORA
-from curation.tables import Table, find_columns, known_names
-from curation.tables.headers import (
-    ANNOTATOR_NAMES,
-    ITEM_NAMES,
-    TEXT_NAMES,
-    VOTE_NAMES,
-    Fields,
-    position_of,
-    require_columns,
+from curation.core.text import header_key, label_key
+from curation.tables.headers import find_columns, positions_of
+from curation.tables.table import Table
+from curation.tables.votes.columns import Column, find_alike, sample_columns
+from curation.tables.votes.counts import why_counts, without_totals
+from curation.tables.votes.fields import (
+    ANSWER_NAMES,
+    GOLD,
+    ITEM_TIERS,
+    NAMING_FIELDS,
+    TEXT_HEADERS,
+    TIME_FIELD,
+    VAGUE_NAMES,
+    VOTE_FIELDS,
+    Layout,
+    VoteOptions,
+    is_metadata,
 )
+from curation.tables.votes.rivals import holds_labels, require_no_rival, varies_within
+from curation.tables.votes.spelling import Spelling
 
-LAYOUTS = ("long", "wide", "joined", "counts", "transposed")
-FIELDS: Fields = {
-    "item": (
-        *ITEM_NAMES, "item_id", "task", "subject", "subject_id", "patient", "case", "doc", "doc_id",
-        "document", "sample", "instance", "stimulus", "question_id", "hit_id",
-    ),
-    "annotator": ANNOTATOR_NAMES,
-    "label": (*VOTE_NAMES, "score", "code", "class", "value"),
-    "votes": ("judgements", "judgments", "labels", "annotations", "ratings", "annotator_labels"),
-    **DETAIL_FIELDS,
-}  # fmt: skip
-SUMMARIES = ("total", "totals", "grand_total", "sum", "mean", "average", "avg", "median")
-_TEXT = known_names({**TEXT_NAMES, "text": ("sentence", "prompt", "dialogue", "title")})
-_NOT_VOTES = {
-    *_TEXT, *SUMMARIES, "gold", "gold_label", "truth", "ground_truth", "true_label", "majority",
-    "consensus", "final", "agreement", "source", "split", "subset", "batch", "round", "date",
-    "time", "timestamp", "index", "row", "age", "n_votes", "count",
-}  # fmt: skip
-_ABOUT_VOTES = re.compile(r"(^|_)(gold|truth|majority|consensus|agreement|conf|confidence)($|_)")
 _IDENTIFIER = re.compile(r".+_(id|no|nr|num|number)|nr|num|number")
-_LABEL_WORDS = {
-    *(label for label in ALL_LABELS if len(label) > 1),
-    *(fold(name) for corpus in CORPORA.values() for name in corpus.scale),
-    "positive", "negative", "pos", "neg", "true", "false", "low", "medium", "high", "maybe",
-    "unsure", "agree", "disagree", "good", "bad", "present", "absent",
-}  # fmt: skip
-_PERSON = re.compile(r"(annotator|rater|coder|judge|worker|observer|reviewer|labell?er)_?\w+")
 _UNNAMED = ("", "unnamed_0")
 _JOINERS = "#|;,\n"
-_SAMPLE_ROWS = 5000
 
 
-def _is_metadata(name: str) -> bool:
-    """Tell whether a folded header names something other than a vote, such as text or gold."""
-    return name in _NOT_VOTES or bool(_ABOUT_VOTES.search(name))
-
-
-class Layout(NamedTuple):
-    """Where a table keeps its items and votes. Columns are given by position."""
-
-    kind: str
-    item: list[int]
-    """The columns that together name an item; none if each row is one."""
-    votes: list[int]
-    fields: dict[str, int]
-    """The columns that were recognised by their headers."""
-    joiner: str = ""
+def find_ids(table: Table, options: VoteOptions, taken: Collection[int] = ()) -> list[int]:
+    """Return the columns that the user named as the item, or else the one that is headed so."""
+    if "item" in options.columns:
+        return positions_of(table, options.named("item"))
+    for tier in ITEM_TIERS:
+        names = {*map(header_key, tier)}
+        found = [at for at, title in enumerate(table.titles) if header_key(title) in names]
+        if found := [at for at in found if at not in taken and table.column(at).ne("").any()]:
+            return [found[find_columns(table.only(found), {"item": tier})["item"]]]
+    return []
 
 
 @dataclass(frozen=True)
@@ -80,234 +55,302 @@ class LayoutDetector:
     """Works out a table's layout from its cells and the options that the user gave."""
 
     table: Table
-    spelling: Spelling
-    kind: str | None
-    annotators: Sequence[str]
-    columns: Mapping[str, str]
+    options: VoteOptions
+    ignored: Collection[int]
 
     def detect(self) -> Layout:
         """Return the table's layout, or raise with the option that would settle it."""
-        fields, kind = dict(self._fields), self.kind
-        if self.annotators:
-            votes = list(dict.fromkeys(position_of(self.table, name) for name in self.annotators))
-            return Layout("wide", [at for at in self._item if at not in votes], votes, {})
+        kind, named = self.options.layout, self._named_votes
         if kind == "transposed":
-            people = fields.get("annotator", 0)
-            items = [*self.table.other_columns([people]).values()]
-            return Layout(kind, [], items, {"annotator": people})
-        if kind == "long" or (kind is None and self._is_long()):
-            return self._long_layout(fields)
-        if kind in (None, "joined") and (joined := self._joined_layout()):
+            people = self._fields.get("annotator", 0)
+            rest = self.table.other_columns([people, *self.ignored]).values()
+            return Layout(kind, [], named or [*rest], {"annotator": people}, [])
+        if kind in ("wide", "counts") and named:
+            return self._by_row(kind, named)
+        if kind == "long" or (kind is None and len(named) < 2 and self._is_long()):
+            return self._long_layout()
+        if kind in (None, "joined") and len(named) < 2 and (joined := self._joined_layout()):
             return joined
-        item, rest = self._item, self._candidates
         if kind == "counts":
-            named = {label_key(label) for label in self.spelling.labels}
-            listed = [at for at, name in enumerate(self.table.header) if label_key(name) in named]
-            words = [at for at in rest if self._is_free_text(at) or self._is_total(at, rest)]
-            return Layout(kind, item, listed or [at for at in rest if at not in words], {})
-        if kind is None and len(rest) < 2 and "label" in fields:
-            return Layout("long", item, [fields["label"]], fields)
-        # As in label, label_2, label_3.
-        stems = {re.sub(r"_?\d+$", "", self._folded[at]) for at in rest}
-        if "label" in fields and self._folded[fields["label"]] in stems:
-            rest = sorted([fields["label"], *rest])
-        votes = self._find_annotator_columns(rest)
-        if kind is None:
-            self._refuse_counts(votes)
-        return Layout("wide", item, votes, {})
+            return self._by_row(kind, self._count_columns())
+        if kind is None and len(named) < 2 and self._has_one_vote_each():
+            return self._long_layout()
+        votes = [self._columns[at] for at in named] or self._annotator_columns()
+        if kind is None and (why := why_counts(votes, self.options.labels)):
+            self._stop(
+                f"the columns {self._list(votes)} could be counts of votes, since {why}. Give "
+                "--layout counts if they are, or --layout wide if each is an annotator's ratings."
+            )
+        return self._by_row("wide", [column.at for column in votes])
 
     def _stop(self, problem: str) -> NoReturn:
         raise CurateError(f"{self.table.name}: {problem}")
 
-    def _list_headers(self, columns: Sequence[int]) -> str:
-        return join_names(quoted(self.table.header[at]) for at in columns)
+    def _list(self, columns: Sequence[Column]) -> str:
+        return join_names(quoted(self.table.header[column.at]) for column in columns)
 
     @cached_property
-    def _folded(self) -> list[str]:
-        return [fold(name) for name in self.table.header]
+    def _columns(self) -> list[Column]:
+        return sample_columns(self.table, Spelling(self.options.labels, self.options.missing))
+
+    @cached_property
+    def _named_votes(self) -> list[int]:
+        return positions_of(self.table, self.options.named("votes"))
+
+    @cached_property
+    def _named_text(self) -> list[int]:
+        named = self.options.about(NAMING_FIELDS).values()
+        return [at for headers in named for at in positions_of(self.table, headers)]
 
     @cached_property
     def _fields(self) -> dict[str, int]:
-        columns, names = dict(self.columns), self._folded
-        if "item_id" in names and "item" not in names:  # Beside it, `id` is the vote's own.
-            columns.setdefault("item", "item_id")
-        fields = find_columns(self.table, FIELDS, columns)
-        if "item" not in columns and "item" not in fields and names[0] in _UNNAMED:
-            fields |= {"item": 0} if self._keys[0].notna().any() else {}
-        return fields
+        """The columns of a vote's own fields, by the user's word or by their headers."""
+        named = {**self.options.about(VOTE_FIELDS)}
+        if len(self._named_votes) > 1 or self.options.layout in ("wide", "counts"):
+            named["votes"] = ""
+        if self._named_votes:  # A `label` beside them is the item's.
+            named.setdefault("label", "")
+        if self.options.layout in ("wide", "counts") and self._named_votes:
+            named |= {"annotator": "", "note": ""}
+        fields = find_columns(self.table, VOTE_FIELDS, named)
+        others = {
+            *self._named_votes,
+            *self._named_text,
+            *positions_of(self.table, self.options.named("item")),
+        }
+        fields = {name: at for name, at in fields.items() if name in named or at not in others}
+        try:
+            return fields | find_columns(self.table, TIME_FIELD, self.options.about(TIME_FIELD))
+        except CurateError as error:
+            if self.options.named("time"):
+                raise
+            notice(f"{error} Until then, a person's last vote on an item is the one lowest down.")
+            return fields
 
     @cached_property
-    def _keys(self) -> list[pd.Series]:
-        """A sample of each column's filled cells as labels."""
-        sample = self.table.cells.iloc[:: max(1, len(self.table.cells) // _SAMPLE_ROWS)]
-        return [map_distinct(sample[at], self.spelling.key).dropna() for at in sample]
+    def _ids(self) -> list[int]:
+        taken = [*self._fields.values(), *self._named_votes, *self._named_text]
+        if (ids := find_ids(self.table, self.options, taken)) or "item" in self.options.columns:
+            return ids
+        is_unnamed = 0 not in (*taken, *self.ignored) and self._columns[0].name in _UNNAMED
+        return [0] if is_unnamed and self._columns[0].filled else []
 
     @cached_property
-    def _unclaimed(self) -> list[int]:
-        columns = self.table.other_columns(self._fields.values()).values()
-        return [at for at in columns if self.table.header[at] or len(self._keys[at])]
+    def _unclaimed(self) -> list[Column]:
+        taken = [*self._fields.values(), *self._ids, *self._named_votes, *self.ignored]
+        rest = (self._columns[at] for at in self.table.other_columns(taken).values())
+        return [column for column in rest if column.title or column.filled]
 
-    def _is_numeric(self, at: int) -> bool:
-        keys = self._keys[at]
-        return 2 * sum(parse_number(key) is not None for key in keys) > len(keys)
-
-    def _is_free_text(self, at: int) -> bool:
-        keys = self._keys[at]
-        return len(keys) > 2 and keys.nunique() > 0.7 * len(keys) and not self._is_numeric(at)
-
-    def _is_total(self, at: int, columns: list[int]) -> bool:
-        """Tell whether a column is the sum of two or more others on every row."""
-        parsed = {column: self._keys[column].map(parse_number) for column in columns}
-        numbers = pd.concat(parsed, axis=1).astype(float).fillna(0)
-        return len(columns) > 2 and bool((2 * numbers[at] == numbers.sum(axis=1)).all())
-
-    def _resembles(self, at: int, others: Sequence[int]) -> bool:
-        """Tell whether a column's cells are like those of the other columns."""
-        others = [other for other in others if other != at]
-        if self._is_numeric(at) or self._keys[at].empty:
-            return self._keys[at].empty or any(map(self._is_numeric, others))
-        used = {key for other in others for key in self._keys[other].unique()}
-        return bool(self._keys[at].isin(used).mean() >= 0.3)
+    def _is_text(self, column: Column) -> bool:
+        return column.name in TEXT_HEADERS or column.at in self._named_text
 
     @cached_property
-    def _item(self) -> list[int]:
-        """The item's column: by its header, or a first column that plainly names the rows."""
-        if "item" in self._fields or "item" in self.columns:
-            return [self._fields["item"]] if "item" in self._fields else []
-        if 0 not in self._unclaimed or _PERSON.fullmatch(self._folded[0]):
+    def _row_names(self) -> list[int]:
+        """In a table with a row for each item: its id, or a first column that plainly is one."""
+        if self._ids or "item" in self.options.columns or not self._unclaimed:
+            return self._ids
+        first, *others = self._unclaimed
+        others += [self._columns[at] for at in self._named_votes]
+        if first.at or first.is_person or first.holds_times:
             return []
-        if _IDENTIFIER.fullmatch(self._folded[0]):
+        if _IDENTIFIER.fullmatch(first.name):
             return [0]
-        keys, others = self._keys[0], self._unclaimed[1:]
-        if len(keys) < 3 or not keys.is_unique or not self.table.column(0).ne("").all():
+        if not 3 <= len(first.uses) == len(first.cells):
             return []
-        if not self._is_numeric(0) or not self._resembles(0, others):
-            return [] if self._resembles(0, others) else [0]
-        serial = all(key.isdigit() for key in keys) and keys.map(int).is_monotonic_increasing
-        repeats = all(self._keys[at].nunique() < 0.7 * len(keys) for at in others)
+        if not (first.is_numeric and first.resembles(others)):
+            return [] if first.resembles(others) else [0]
+        serial = all(map(str.isdigit, first.uses)) and (np.diff(first.numbers) > 0).all()
+        repeats = all(len(other.uses) < 0.7 * first.filled for other in others)
         return [0] if serial and repeats and len(others) > 1 else []
 
     @cached_property
-    def _candidates(self) -> list[int]:
+    def _candidates(self) -> list[Column]:
         """The columns that could hold votes."""
-        names = {at: self._folded[at] for at in self._unclaimed if at not in self._item}
-        return [at for at, name in names.items() if not _is_metadata(name)]
+        named = {*self._row_names, *self._named_text}
+        return [
+            column
+            for column in self._unclaimed
+            if column.at not in named and not (is_metadata(column.name) or column.holds_times)
+        ]
+
+    def _by_row(self, kind: str, votes: list[int], joiner: str = "") -> Layout:
+        """Return a layout with a row for each item, and say which gold columns it leaves out."""
+        fields = {name: at for name, at in self._fields.items() if at not in votes}
+        label = fields.pop("label", None)
+        if kind != "joined" or not self._columns[fields.get("annotator", 0)].holds_lists:
+            fields.pop("annotator", None)
+        if kind == "wide" and not self._named_votes:
+            gold = [c for c in self._unclaimed if GOLD.search(c.name) and c.name != "source"]
+            if gold := gold + ([] if label is None else [self._columns[label]]):
+                notice(
+                    f"{self.table.name}: {self._list(gold)} left out, as the item's label and not "
+                    "a person's vote. To read other columns, list them with --annotators A,B,C."
+                )
+        fields.pop("votes", None)
+        ids = [at for at in self._row_names if at not in votes]
+        return Layout(kind, ids, votes, fields, ids, joiner)
+
+    def _items_repeat(self) -> bool:
+        return bool(self._ids) and bool(self.table.cells.duplicated(self._ids).any())
 
     def _is_long(self) -> bool:
         fields = self._fields
-        if "annotator" in fields and "votes" not in fields:
-            return "label" in fields or not self._resembles(fields["annotator"], self._candidates)
-        return (
-            "label" in fields
-            and "item" in fields
-            and not self.table.column(fields["item"]).is_unique
-        )
+        if "annotator" not in fields:
+            return "label" in fields and self._items_repeat()
+        people = self._columns[fields["annotator"]]
+        if people.holds_lists:
+            return False
+        if "label" in fields or self.options.named("annotator"):
+            return True
+        if "votes" in fields:  # Then each cell is one person's set of labels.
+            return self._items_repeat() or (not self._ids and len(people.uses) > 1)
+        return self._items_repeat() or not people.resembles(self._candidates)
 
-    def _long_layout(self, fields: dict[str, int]) -> Layout:
-        rest = self._unclaimed
-        if "label" not in fields:
-            answers = [at for at in rest if self._folded[at] in ("answer", "response")]
-            candidates = [fields["votes"]] if "votes" in fields else self._candidates or answers
-            if len(candidates) != 1:
+    def _has_one_vote_each(self) -> bool:
+        """Tell whether a table with no annotators has one column of votes, and not several."""
+        if self.options.named("label") or (
+            self._fields.keys() & {"flags", *FLAGS} and not self._candidates
+        ):
+            return True
+        if (label := self._label_column()) is None:
+            return False
+        alike = [
+            c
+            for c in self._candidates
+            if c is not label and c.filled and (c.is_person or c.resembles([label]))
+        ]
+        return len(alike) < 2 and not any(_stem(c) == label.name for c in alike)
+
+    def _label_column(self) -> Column | None:
+        """Return the column that is headed as a vote's."""
+        if (at := self._fields.get("label", self._fields.get("votes"))) is not None:
+            return self._columns[at]
+        if "label" in self.options.columns:
+            return None
+        free = [column for column in self._unclaimed if column.at not in self._named_text]
+        for answer in (column for column in free if column.name in ANSWER_NAMES):
+            others = [c.at for c in self._unclaimed if self._is_text(c) and c is not answer]
+            varies = varies_within(self.table, answer.at, self._ids or others)
+            is_short = all(len(key.split()) <= 3 for key in answer.uses)
+            if (self._ids or others) and (
+                holds_labels(answer, [*ALL_LABELS, *FLAGS])
+                or (varies and not answer.is_free_text)
+                or (is_short and not others and not self._candidates)
+            ):
+                return answer
+        return next((column for column in free if column.name in VAGUE_NAMES), None)
+
+    def _long_layout(self) -> Layout:
+        fields = {k: at for k, at in self._fields.items() if k not in ("label", "votes")}
+        label, has_flags = self._label_column(), fields.keys() & {"flags", *FLAGS}
+        rest = [column for column in self._unclaimed if column is not label]
+        if label is None and not has_flags:
+            answers = [column for column in rest if column.name in ANSWER_NAMES and self._ids]
+            found = [c for c in self._candidates if c.filled] or answers
+            if len(found) != 1 or (found[0].is_free_text and len(found[0].uses) > 20):
                 self._stop(
-                    "which column holds the label? Give --column label=HEADER. If each column "
-                    "is an item, give --layout transposed."
+                    f"which of {self._list(found or rest or self._columns)} holds the label? Give "
+                    "--column label=HEADER. If each column is an item, give --layout transposed."
                 )
-            fields["label"] = candidates[0]
-        require_columns(self.table, fields, ["label"])
-        rest = [at for at in rest if at != fields["label"]]
-        item = [fields["item"]] if "item" in fields else []
-        # R and pandas save row numbers as an unnamed column, and they are not a long table's items.
-        if item and self._folded[item[0]] in _UNNAMED and self.table.column(item[0]).is_unique:
-            item = [] if rest else item
-        if not item and "item" not in self.columns:
-            item = [at for at in rest if self._folded[at] in _TEXT] or rest
-            if len(item) > 1 and self._folded[item[0]] not in _TEXT:
-                self._stop(
-                    f"which of {self._list_headers(rest)} is the item? Give --column item=HEADER."
-                )
-        require_no_rival(self.table, fields, "label", self.columns)
-        sources = [at for at in rest if self._folded[at] == "source"]
-        for at in sources if item and "annotator" in fields else []:
-            # Ids that start again in each source would look like repeated votes.
-            cells, who = self.table.cells, [*item, fields["annotator"]]
-            if cells.duplicated(who).sum() > cells.duplicated([at, *who]).sum():
-                item = [at, *item]
-        return Layout("long", item, [fields["label"]], fields)
+            rest.remove(label := found[0])
+        item, ids = self._long_items(rest, fields.get("annotator"))
+        if label and not (self.options.named("label") or self._named_votes):
+            rest = [column for column in rest if column.at not in (*item, *self._named_text)]
+            require_no_rival(self.table, label, rest, item, fields.get("annotator"))
+        return Layout("long", item, [label.at] if label else [], fields, ids)
+
+    def _long_items(self, rest: list[Column], annotator: int | None) -> tuple[list[int], list[int]]:
+        """Return the columns that tell a long table's items apart, and those that are ids."""
+        ids, cells = self._ids, self.table.cells
+        text = [column.at for column in rest if self._is_text(column) and column.filled]
+        # A column that never repeats beside one that does numbers the rows, as R and pandas do.
+        if ids and "item" not in self.options.columns and rest and not self._items_repeat():
+            if self._columns[ids[0]].name in _UNNAMED:
+                ids = []
+            elif text and annotator is not None and cells.duplicated(text).mean() >= 0.4:
+                return text, ids
+        if ids:
+            sources = [column.at for column in rest if column.name == "source"]
+            for more in (sources, text) if annotator is not None else ():
+                # Ids that start again in each source would look like repeated votes.
+                who = [*ids, annotator]
+                if more and cells.duplicated(who).sum() > cells.duplicated([*more, *who]).sum():
+                    return [*more, *ids], ids
+            return ids, ids
+        if text or "item" in self.options.columns:
+            return text, []
+        if len(rest) > 1 or (rest and rest[0].holds_times):
+            self._stop(f"which of {self._list(rest)} is the item? Give --column item=HEADER.")
+        return ([rest[0].at],) * 2 if rest else ([], [])
 
     def _joined_layout(self) -> Layout | None:
-        fields, expected = self._fields, self.kind or "votes" in self._fields
-        named = [fields[name] for name in ("votes", "label") if name in fields]
-        for at in named[:1] or (self._candidates if len(self._candidates) == 1 else []):
-            keys = self._keys[at]
-            for joiner in ["[", *_JOINERS, *(" /" if expected else "")]:
-                holds = keys.str.contains(r"^\[" if joiner == "[" else re.escape(joiner))
-                if holds.any() and (holds.mean() >= 0.5 or expected):
-                    return Layout("joined", self._item, [at], {}, joiner)
-        if self.kind:
+        fields, expected = self._fields, self.options.layout or "votes" in self._fields
+        named = [self._columns[fields[name]] for name in ("votes", "label") if name in fields]
+        if self.options.named("label"):
+            named.reverse()
+        for column in named[:1] or (self._candidates if len(self._candidates) == 1 else []):
+            for joiner in ["[", "{", *_JOINERS, *(" /" if expected else "")]:
+                held = [
+                    key[0] == joiner if joiner in "[{" else joiner in key for key in column.uses
+                ]
+                share = sum(n for n, has in zip(column.uses.values(), held, strict=True) if has)
+                if share and (expected or 2 * share >= column.filled):
+                    return self._by_row("joined", [column.at], joiner)
+        if self.options.layout:
             self._stop("no column holds joined votes. Name it with --column votes=HEADER.")
         return None
 
-    def _is_out_of_range(self, at: int, votes: list[int]) -> bool:
-        """Tell whether most of a column's numbers lie beyond all the others', as ids would."""
-        if len(votes) < 3 or not all(map(self._is_numeric, votes)) or self._keys[at].nunique() < 3:
-            return False
-        numbers = {column: self._keys[column].map(parse_number).dropna() for column in votes}
-        own, others = numbers.pop(at), pd.concat(numbers.values())
-        return bool(own.between(others.min(), others.max()).mean() < 0.5)
+    def _count_columns(self) -> list[int]:
+        named = {*map(label_key, self.options.labels)}
+        if listed := [c.at for c in self._columns if label_key(c.title) in named]:
+            return listed
+        # True and false, as labels, head columns that are not gold.
+        truths = [column for column in self._unclaimed if column.name == "true"]
+        columns = [column for column in [*self._candidates, *truths] if not column.is_free_text]
+        if not (found := sorted(column.at for column in without_totals(columns))):
+            self._stop("no column holds counts. Name each with --column votes=HEADER.")
+        return found
 
-    def _find_annotator_columns(self, rest: list[int]) -> list[int]:
-        header = self.table.header
-        named = [at for at in rest if _PERSON.fullmatch(self._folded[at])]
-        alike = [at for at in rest if self._resembles(at, rest)] or rest
-        if len(named) > 1:
-            votes = [at for at in named if at in alike or not self._is_free_text(at)]
-            others = [at for at in rest if at not in named and len(self._keys[at])]
-            doubtful = [at for at in others if self._resembles(at, named)]
+    def _annotator_columns(self) -> list[Column]:
+        rest, label = self._candidates, self._fields.get("label")
+        if label is not None and self._columns[label].name in map(_stem, rest):
+            rest = sorted([self._columns[label], *rest], key=lambda column: column.at)
+        if len(named := [column for column in rest if column.is_person]) > 1:
+            votes = [c for c in named if not c.is_free_text or c.resembles(named)]
+            others = [column for column in rest if not column.is_person and column.filled]
+            doubtful = [column for column in others if column.resembles(named)]
+            doubtful += [c for c in find_alike(votes).doubtful if len(c.uses) > 1]
         else:
-            votes = alike
-            doubtful = [at for at in rest if at not in alike and not self._is_free_text(at)]
-            if len({self._is_numeric(at) for at in votes if len(self._keys[at])}) > 1:
-                doubtful += [at for at in votes if self._is_numeric(at)]
-        doubtful += [at for at in votes if not header[at] or self._is_out_of_range(at, votes)]
+            votes, doubtful = find_alike(rest)
+        if not votes:
+            self._stop(
+                f"no two of the columns {self._list(rest or self._columns)} share a label, so they "
+                "are not annotators. Name a column of votes with --column label=HEADER, or one for "
+                "each person with --annotators A,B,C."
+            )
+        doubtful += [column for column in votes if not column.title]
         # As in rater1_label and rater1_time.
-        pairs = [pair for at in named for pair in re.findall(r"(\d+)_(\w+)$", self._folded[at])]
+        pairs = [pair for column in named for pair in re.findall(r"(\d+)_(\w+)$", column.name)]
         if len({suffix for _, suffix in pairs}) > 1 and len(dict(pairs)) < len(pairs):
             doubtful += named
         if doubtful:
             self._stop(
-                f"it is not clear whether {self._list_headers(doubtful)} holds an annotator's "
-                "votes. List the annotators' columns with --annotators A,B,C."
+                f"it is not clear whether {self._list([*dict.fromkeys(doubtful)])} holds an "
+                "annotator's votes. List the annotators' columns with --annotators A,B,C, or leave "
+                "others out with --ignore HEADER."
             )
-        if not votes:
-            self._stop(
-                f"no column holds votes among {self._list_headers(range(len(header)))}. "
-                "Name them with --annotators A,B,C, or --column label=HEADER."
-            )
-        filled = [at for at in votes if len(self._keys[at])]
-        if len(filled) > 1 and all(label_key(header[at]) in set(self._keys[at]) for at in filled):
+        filled = [column for column in votes if column.filled]
+        if len(filled) > 1 and all(label_key(column.title) in column.uses for column in filled):
             self._stop("its first row looks like votes. Add a header that names each annotator.")
+        by_time = self._columns[0].holds_times and not (self._row_names or self.options.layout)
+        if by_time and len(named) < 2 and not any(map(self._is_text, self._unclaimed)):
+            self._stop(
+                "each row has a time and no item. If a row is a person's answers, give --layout "
+                "transposed; if it is an item, give --layout wide."
+            )
         return votes
 
-    def _refuse_counts(self, votes: list[int]) -> None:
-        """Stop if the columns could be counts of votes as well as annotators' ratings."""
-        names = [self._folded[at] for at in votes]
-        if len(votes) < 2 or all(_PERSON.fullmatch(name) for name in names):
-            return
-        if not all(key.isdigit() and len(key) < 10 for at in votes for key in self._keys[at]):
-            return
-        cells = pd.concat([self._keys[at].map(int) for at in votes], axis=1).astype(float)
-        known = _LABEL_WORDS | {fold(label) for label in self.spelling.labels}
-        sums = cells.sum(axis=1)
-        # Letters and digits name annotators as often as labels, so the cells must look the part.
-        brief = all(len(name) == 1 for name in names) and cells.min(axis=None) == 0
-        if sum(name in known for name in names) >= 2 or (brief and cells.to_numpy().max() > 1):
-            why = "their headers look like labels"
-        elif len(sums) > 1 and max(sums[:-1].nunique(), sums.nunique() - (len(sums) > 3)) == 1:
-            why = f"every row adds up to {sums.iloc[0]:g}"
-        else:
-            return
-        self._stop(
-            f"the columns {self._list_headers(votes)} could be counts of votes, since {why}. Give "
-            "--layout counts if they are, or --layout wide if each is an annotator's ratings."
-        )
+
+def _stem(column: Column) -> str:
+    """Return a header without its number, as `label` is of label_2."""
+    return re.sub(r"_?\d+$", "", column.name)

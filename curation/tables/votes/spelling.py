@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from unicodedata import normalize
+from functools import cached_property
 
 import pandas as pd
 
@@ -12,24 +12,33 @@ from curation.core.columns import map_distinct
 from curation.core.errors import CurateError, RowErrors, join_names, quoted
 from curation.core.labels import is_missing
 from curation.core.messages import count, notice
-from curation.core.text import clean, parse_number
+from curation.core.tasks.registry import TASKS
+from curation.core.text import clean, label_key, parse_number
+from curation.tables.headers import split_list
 
-# "1,500" could be a thousand and a half, so a comma before three digits is not a decimal one.
-_DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 _SPREADSHEET_ERROR = re.compile(r"#(div/0!|value!|ref!|name\?|num!|null!)")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _STRAY_SHARE = 0.2
+_SHORT_FORMS = {
+    text: label.name
+    for task in TASKS.values()
+    for label in task.scheme.entries
+    for text in label.spellings
+}
+_BETWEEN_MEMBERS = "|;,"
 
 
-def label_key(cell: str) -> str:
-    """Return the form that `Yes`, `yes ` and `YES.` share, as do `1`, `1.0` and `1,0`."""
-    key = clean(normalize("NFKC", _COLOUR.sub("", cell))).casefold().replace("\u2212", "-")
-    value = parse_number(key.replace(",", ".") if _DECIMAL_COMMA.fullmatch(key) else key)
-    if value is None:
-        return key.rstrip(".") or key
-    if key.isdigit():  # A long code is more exact than a float.
-        return key.lstrip("0") or "0"
-    return str(int(value)) if value.is_integer() and abs(value) < 1e15 else repr(value)
+def _in_any_order(key: str) -> str:
+    """Return what `a;b` and `b; a` share."""
+    if parse_number(key) is not None or key.startswith("["):
+        return key
+    return "|".join(sorted(split_list(key, _BETWEEN_MEMBERS)))
+
+
+def members_of(labels: Sequence[str]) -> list[frozenset[str]]:
+    """Read labels as sets. Where none is a list, the first separator that any has divides them."""
+    marks = [mark for mark in _BETWEEN_MEMBERS if any(mark in label for label in labels)]
+    marks = [] if any(label.startswith("[") for label in labels) else marks[:1]
+    return [frozenset(filter(None, map(label_key, split_list(one, marks)))) for one in labels]
 
 
 @dataclass(frozen=True)
@@ -39,12 +48,21 @@ class Spelling:
     labels: Sequence[str] = ()
     missing: Sequence[str] = ()
 
+    @cached_property
+    def _listed(self) -> tuple[set[str], set[str]]:
+        return {*map(label_key, self.labels)}, {*map(label_key, self.missing)}
+
+    def lists(self, cell: str) -> bool:
+        return label_key(cell) in self._listed[0]
+
     def key(self, cell: str) -> str | None:
-        """Return a cell's `label_key`, or None if it is a missing vote."""
-        key = label_key(cell)
-        if key in map(label_key, self.labels):
+        """Return the form that a cell shares with its other spellings; None for a missing vote."""
+        key, (labels, missing) = label_key(cell), self._listed
+        if key in labels:
             return key
-        return None if is_missing(cell) or key in map(label_key, self.missing) else key
+        if is_missing(cell) or key in missing:
+            return None
+        return _SHORT_FORMS.get(key, key)
 
     @property
     def order(self) -> list[str] | None:
@@ -61,6 +79,10 @@ class Spelling:
         forms = defaultdict(list)
         for cell in sorted(counts, key=lambda cell: (-counts[cell], cell)):
             forms[self.key(cell)].append(cell)
+        first: dict[str, str] = {}
+        for key in [] if self.labels else [key for key in forms if key]:
+            if (earlier := first.setdefault(_in_any_order(key), key)) != key:
+                forms[earlier] += forms.pop(key)
         absent = [cell for cell in forms.pop(None, []) if cell]
         self._refuse_strays(cells, {str(key): same for key, same in forms.items()}, counts, file)
         if absent:

@@ -1,0 +1,95 @@
+"""source.json: how each of a user's tables is read, so that it always reads the same."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from curation.core.errors import CurateError, require_format
+from curation.core.schema import SPLITS
+from curation.core.tasks.registry import TASKS
+from curation.sources.corpus import RawFile
+from curation.tables.exports.registry import FORMATS
+from curation.tables.headers import Columns, named_headers
+from curation.tables.structured import json_document
+
+INDEX = "source.json"
+FORMAT = 3
+_FIRST_KEYS = ("file", "task", "columns", "labels", "sheet", "encoding")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    """How one table is read. Each default is what the formats before that option did."""
+
+    file: str
+    task: str | None = None
+    columns: Columns = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
+    sheet: str | None = None
+    encoding: str | None = None
+    whole_ids: bool = False
+    """Whether the id `12.0` is `12`. Format 2 brought this, and format 3 all that follow."""
+    scheme: Sequence[str] = ()
+    split: str = "test"
+    """Of the rows that name none."""
+    subset: str = ""
+    id_prefix: str = ""
+    constant_label: str | None = None
+    free_text: bool = False
+    ignore: Sequence[str] = ()
+    fill_merged: bool = False
+    twins: bool = False
+    """Whether a row with no id is a twin of an earlier table's that is alike, or else that item."""
+    export: str | None = None
+    layout: str | None = None
+    votes: Columns = field(default_factory=dict)
+    """The columns of the votes that came with the items."""
+    lists: Columns = field(default_factory=dict)
+    """The fields that several columns make: an `id`, or the `options`."""
+    origin: str | None = None
+    """Its address on the Hub, with the commit."""
+
+
+def parse_index(data: bytes, where: str) -> list[ReadOptions]:
+    index = json_document(data, where)
+    try:
+        require_format(index, FORMAT, where)
+        if (tables := [ReadOptions(**table) for table in index["tables"]]) and all(
+            map(_is_valid, tables)
+        ):
+            return tables
+    except (KeyError, TypeError, AttributeError):
+        pass
+    raise CurateError(f"{where} is damaged. Delete it and add the tables again.")
+
+
+def _is_valid(how: ReadOptions) -> bool:
+    texts = [
+        *named_headers(how.columns),
+        *named_headers(how.votes),
+        *named_headers(how.lists),
+        *how.labels.values(),
+    ]
+    texts += [how.sheet or "", how.encoding or "", how.constant_label or "", how.layout or ""]
+    texts += [*how.scheme, *how.ignore, how.subset, how.id_prefix]
+    is_known = how.task in (None, *TASKS) and how.split in SPLITS and how.export in (None, *FORMATS)
+    return Path(how.file).name == how.file and is_known and all(isinstance(t, str) for t in texts)
+
+
+def index_file(tables: Sequence[ReadOptions]) -> RawFile:
+    """Make source.json, in the oldest format that has all that the tables need."""
+    usual = asdict(ReadOptions(file=""))
+    rows: list[dict[str, Any]] = [
+        {
+            k: value
+            for k, value in asdict(how).items()
+            if k in _FIRST_KEYS or (value and value != usual[k])
+        }
+        for how in tables
+    ]
+    later = {key for row in rows for key in row} - {*_FIRST_KEYS}
+    index = {"format": FORMAT if later - {"whole_ids"} else 2 if later else 1, "tables": rows}
+    return RawFile(INDEX, orjson.dumps(index, option=orjson.OPT_INDENT_2) + b"\n")

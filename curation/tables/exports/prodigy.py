@@ -1,0 +1,52 @@
+"""Prodigy's `db-out`: a line for each answer, which is `accept`, `reject` or `ignore`.
+
+The format is at https://prodi.gy/docs/api-interfaces. The options that were chosen are in `accept`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from curation.core.errors import CurateError
+from curation.core.text import fold
+from curation.tables.exports.export import Export, ExportFormat
+from curation.tables.table import Table
+
+_SIGNATURE = ("_input_hash", "_task_hash", "_view_id", "_annotator_id", "_session_id")
+_NOT_DATA = ("answer", "accept", "options", "config", "spans", "tokens", "flagged")
+
+
+def read(table: Table, label: Sequence[str]) -> Export | None:
+    at = {name.lower(): n for n, name in enumerate(table.header)}
+    if "answer" not in at or not at.keys() & set(_SIGNATURE):
+        return None
+    answer = table.column(at["answer"]).str.lower()
+    if not answer.isin(["accept", "reject", "ignore", ""]).all():
+        return None
+    is_binary = [*map(fold, label)] == ["answer"]
+    if "accept" not in at and not label:
+        raise CurateError(
+            f"{table.name} has no chosen options. If accepting or rejecting is the vote, give "
+            "--column label=answer. Otherwise name the field to read of each accepted answer, "
+            "with --column label=FIELD."
+        )
+    people = [at[name] for name in ("_annotator_id", "_session_id") if name in at]
+    people = [one for one in people if table.column(one).ne("").all()] or people
+    # A binary task shows one text with each of several labels.
+    hashes = ["_task_hash", "_input_hash"][:: 1 if is_binary else -1]
+    data = [n for name, n in at.items() if not name.startswith("_") and name not in _NOT_DATA]
+    accept = at.get("accept")
+    cells = table.cells if accept is None else table.cells.replace({accept: {"[]": ""}})
+    return Export(
+        table=replace(table, cells=cells),
+        answers=[at["answer"] if accept is None else accept],
+        fields={"annotator": people[0]} if people else {},
+        data=data,
+        task=[at[name] for name in hashes if name in at][:1] or data,
+        left_out={
+            "ignored answer": answer.isin(["ignore", ""]).to_numpy(),
+            "rejected answer": (answer == "reject").to_numpy() & (not is_binary),
+        },
+    )
+
+
+FORMAT = ExportFormat("prodigy", "a Prodigy export", (), read)
