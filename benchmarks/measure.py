@@ -1,19 +1,22 @@
 """What the benchmarks share. Each target is a ratio to a peer measured in the same run."""
 
 import compileall
+import io
 import os
 import statistics
 import subprocess
 import sys
+import tarfile
 import time
 from pathlib import Path
 from typing import NamedTuple
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+ROOT = Path(__file__).resolve().parents[1]
+DATA = ROOT.parent / "shared" / "data"
 CURATE = [str(Path(sys.executable).with_name("curate"))]
 
 # An installed package has its bytecode, as the peers do. A checkout may not.
-compileall.compile_dir(Path(__file__).resolve().parents[1] / "curation", quiet=1)
+compileall.compile_dir(ROOT / "curation", quiet=1)
 
 
 class Cost(NamedTuple):
@@ -31,6 +34,15 @@ def command(*words):
         raise SystemExit(f"This failed: {' '.join(map(str, words))}")
     per_megabyte = 1e6 if sys.platform == "darwin" else 1e3
     return Cost(time.perf_counter() - start, usage.ru_maxrss / per_megabyte)
+
+
+def released_package(folder):
+    """Unpack version 0.2.0 from git, to put on PYTHONPATH."""
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", "af5f09c", "curation"])
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        files.extractall(package := folder / "0.2.0", filter="data")
+    compileall.compile_dir(package, quiet=1)
+    return package
 
 
 def in_turn(*costs):

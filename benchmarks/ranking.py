@@ -5,11 +5,8 @@ an NLI model take minutes; `--keep FOLDER` keeps its vectors, so that a second r
 """
 
 import argparse
-import io
 import json
 import shutil
-import subprocess
-import tarfile
 import warnings
 from functools import cache, partial
 from hashlib import sha256
@@ -33,7 +30,17 @@ import curation
 from curation.core.tasks.polar import TASK
 from curation.core.text import clean
 
-from measure import CURATE, DATA, command, compare, side_by_side, timed, verdict
+from measure import (
+    CURATE,
+    DATA,
+    ROOT,
+    command,
+    compare,
+    released_package,
+    side_by_side,
+    timed,
+    verdict,
+)
 
 NLI = "cross-encoder/nli-deberta-v3-base"
 ANSWERS = DATA / "predictions/george_mamidi-14-models.csv.gz"
@@ -300,10 +307,6 @@ def circa(real, folder):
 
 def speed(real, folder):
     """A first `flag` on the five corpora, against 0.2.0's, which is taken from git."""
-    root = Path(__file__).resolve().parents[1]
-    archive = subprocess.check_output(["git", "archive", "af5f09c", "curation"], cwd=root)
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(folder / "0.2.0", filter="data")
 
     def first_flag(package):
         curate = ["env", f"PYTHONPATH={package}", *CURATE, "-C", space := folder / "space"]
@@ -312,7 +315,7 @@ def speed(real, folder):
         return command(*curate, "flag")
 
     costs = side_by_side(
-        partial(first_flag, root), partial(first_flag, folder / "0.2.0"), repeats=3
+        partial(first_flag, ROOT), partial(first_flag, released_package(folder)), repeats=3
     )
     compare("flag on the five corpora, times 0.2.0's", *costs, at_most=1.3)
 

@@ -10,7 +10,8 @@ from playwright.sync_api import sync_playwright
 
 import curation
 
-from support import FIXTURES, ITEMS, need, shared, write_csv
+from hub_support import Hub
+from support import FIXTURES, ITEMS, need, serving, shared, write_csv
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -92,3 +93,26 @@ def loopback_only(monkeypatch):
         return resolve(host, *rest, **options)
 
     monkeypatch.setattr(socket, "getaddrinfo", guarded)
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path, loopback_only):
+    """Both libraries read their endpoint when imported, so their constants are set."""
+    import datasets
+    from huggingface_hub import constants
+
+    standing = Hub()
+    with serving(standing.handler()) as address:
+        for name, value in {
+            "ENDPOINT": address,
+            "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
+            "HF_HUB_CACHE": str(tmp_path / "hub"),
+            "HF_HUB_DISABLE_XET": True,
+        }.items():
+            monkeypatch.setattr(constants, name, value)
+        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", address)
+        monkeypatch.setattr(datasets.config, "HF_ENDPOINT", address)
+        monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
+        monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda _: None)
+        monkeypatch.setenv("HF_TOKEN", "hf_s3cret")
+        yield standing

@@ -79,10 +79,11 @@ class Hub:
                 {"ETag": f'"{sha256(files[rest]).hexdigest()}"', "X-Repo-Commit": sha},
             )
         if verb == "tree":
+            below = [path for path in files if path.startswith(rest)]
+            folders = {path.rpartition("/")[0] for path in below} - {"", rest}
             return 200, [
-                {"type": "file", "path": p, "size": len(d), "oid": "0"}
-                for p, d in files.items()
-                if p.startswith(rest)
+                *({"type": "directory", "path": path, "oid": "0"} for path in sorted(folders)),
+                *({"type": "file", "path": p, "size": len(files[p]), "oid": "0"} for p in below),
             ]
         if verb == "preupload":
             modes = {True: "lfs", False: "regular"}

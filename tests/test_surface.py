@@ -57,7 +57,11 @@ def require_pinned(name, found):
     path = FIXTURES / "surface" / f"{name}.txt"
     lines = (line.partition(": ") for line in path.read_text("utf-8").splitlines())
     pinned = {thing: words.split() for thing, _, words in lines}
-    lost = {thing: set(words) - set(found.get(thing, ())) for thing, words in pinned.items()}
+    # An option that may now be repeated, and so has a *, still takes what it took.
+    kept = {
+        thing: {*words, *(w.removesuffix("*") for w in words)} for thing, words in found.items()
+    }
+    lost = {thing: set(words) - kept.get(thing, set()) for thing, words in pinned.items()}
     assert not {thing: words for thing, words in lost.items() if words}, "this breaks a promise"
     text = "".join(f"{thing}: {' '.join(sorted(found[thing]))}\n" for thing in sorted(found))
     if os.environ.get("PIN"):

@@ -40,6 +40,12 @@ RELEASED = ("confirmed", "relabelled", "labelled", "decided", "unreviewed")
 
 RECORD_FORMAT = 2
 """A line is written in format 1 unless it holds something that format 2 brought."""
+FORMAT_1_LABELS = (
+    *("no", "yes", "conditional", "neither", "other"),
+    *("entailment", "neutral", "contradiction", *"abcd", *FLAGS),
+)
+"""All that the fields in `LABEL_FIELDS` can hold in format 1."""
+LABEL_FIELDS = ("label", "verdict", "gold")
 UPSTREAM = "upstream"
 """The `origin` of a vote that came with its corpus. It needs format 2."""
 

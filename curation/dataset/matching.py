@@ -191,6 +191,7 @@ def match_headings(
     hold all the text of one item.
     """
     at = np.full(len(table.cells), _NONE)
+    table = table.only([0, 1])
     for heading in (table.column(0), table.column(1)):
         for ids in (heading, heading.str.replace(r"(?s)^.*\[(.+)\]$", r"\1", regex=True)):
             named = table.with_columns({"id": ids})

@@ -217,11 +217,14 @@ def _contents(tables: Sequence[UserTable]) -> _Contents:
 def _store(space: Workspace, name: str, tables: Sequence[UserTable]) -> None:
     # What was guessed is stored, so that the tables read the same under any later version.
     files = [*(table.file for table in tables), index_file([t.settled_options() for t in tables])]
-    with limits.lifted():  # The new table was checked as it was read.
-        imported = combine(name, tables)
-    sums = {file.name: file.sha256 for file in files}
+    with limits.lifted():  # The new tables were checked as they were read.
+        if any(table.parsed.votes for table in tables):  # This shows that they will open again.
+            source = store.read_source(name, files)
+        else:
+            sums = {file.name: file.sha256 for file in files}
+            source = store.Source(name, sums, combine(name, tables))
     with transaction(space.data) as changes:
-        store.store_source(space, changes, store.Source(name, sums, imported), files)
+        store.store_source(space, changes, source, files)
 
 
 def _require_source_name(name: str) -> None:

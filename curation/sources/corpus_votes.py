@@ -66,6 +66,7 @@ class CorpusTable(NamedTuple):
         }
         if ids := listed(how.columns.get("id")) or listed(how.lists.get("id")):
             naming["item"] = ids
+        naming = {} if export or how.layout == "transposed" else naming
         paths = with_paths(export.table if export else whole, named_headers(named))
         options = VoteOptions.checked(
             how.layout,

@@ -78,7 +78,8 @@ def tables_by_split(source: object) -> dict[str, Table]:
     if isinstance(source, list | tuple) and all(isinstance(row, Mapping) for row in source):
         return {"": from_records(source)}
     raise CurateError(
-        f"A {type(source).__name__} is not a table. Give a file's path, a pandas table, a Dataset, "
+        f"This {type(source).__name__} is not a table. Give a file's path, a pandas table, a "
+        "Dataset, "
         "a DatasetDict or a list of dicts."
     )
 

@@ -19,6 +19,8 @@ from curation.core.columns import is_in, text_series, to_arrow, to_categorical, 
 from curation.core.digests import digest_of_sorted, number_repeats
 from curation.core.json_rows import encode
 from curation.core.schema import (
+    FORMAT_1_LABELS,
+    LABEL_FIELDS,
     RECORD_FORMAT,
     UPSTREAM,
     AddedTable,
@@ -198,7 +200,11 @@ class Appender:
 
 def _format_of(lines: pd.DataFrame) -> int:
     """Return the oldest format in which some lines are read rightly."""
-    return RECORD_FORMAT if "origin" in lines and (lines["origin"] == UPSTREAM).any() else 1
+    labels = {
+        one for name in LABEL_FIELDS if name in lines for one in lines[name].dropna().unique()
+    }
+    is_upstream = "origin" in lines and (lines["origin"] == UPSTREAM).any()
+    return RECORD_FORMAT if is_upstream or labels - {*FORMAT_1_LABELS} else 1
 
 
 def _after(earlier: Iterable[str]) -> str:

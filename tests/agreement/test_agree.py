@@ -59,7 +59,7 @@ def test_published_examples(name):
         assert row["votes"] == example["n_votes"]
 
 
-@pytest.mark.parametrize("level", coefficients.LEVELS)
+@pytest.mark.parametrize("level", ["nominal", "ordinal", "interval", "ratio"])
 @given(matrix=matrices())
 def test_the_resampled_alpha_is_the_krippendorff_packages(level, matrix):
     matrix = matrix[~np.isnan(matrix).all(axis=1)]

@@ -303,3 +303,16 @@ def test_stopping_leaves_no_process_behind(home, tmp_path, stop):
         assert running()
         getattr(process, stop)()
     assert any(not running() or time.sleep(0.2) for _ in range(50))
+
+
+def test_a_source_with_its_own_labels_gets_a_form_of_its_own(space, people):
+    labels = [f"Level {n}, or <more>" for n in range(12)]
+    curation.add_items([{"id": 1, "text": "Nice."}], "own", scheme=labels, workspace=space)
+    curation.new_round("own", ids=["own:1", "mine:1"], audit=0, gold=0, workspace=space)
+    for task, url in curation.push_round("own", workspace=space)[["task", "url"]].to_numpy():
+        answer = labels[11] if task == "utterance" else "no"
+        for person in people:
+            assert person.work(url.rpartition("/")[2], lambda _, answer=answer: answer) == 1
+    assert pull(space, "own") == {"new": 6}
+    (space / "curation.toml").write_text("count_simulated = true")
+    assert items_of(space)["released_label"][["own:1", "mine:1"]].tolist() == [labels[11], "no"]

@@ -117,6 +117,7 @@ def test_in_the_card(unruly, name):
 
 def test_in_prompts():
     item = {"context": ALL, "question": ALL, "utterance": ALL, "hypothesis": ALL, "options": [ALL]}
-    for templates in (task.templates for task in TASKS.values()):
-        for template in templates:
-            assert template.prompt(item, [(item, "no")], lettered=True).count(ALL) == 8
+    for task in TASKS.values():
+        for template in task.templates:
+            parts = len({*task.fields, "options"})
+            assert template.prompt(item, [(item, "no")], lettered=True).count(ALL) == 2 * parts

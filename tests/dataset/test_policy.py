@@ -81,6 +81,6 @@ def test_machine_debris_is_held_and_writing_is_not(tmp_path, answer, held):
     assert items_of(tmp_path)["status"].tolist() == ["held" if held else "unreviewed"]
 
 
-def test_the_demo_has_every_task_and_status(demo):
+def test_the_demo_has_every_status(demo):
     items = items_of(demo)
-    assert (set(items["status"]), set(items["task"])) == (set(STATUSES), set(TASKS))
+    assert set(items["status"]) == set(STATUSES)

@@ -5,35 +5,13 @@ import itertools
 import datasets
 import pandas as pd
 import pytest
-from huggingface_hub import constants
 
 import curation
 from curation import CurateError
 
-from hub_support import Hub
-from support import ITEMS, curate, serving, write_csv
+from support import ITEMS, curate, write_csv
 
 _NAMES = itertools.count()
-
-
-@pytest.fixture
-def hub(monkeypatch, tmp_path, loopback_only):
-    """Both libraries read their endpoint when imported, so their constants are set."""
-    standing = Hub()
-    with serving(standing.handler()) as address:
-        for name, value in {
-            "ENDPOINT": address,
-            "HUGGINGFACE_CO_URL_TEMPLATE": address + "/{repo_id}/resolve/{revision}/{filename}",
-            "HF_HUB_CACHE": str(tmp_path / "hub"),
-            "HF_HUB_DISABLE_XET": True,
-        }.items():
-            monkeypatch.setattr(constants, name, value)
-        monkeypatch.setattr("huggingface_hub.hf_api.api.endpoint", address)
-        monkeypatch.setattr(datasets.config, "HF_ENDPOINT", address)
-        monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)
-        monkeypatch.setattr("huggingface_hub.utils._http.time.sleep", lambda _: None)
-        monkeypatch.setenv("HF_TOKEN", "hf_s3cret")
-        yield standing
 
 
 @pytest.fixture

@@ -151,7 +151,7 @@ def test_the_record_follows_its_schemas_and_its_line_order_means_nothing(demo):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
-        ('{"format": 2, "id": 5}', "line 4, is in format 2"),
+        ('{"format": 9, "id": 5}', "line 4, is in format 9"),
         ('{"format": 1, "id": "a', "line 4: it is cut short"),
         ("<<<<<<< HEAD", "line 4: a git conflict marker"),
     ],
