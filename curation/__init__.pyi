@@ -14,6 +14,7 @@ from .annotation.round_status import RoundStatus as RoundStatus
 from .annotation.round_status import round_status as round_status
 from .annotation.workbooks import write_sheets as write_sheets
 from .core.errors import CurateError as CurateError
+from .dataset.add_items import add_items as add_items
 from .dataset.votes.add_votes import AddedVotes as AddedVotes
 from .dataset.votes.add_votes import add_votes as add_votes
 from .evaluation.contrast.run import Contrast as Contrast
@@ -34,8 +35,7 @@ from .release.publish import Published as Published
 from .release.publish import publish as publish
 from .release.verify import Verified as Verified
 from .release.verify import verify as verify
-from .sources.add_items import AddedItems as AddedItems
-from .sources.add_items import add_items as add_items
+from .sources.add_tables import AddedItems as AddedItems
 from .sources.import_sources import import_sources as import_sources
 from .version import __version__ as __version__
 from .workflows.export import export as export

@@ -19,8 +19,7 @@ def audit(state: State, name: str) -> dict[str, Any] | None:
     at = locate(sample, state.items, "gold")
     at = at[at >= 0]
     # An item with fewer votes can already be out but never confirmed, and would raise the rate.
-    voters = state.counted["item"].value_counts().reindex(at, fill_value=0).to_numpy()
-    at = at[voters >= state.settings.min_votes]
+    at = at[state.tally.voters[at] >= state.settings.min_votes]
     outcomes, original = state.outcomes.loc[at], state.items["label"][at]
     changed = outcomes["released_label"].notna() & (outcomes["released_label"] != original)
     wrong = int((changed | outcomes["status"].isin(FLAGS)).sum())

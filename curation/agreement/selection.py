@@ -13,7 +13,7 @@ import pandas as pd
 from curation.core.columns import map_distinct, select_rows, to_categorical, unify_spelling
 from curation.core.errors import CurateError, require_one_of
 from curation.core.schema import FLAGS
-from curation.core.text import annotator_key, fold, label_key
+from curation.core.text import fold, label_key
 from curation.dataset.state import State
 from curation.dataset.votes.counting import latest_votes, locate
 from curation.dataset.votes.ratings import Ratings
@@ -54,7 +54,9 @@ def make_ratings(
         if corpus.scale_is_ordered and label.dropna().isin(list(corpus.scale)).all():
             order = list(corpus.scale)
     table = votes[["item", "seconds", "flags_offered", *FLAGS]]
-    table = table.assign(annotator=unify_spelling(votes["annotator"], annotator_key), label=label)
+    table = table.assign(
+        annotator=unify_spelling(votes["annotator"], state.settings.person), label=label
+    )
     details = about | {"scale": scale, "simulated_votes": int(votes["simulated"].sum())}
     return Ratings(name, table, order, details, item_names=state.items["id"])
 
@@ -125,7 +127,7 @@ def with_order(ratings: Ratings, labels: Sequence[str] | None) -> Ratings:
     """Return the ratings with `labels` as their order, and their labels spelled as there."""
     if not labels:
         return ratings
-    order = Spelling([*map(str, labels)]).order or []
+    order = Spelling([*map(str, [labels] if isinstance(labels, str) else labels)]).order or []
     named = {key(label): label for key in (fold, label_key) for label in order}
 
     def spell(label: str) -> str:

@@ -4,37 +4,23 @@ import getpass
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from curation.annotation.open_queue import open_queue
-from curation.core.columns import to_list, to_records, to_user_frame
-from curation.core.errors import CurateError, RowErrors, join_names, quoted
+from curation.annotation.decision_intake import TableIntake
+from curation.annotation.decision_tables import FIELDS, Wanted, corrected_parts, read_decisions
+from curation.annotation.open_queue import disputed_decisions, open_queue
+from curation.core.columns import to_records, to_user_frame
+from curation.core.errors import CurateError, join_names, quoted
 from curation.core.labels import not_a_label, read_flag, task_of_item
-from curation.core.messages import count, notice
+from curation.core.messages import notice
 from curation.core.schema import FLAGS, TEXT_COLUMNS, Decision, Retraction
-from curation.core.text import clean, cleaner_of
-from curation.dataset.matching import NAMING_FIELDS, find_item, match_rows
+from curation.core.text import clean
+from curation.dataset.dry_run import try_out
+from curation.dataset.matching import find_item
 from curation.dataset.state import State, load_state
-from curation.dataset.votes.cells import read_labels
-from curation.tables import Table, TableSource, find_columns, known_names, read_table, split_list
-from curation.tables.headers import Columns, Fields
-from curation.tables.votes.details import is_unset
-from curation.tables.votes.rivals import require_own_label
+from curation.tables import TableSource, known_names, read_table
+from curation.tables.headers import Columns
 from curation.workspace import Workspace, WorkspaceLike, open_workspace, record
-
-FIELDS: Fields = {
-    **NAMING_FIELDS,
-    "verdict": ("decision", "final_label", "new_label", "corrected_label"),
-    "label": (),
-    "exclude": ("exclusion",),
-    "by": ("who", "adjudicator", "decided_by"),
-    "why": ("note", "notes", "comment", "rationale"),
-    "reason": (),
-    **{f"corrected_{name}": (f"new_{name}",) for name in TEXT_COLUMNS},
-}
-Wanted = dict[int, dict[str, Any]]
-"""The decision to record on each item."""
 
 
 def decide(
@@ -51,6 +37,9 @@ def decide(
     sheet: str | None = None,
     encoding: str | None = None,
     undo: bool = False,
+    version_of: str | None = None,
+    new_table: bool = False,
+    dry_run: bool = False,
     workspace: WorkspaceLike = ".",
 ) -> pd.DataFrame:
     """Give one item, or each in a table, its final label or exclusion; or undo that.
@@ -61,18 +50,22 @@ def decide(
         exclude: `broken` or `no_implicature`, in place of a label.
         why: A reason, which is recorded and never released.
         by: Who decides. By default, your login.
-        corrections: New text, by field.
+        corrections: New text, by field. An earlier decision's corrections are kept, and giving
+            the imported text takes one back.
         from_: A table of decisions, in place of `item`.
         source: The source that the rows are about, where ids or texts could be in several.
         columns: The header of each field's column, where it is not recognised. `""` means none.
         sheet: The sheet of a workbook.
         encoding: The file's encoding, where the guess is wrong.
-        undo: Whether to take back the decisions that stand on these items.
+        undo: Whether to take back the item's decision, or those that the table last recorded.
+        version_of: The name of an earlier file, of which the table is a new version.
+        new_table: Whether every row is a new decision, however like an earlier one.
+        dry_run: Whether to record nothing, and say what would change.
         workspace: The workspace's folder.
 
     Returns:
         Each item's `id`, whether its decision `changed`, and its `status`, `released_label` and
-        `reason`.
+        `reason`, with the `previous_status` and the `previous_released_label`.
 
     Raises:
         CurateError: If an item or a label is unknown, or there is nothing to undo. Nothing is
@@ -87,28 +80,36 @@ def decide(
         raise CurateError("Name one item, or give a table of decisions with --from FILE.")
     if (undo or item is None) and (label or exclude or corrections):
         raise CurateError("A label, an exclusion or new text goes with one item, and no --undo.")
+    if (version_of or new_table) and (from_ is None or (version_of and new_table)):
+        raise CurateError("Give either --version-of or --new-table, and only with --from FILE.")
+
+    def apply(space: Workspace) -> pd.DataFrame:
+        with space.writing():
+            state, intake = load_state(space), None
+            if from_ is not None:
+                known = known_names(FIELDS, columns)
+                table = read_table(from_, known, sheet=sheet, encoding=encoding, columns=columns)
+                wanted, has_text = read_decisions(state, table, source, columns, undo)
+                intake = TableIntake(state, wanted, table.name, has_text, version_of, new_table)
+            else:
+                at = find_item(state.items, item or "")
+                given = corrections or {}
+                wanted = {at: {} if undo else _from_options(state, at, label, exclude, given)}
+            if undo:
+                changed = _undo(space, state, wanted, intake)
+            else:
+                changed = _record(
+                    space, state, intake.new_rows() if intake else wanted, by, why, intake
+                )
+            after = state.with_lines(**record.read_decisions(space))
+        result = after.outcomes.loc[list(wanted), ["status", "released_label", "reason"]]
+        result.insert(0, "changed", result.index.isin(changed))
+        result.insert(0, "id", state.items["id"])
+        before = state.outcomes[["status", "released_label"]].add_prefix("previous_")
+        return result.join(before).reset_index(drop=True)
+
     space = open_workspace(workspace)
-    with space.writing():
-        state = load_state(space)
-        if from_ is not None:
-            table = read_table(
-                from_, known_names(FIELDS, columns), sheet=sheet, encoding=encoding, columns=columns
-            )
-            wanted = _from_table(state, table, source, columns, undo)
-        else:
-            at = find_item(state.items, item or "")
-            wanted = {
-                at: {} if undo else _from_options(state, at, label, exclude, corrections or {})
-            }
-        changed = _undo(space, state, wanted) if undo else _record(space, state, wanted, by, why)
-        after = state.with_lines(
-            decisions=record.read_lines_of(space, Decision),
-            retractions=record.read_lines_of(space, Retraction),
-        )
-    result = after.outcomes.loc[list(wanted), ["status", "released_label", "reason"]]
-    result.insert(0, "changed", result.index.isin(changed))
-    result.insert(0, "id", state.items["id"])
-    return result.reset_index(drop=True)
+    return try_out(space, apply)[0] if dry_run else apply(space)
 
 
 def open_items(*, source: str | None = None, workspace: WorkspaceLike = ".") -> pd.DataFrame:
@@ -154,129 +155,59 @@ def _from_options(
         raise CurateError(f"{quoted(exclude or '')} is no exclusion. Use {' or '.join(FLAGS)}.")
     if verdict is None:
         raise CurateError(not_a_label(label or "", task_of_item(item).scheme.labels_for(options)))
-    return {"verdict": verdict, **_corrected(item, corrections)}
-
-
-def _corrected(item: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """Return the parts of the text that the corrections change."""
-    given = dict(given)
-    if strange := [name for name in given if name not in TEXT_COLUMNS]:
-        raise CurateError(
-            f"{join_names(strange)} cannot be corrected; {join_names(TEXT_COLUMNS)} can."
-        )
-    if isinstance(given.get("options"), str):
-        given["options"] = split_list(given["options"], "|\n")
-    text = {
-        name: [*map(clean, new)] if name == "options" else cleaner_of(name)(new)
-        for name, new in given.items()
-    }
-    for name in given:
-        if not text[name] or not all(text[name]):
-            raise CurateError(f"The corrected {name} is empty. Give its text.")
-    if "options" in given and len(text["options"]) != len(item["options"] or ()):
-        raise CurateError(f"{item['id']} has {len(item['options'] or ())} options. Give as many.")
-    if "hypothesis" in given and "hypothesis" not in task_of_item(item).fields:
-        raise CurateError(f"{item['id']} has no hypothesis. Correct another part.")
-    return {name: text[name] for name in given if text[name] != item[name]}
-
-
-def _from_table(
-    state: State, table: Table, source: str | None, columns: Columns | None, undo: bool
-) -> Wanted:
-    found = find_columns(table, FIELDS, columns)
-    errors = RowErrors(table.name)
-    at = match_rows(table, found, state.items, source, errors)
-    # NA is what R writes for an empty cell.
-    cells = {name: table.column(found.get(name)).replace("NA", "") for name in FIELDS}
-    # An export has the source's `label` and the policy's `reason`, and they decide nothing.
-    exported = {"status", "checks", "text_hash"} & {name.lower() for name in table.header}
-    given = cells["verdict" if "verdict" in found or exported else "label"]
-    deciding = found.keys() & ({"verdict", "exclude"} | (set() if exported else {"label"}))
-    if not deciding and not undo:
-        raise CurateError(
-            f"{table.name} has no decision column. Add one that holds a label, broken or "
-            "no_implicature, or name it with --column verdict=HEADER."
-        )
-    if "verdict" not in found and not exported and "label" in found.keys() - {*(columns or ())}:
-        require_own_label(table, found["label"], found.values(), "label")
-    excluded = ~cells["exclude"].map(is_unset).astype(bool)
-    errors.add_all(
-        given.index[excluded & (given != "")], "it has both a label and an exclusion. Keep one."
-    )
-    read = read_labels(given.mask(excluded, cells["exclude"]), at, state.items, None, errors)
-    why = cells["why" if "why" in found or exported else "reason"]
-    wanted: Wanted = {}
-    first: dict[int, tuple[int, dict[str, Any]]] = {}
-    rows = zip(
-        table.rows,
-        at.tolist(),
-        to_records(state.items.take(np.maximum(at, 0))),
-        to_list(read["label"].fillna(read["flag"])),
-        to_records(pd.DataFrame({name: cells[f"corrected_{name}"] for name in TEXT_COLUMNS})),
-        to_records(pd.DataFrame({"by": cells["by"], "why": why})),
-        strict=True,
-    )
-    for row, position, item, verdict, text, who in rows:
-        try:
-            decision = {
-                "verdict": verdict,
-                **_corrected(item, {k: v for k, v in text.items() if v}),
-            }
-        except CurateError as error:
-            errors.add(row, str(error))
-            continue
-        if position < 0 or (verdict is None and (deciding or not undo)):
-            if verdict is None and len(decision) > 1:
-                errors.add(row, "it has corrected text but no decision. Add the label.")
-            continue
-        other, before = first.setdefault(state.twins[position], (row, decision))
-        if before != decision:
-            errors.add(row, f"row {other} decides the same text otherwise. Keep one of them.")
-        elif other == row:
-            wanted[position] = decision | who
-    errors.check()
-    if not wanted:
-        raise CurateError(f"{table.name} holds no decisions: every one is empty. Fill some in.")
-    if skipped := int(read["blank"].sum()) * bool(deciding):
-        notice(f"{table.name}: {count(skipped, 'row')} with no decision left as they are.")
-    return wanted
+    return {"verdict": verdict, **corrected_parts(item, corrections)}
 
 
 def _record(
-    space: Workspace, state: State, wanted: Wanted, by: str | None, why: str | None
+    space: Workspace,
+    state: State,
+    wanted: Wanted,
+    by: str | None,
+    why: str | None,
+    table: TableIntake | None,
 ) -> list[int]:
+    """Write the decisions that change something, or that uphold one which later votes dispute."""
     standing = dict(zip(state.decisions.index, to_records(state.decisions), strict=True))
     ids, hashes = (state.items[name].take(list(wanted)).tolist() for name in ("id", "text_hash"))
     lines, corrupt = {}, set(state.holds["item"][state.holds["check"] == "corrupt_text"])
+    disputed = {*disputed_decisions(state)} if standing.keys() & wanted.keys() else set()
     for (at, decision), item_id, text_hash in zip(wanted.items(), ids, hashes, strict=True):
-        line = dict.fromkeys(TEXT_COLUMNS) | decision
+        before = standing.get(at, {})
+        line = {name: before.get(name) for name in TEXT_COLUMNS} | decision
         line["by"] = clean(decision.get("by") or by or "") or _login()
         line["why"] = (decision.get("why") or why or "").strip() or None
-        before = standing.get(at, {})
-        if dropped := [name for name in TEXT_COLUMNS if before.get(name) and not line[name]]:
-            notice(
-                f"{item_id}: an earlier decision corrected the {join_names(dropped)}, and this one "
-                "brings the old text back. To keep the correction, give it again."
-            )
         if at in corrupt and line["verdict"] not in FLAGS and not any(map(line.get, TEXT_COLUMNS)):
             notice(
                 f"{item_id} will be released with corrupt text. To correct that, decide it again "
                 "with --question, --utterance or the like."
             )
-        if any(before.get(name) != value for name, value in line.items()):
+        if at in disputed or any(before.get(name) != value for name, value in line.items()):
             lines[at] = line | {"item_id": item_id, "text_hash": text_hash}
+    if overruled := [
+        f"{lines[at]['item_id']} ({old['by']}: {old['verdict']})"
+        for at in lines
+        if (old := standing.get(at)) and old["verdict"] != lines[at]["verdict"]
+    ]:
+        notice(f"This overrules the earlier decision on {join_names(overruled, 10)}.")
     with record.append(space, state.record) as additions:
-        additions.add(Decision, pd.DataFrame(list(lines.values())))
+        written = additions.add(Decision, pd.DataFrame(list(lines.values())))
+        if table:
+            table.note(additions, written)
     return list(lines)
 
 
-def _undo(space: Workspace, state: State, wanted: Wanted) -> list[int]:
+def _undo(space: Workspace, state: State, wanted: Wanted, table: TableIntake | None) -> list[int]:
     standing = state.decisions["id"][state.decisions.index.isin(list(wanted))]
+    if table is not None:
+        standing = table.last_written(standing)
     if standing.empty:
         names = join_names(state.items["id"].take(list(wanted)), 3)
-        raise CurateError(f"There is no decision to undo on {names}. See `curate show ID`.")
+        own = " from this table" * bool(table)
+        raise CurateError(f"There is no decision{own} to undo on {names}. See `curate show ID`.")
     with record.append(space, state.record) as additions:
-        additions.retract(standing.unique())
+        written = additions.add(Retraction, record.copies_of(space, standing))
+        if table and table.versions:
+            table.note(additions, written)
     return standing.index.tolist()
 
 

@@ -13,7 +13,7 @@ from curation.core.columns import positions
 from curation.core.errors import CurateError, require_one_of
 from curation.core.messages import count, notice
 from curation.core.schema import STATUSES, Round, RoundItem
-from curation.core.text import digest
+from curation.core.text import digest, listed
 from curation.dataset.checks.check import NO_IMPLICATURE, WRONG_LABEL
 from curation.dataset.checks.registry import CHECKS
 from curation.dataset.matching import find_item
@@ -108,6 +108,7 @@ def new_round(
         (10, 30)
     """
     space = open_workspace(workspace)
+    statuses, checks, ids = map(listed, (statuses, checks, ids))
     if (
         min(budget or 1, votes or 1) < 1
         or 0 in (budget, votes)
@@ -132,10 +133,10 @@ def new_round(
             "audit": (0 if follow_up else int(size * _AUDIT_SHARE)) if audit is None else audit,
             "gold": int(size * _GOLD_SHARE) if gold is None else gold,
         }
-        listed = len(queue) if named is not None and budget is None else None
+        named_count = len(queue) if named is not None and budget is None else None
         fills = named is None and not (statuses or checks)
         picked, population = _pick(
-            state, sources, queue, size, wanted, listed, fills, np.random.default_rng(seed)
+            state, sources, queue, size, wanted, named_count, fills, np.random.default_rng(seed)
         )
         if named is None:
             _report_gaps(ranking, picked)
@@ -245,7 +246,7 @@ def _pick(
     queue: Integers,
     size: int,
     wanted: dict[str, int],
-    listed: int | None,
+    named_count: int | None,
     fills: bool,
     rng: np.random.Generator,
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -256,9 +257,9 @@ def _pick(
     golden = golden[inside[golden.index]]
     # What cannot be had of one kind goes to the suspects.
     others = min(wanted["audit"], int(unreviewed.sum())) + min(wanted["gold"], len(golden))
-    if listed is None and others > size:
+    if named_count is None and others > size:
         raise CurateError(f"The audit and gold items are more than the budget of {size}. Raise it.")
-    suspects = queue[: size - others if listed is None else listed]
+    suspects = queue[: size - others if named_count is None else named_count]
 
     def free(among: pd.Series, taken: Integers) -> pd.DataFrame:
         rows = items.loc[among & ~items["text_hash"].isin(items["text_hash"].take(taken))]

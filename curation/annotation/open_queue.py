@@ -25,9 +25,9 @@ def disputed_decisions(state: State) -> Integers:
     flagged = votes["no_implicature"] | votes["broken"]
     excluded = decided["verdict"].isin(FLAGS)
     against = (flagged | (votes["label"] != decided["verdict"])).mask(excluded, ~flagged)
-    counts = against[later].groupby(votes["item"][later]).agg(["sum", "size"])
+    counts = against[later].groupby(state.twins[votes["item"][later]]).agg(["sum", "size"])
     mostly = (counts["size"] >= state.settings.min_votes) & (2 * counts["sum"] > counts["size"])
-    return counts.index[mostly].to_numpy(np.int64)
+    return np.flatnonzero(np.isin(state.twins, counts.index[mostly]))
 
 
 def open_queue(state: State) -> pd.Series:

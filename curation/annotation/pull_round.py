@@ -27,7 +27,8 @@ from curation.core.files import is_data, read_bytes
 from curation.core.messages import count, notice
 from curation.core.schema import Judgment
 from curation.dataset.state import load_state
-from curation.dataset.votes.add_votes import reconcile, repeats, voter_and_text
+from curation.dataset.votes.comparison import Comparison, repeats, voter_and_text
+from curation.dataset.votes.reports import report_alike_names
 from curation.tables import Table, parse_table
 from curation.tables.headers import Columns
 from curation.tables.read import name_of
@@ -221,14 +222,19 @@ def _record_sheets(
             "one item. If they are two people's, correct the annotator column; if not, give only "
             "the newer file."
         )
-    new, _ = reconcile(votes.loc[distinct.index], stored)
     recorded = stored.live(stored.judgments_of(view.name))
+    same = Comparison(votes := votes.loc[distinct.index], recorded, view.state.settings)
+    latest = same.voter.latest_line(np.ones(len(recorded), bool))
+    new = votes[np.append(same.whole.lines, -1)[latest] != same.whole.rows]
+    known = filter(None, stored.judgments.distinct("annotator"))
+    report_alike_names(new["annotator"].unique(), known, view.state.settings)
     keys, keys_before = voter_and_text(new, recorded)
     edited = int((again := np.isin(keys, keys_before)).sum())
     for (file, who), rows in new[again].groupby(["file", "annotator"]):
         notice(
-            f"{file} changes {count(len(rows), 'vote')} that {who} gave before. If it is someone "
-            f"else's work, correct its annotator column, and pull it and {who}'s file again."
+            f"{file} changes {count(len(rows), 'vote')} that {who} gave before, on "
+            f"{join_names(rows['item_id'], 10)}. If it is someone else's work, correct its "
+            f"annotator column, and pull it and {who}'s file again."
         )
     with record.append(space, stored) as additions:
         additions.add(Judgment, new, repeats(new))

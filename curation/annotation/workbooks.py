@@ -20,10 +20,10 @@ from curation.core.messages import notice
 from curation.core.schema import FLAGS, TEXT_COLUMNS, TEXT_FIELDS
 from curation.core.tasks.registry import TASKS, task_by_key
 from curation.core.tasks.scheme import FLAG_NAMES
-from curation.core.text import clean, fold
+from curation.core.text import clean, fold, listed
 from curation.dataset.matching import NAMING_FIELDS, match_rows
 from curation.dataset.state import load_state
-from curation.dataset.votes.add_votes import voter_and_text
+from curation.dataset.votes.comparison import voter_and_text
 from curation.dataset.votes.read_judgments import read_judgments
 from curation.tables import Table, find_columns, known_names
 from curation.tables.headers import Columns
@@ -75,7 +75,9 @@ def write_sheets(
     space = open_workspace(workspace)
     view = RoundView(load_state(space), name)
     items, wanted = view.items_to_send(), view.about["votes_per_item"]
-    people = [clean(one) for one in annotators or (f"{name}-{n}" for n in range(1, wanted + 1))]
+    people = [
+        clean(one) for one in listed(annotators) or (f"{name}-{n}" for n in range(1, wanted + 1))
+    ]
     stems = [re.sub(r"[^\w-]+", "-", one).strip("-") for one in people]
     if len({stem.casefold() for stem in stems} - {""}) < len(people):
         raise CurateError("Give each annotator a name of their own, with a letter or digit in it.")
@@ -185,7 +187,9 @@ def read_sheet(
     votes = read_judgments(
         read_votes(sheet, options), view.state.items, options, annotator=annotator, labels=labels
     )
-    return votes.assign(round=view.name, flags_offered=True, file=table.name)
+    return votes.drop(columns="has_text").assign(
+        round=view.name, flags_offered=True, file=table.name
+    )
 
 
 def _read_title(cell: str, scheme: str) -> str:

@@ -11,7 +11,6 @@ from curation.cli import terminal
 from curation.cli.inspect import print_history
 from curation.cli.options import target
 from curation.core.messages import count
-from curation.core.schema import TEXT_COLUMNS
 from curation.workflows.show import history_of, stored_ranking
 
 _EXCLUSIONS = {"i": "no_implicature", "x": "broken"}
@@ -59,10 +58,11 @@ def walk(source: str | None, by: str | None) -> None:
             terminal.say(f"Undone: {queue['id'][at]}.", "green")
             continue
         if key in verdicts:
-            # Corrected text belongs to the decision that stands, and must not be lost with it.
-            standing = [one for one in history["decisions"] if one["stands"]]
-            text = {name: one[name] for one in standing for name in TEXT_COLUMNS if one[name]}
-            curation.decide(item, verdicts[key], by=by, corrections=text, workspace=target.folder)
+            saved = curation.decide(item, verdicts[key], by=by, workspace=target.folder)
+            if not saved["changed"].iloc[0]:  # It has been decided so since the walk began.
+                terminal.say(f"It is {verdicts[key]} already.")
+                at += 1
+                continue
             decided.append(at)
             terminal.say(f"Saved: {verdicts[key]}.", "green")
         at += 1

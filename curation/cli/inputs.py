@@ -18,6 +18,7 @@ from curation.core.tasks.registry import TASKS
 app = typer.Typer()
 add = typer.Typer(help="Bring your own tables.", no_args_is_help=True)
 File = Annotated[Path, argument("FILE", "CSV, TSV, xlsx, JSON or Parquet.")]
+_SHOWN = 40
 _TASK_HELP = f"One of: {', '.join(TASKS)}. By default, inferred from the columns."
 
 
@@ -27,6 +28,20 @@ def _parsed(options: dict[str, Any]) -> dict[str, Any]:
         "columns": parse_columns(options["columns"]),
         "labels": parse_pairs(options["labels"]),
     }
+
+
+def _print_dry_run(done: str, changes: Any) -> None:
+    def outcome(row: dict[str, Any], when: str) -> str:
+        label = row[f"{when}released_label"]
+        return str(row[f"{when}status"] or "not there") + (f", {label}" if label else "")
+
+    rows = terminal.jsonable(changes.head(_SHOWN))
+    terminal.table(
+        ["id", "before", "after"],
+        [(r["id"], outcome(r, "previous_"), outcome(r, "")) for r in rows],
+    )
+    more = " (--json lists them all)" * (len(changes) > _SHOWN)
+    terminal.say(f"{done}. {count(len(changes), 'item')} would change{more}. Nothing was stored.")
 
 
 @app.command("import")
@@ -68,11 +83,14 @@ def items(
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
     replace: Annotated[bool, option("--replace", "Replace all of the source's tables.")] = False,
+    dry_run: opt.DryRun = False,
     json: opt.Json = False,
 ) -> None:
     """Add your own items, with any votes that came with them."""
     result = call(curation.add_items, _parsed(locals()))
     terminal.say(f"Read as: {result.read_as}.")
+    if result.changes is not None:
+        return _print_dry_run(f"{count(result.added, 'item')} would be added", result.changes)
     done = f"Added {count(result.added, 'item')}" if result.changed else "Nothing new"
     votes = f", with {count(result.votes, 'vote')} from upstream" * bool(result.votes)
     terminal.say(f"{done}. {source} has {count(result.items, f'{result.task} item')}{votes}.")
@@ -93,9 +111,10 @@ def votes(
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
     simulated: opt.Simulated = False,
-    replace: Annotated[
-        bool, option("--replace", "Retract these people's votes that the table lacks.")
-    ] = False,
+    replace: Annotated[bool, option("--replace", "Retract the votes that it now lacks.")] = False,
+    version_of: opt.VersionOf = None,
+    new_table: opt.NewTable = False,
+    dry_run: opt.DryRun = False,
     upstream: Annotated[
         bool, option("--upstream", "The votes came with the corpus, and are no round's.")
     ] = False,
@@ -104,6 +123,9 @@ def votes(
     """Add a table of labels, flags and notes."""
     result = call(curation.add_votes, _parsed(locals()))
     terminal.say(f"Read as: {result.read_as}.")
+    if result.changes is not None:
+        done = f"{count(result.added, 'vote')} would be added, and {result.retracted:,} retracted"
+        return _print_dry_run(done, result.changes)
     whose = "Upstream" if upstream else f"Round {result.round}"
     terminal.say(
         f"{whose}: {count(result.added, 'new vote')} of {result.votes:,} in the table"
@@ -161,10 +183,13 @@ def decide(
     sheet: opt.Sheet = None,
     encoding: opt.Encoding = None,
     undo: Annotated[bool, option("--undo", "Take back the latest decision.")] = False,
+    version_of: opt.VersionOf = None,
+    new_table: opt.NewTable = False,
+    dry_run: opt.DryRun = False,
     json: opt.Json = False,
 ) -> None:
     """Give an item its final label, or exclude it. With no item, walk the open queue."""
-    if item is None and from_ is None and not (label or exclude or undo):
+    if item is None and from_ is None and not (label or exclude or undo or dry_run):
         if json:
             return terminal.print_json(curation.open_items(source=source, workspace=target.folder))
         from curation.cli.decide_walk import walk
@@ -175,11 +200,18 @@ def decide(
 
     corrections = {name: given[name] for name in TEXT_COLUMNS if given[name] is not None}
     result = call(curation.decide, given, without=TEXT_COLUMNS, corrections=corrections)
-    terminal.show_rows(result.head(20), ["id", "status", "released_label", "reason"])
     done = count(int(result["changed"].sum()), "decision")
+    if dry_run:
+        now, before = (
+            result[[f"{w}status", f"{w}released_label"]].fillna("") for w in ("", "previous_")
+        )
+        changes = result[(now.to_numpy() != before.to_numpy()).any(axis=1)]
+        return _print_dry_run(f"{done} would be {'undone' if undo else 'recorded'}", changes)
+    terminal.show_rows(result.head(20), ["id", "status", "released_label", "reason"])
     terminal.say(f"{done} {'undone' if undo else 'recorded'}.")
     same = shlex.join([result["id"].iloc[0]] if from_ is None else ["--from", str(from_)])
-    terminal.next_step("release", "" if undo else f"or take it back: decide {same} --undo")
+    can_undo = not undo and result["changed"].any()
+    terminal.next_step("release", f"or take it back: decide {same} --undo" if can_undo else "")
 
 
 @app.command()

@@ -128,6 +128,11 @@ Layout = Annotated[
 Annotator = Annotated[
     str | None, option("--annotator NAME", "The annotator, where the table names none.")
 ]
+DryRun = Annotated[bool, option("--dry-run", "Store nothing, and say what would change.")]
+VersionOf = Annotated[
+    str | None, option("--version-of FILE", "It is a new version of the table with this name.")
+]
+NewTable = Annotated[bool, option("--new-table", "It is new work, however like an earlier table.")]
 Parser = Annotated[
     str | None,
     option("--parser NAME", "For free text: first_word, whole_word, last_word or after_reasoning."),

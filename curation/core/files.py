@@ -1,6 +1,7 @@
 """Read files within a limit, and write files and folders atomically."""
 
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -127,6 +128,12 @@ def checksum(path: Path) -> str:
 def _checksum(path: Path, *version: int) -> str:
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()
+
+
+def require_no_conflict(data: bytes, where: str, remedy: str) -> None:
+    """Raise if git has left both sides of a merge in a file."""
+    if re.search(rb"(?m)^<{7} ", data) and re.search(rb"(?m)^>{7} ", data):
+        raise CurateError(f"{where} has a git conflict. {remedy}")
 
 
 def is_data(path: Path) -> bool:

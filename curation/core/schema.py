@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
 import pyarrow as pa
 
 from curation.core.tasks.registry import TASKS
+from curation.core.text import annotator_key
 
 if TYPE_CHECKING:
     TaskName = str
@@ -124,15 +125,21 @@ class Retraction(Line):
     """Takes back a judgment or a decision, which stays in the record."""
 
     target: str = _about("The id of the line taken back")
+    target_time: str | None = _about(
+        "Its time. The same decision, made at another time in another copy, stands", default=None
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
 class AddedTable(Line):
-    """A table of votes that was added, so that adding it again changes nothing."""
+    """A table of votes or decisions that was taken in, or a new version of one."""
 
     file: str = _about("The file's name")
     content: str = _about("A digest of what it held, however it was saved")
-    round: str = _about("The round that it went into")
+    round: str = _about("The round that it went into; empty for decisions")
+    batches: list[str] | None = _about(
+        "Of the lines that it and its earlier versions wrote. Null until 0.2.0", default=None
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -229,9 +236,16 @@ class Policy:
     min_flags: int = 2
     exclude_annotators: tuple[str, ...] = ()
     exclude_rounds: tuple[str, ...] = ()
+    same_annotators: tuple[tuple[str, ...], ...] = ()
     hold_checks: tuple[str, ...] = ()
     count_simulated: bool = False
     splits: SplitShares | None = None
+
+    def person(self, name: str) -> str:
+        """Return what identifies the annotator with this name, under any of their names."""
+        key = annotator_key(name)
+        groups = ([*map(annotator_key, names)] for names in self.same_annotators)
+        return next((keys[0] for keys in groups if key in keys), key)
 
 
 PUBLISHED_SCHEMAS: dict[str, type] = {

@@ -1,7 +1,7 @@
 """How text is normalised, hashed and compared."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from math import isfinite
@@ -36,6 +36,11 @@ def clean_turns(text: str) -> str:
 def cleaner_of(field: str) -> Callable[[str], str]:
     """Return the function that cleans one of an item's text fields."""
     return clean_turns if field == "context" else clean
+
+
+def listed(names: str | Sequence[str] | None) -> list[str]:
+    """Return one name or several as a list, without empty ones."""
+    return [name for name in ([names] if isinstance(names, str) else names or ()) if name]
 
 
 def digest(text: str, length: int = 16) -> str:

@@ -119,6 +119,15 @@ def read_answers(
         raise CurateError(f"{table.name} has no model column. Add one, or give --model NAME.")
     about = items.take(np.maximum(at, 0)).set_axis(table.cells.index)
     shares = _probabilities(table, found, about["scheme"].astype("str").where(at >= 0), errors)
+    sizes = about["options"].list.len().fillna(0).to_numpy(int)
+    errors.add_all(
+        [
+            row
+            for row, p, size in zip(table.rows, shares, sizes, strict=True)
+            if p and size and any(p[size:])
+        ],
+        "it has a probability for an option that its item lacks. Give one for each of its options.",
+    )
     column = found.get("prediction", found.get("label"))
     if column is None and not any(shares):
         require_columns(table, found, ["prediction"])

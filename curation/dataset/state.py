@@ -16,7 +16,6 @@ from curation.core.labels import with_schemes
 from curation.core.messages import notice, step
 from curation.core.tasks.registry import ALL_LABELS, scheme_key, task_by_key
 from curation.core.tasks.task import Task
-from curation.core.text import annotator_key
 from curation.dataset import policy
 from curation.dataset.checks.check import CheckContext
 from curation.dataset.checks.registry import CHECKS, MODEL_FREE, join_findings
@@ -128,7 +127,7 @@ class State:
         judgments = self.record.judgments.rows(
             self.record.live_lines, counting.VOTE_FIELDS, packed=True
         )
-        return counting.gather_votes(self.items, upstream, judgments)
+        return counting.gather_votes(self.items, upstream, judgments, self.settings)
 
     @cached_property
     def admitted(self) -> pd.DataFrame:
@@ -138,7 +137,7 @@ class State:
             (
                 "exclude_annotators",
                 "person",
-                tuple(map(annotator_key, settings.exclude_annotators)),
+                tuple(map(settings.person, settings.exclude_annotators)),
             ),
             ("exclude_rounds", "round", settings.exclude_rounds),
         ):
@@ -151,11 +150,12 @@ class State:
 
     @cached_property
     def counted(self) -> pd.DataFrame:
-        return counting.count_for_items(self.admitted, self.twins)
+        """Return the votes that count. A round's counts for its item's twins too."""
+        return counting.standing_votes(self.admitted, self.twins)
 
     @cached_property
     def tally(self) -> Tally:
-        return counting.tally_votes(self.counted, self.items)
+        return counting.tally_votes(self.counted, self.items, self.twins)
 
     @cached_property
     def decisions(self) -> pd.DataFrame:

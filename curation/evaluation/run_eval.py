@@ -16,7 +16,7 @@ from curation.core.labels import task_of
 from curation.core.tasks import nli, polar
 from curation.core.tasks.prompts import Template
 from curation.core.tasks.task import Task
-from curation.core.text import digest, fold
+from curation.core.text import digest, fold, listed
 from curation.evaluation import proposals, results
 from curation.evaluation.sample import Row, Sample
 from curation.evaluation.scoring import provenance, report_gaps, score_source
@@ -191,7 +191,7 @@ def _choose_templates(
     if mode == "classifier":
         return [Template("pair", "none", "", "")]
     known, chosen, groups = sample.task.templates, [], ("structured", "natural")
-    for name in [names] if isinstance(names, str) else names or groups:
+    for name in listed(names) or groups:
         if fitting := [template for template in known if name in (template.name, template.group)]:
             chosen += fitting
         elif (path := Path(name)).is_file():
@@ -259,7 +259,7 @@ def _collect_answers(
         scores = runner.likelihoods(list(zip(prompts, ends, strict=True)), base["prompt"].tolist())
         return base.assign(**_read_scores(scores, labels, sample.task))
     if mode == "structured":
-        keys = keys or (JSON_KEYS if sample.asks_yes_or_no else ["answer"])
+        keys = listed(keys) or (JSON_KEYS if sample.asks_yes_or_no else ["answer"])
         schemas = [_build_schema(key, one, sample.asks_yes_or_no) for key in keys for one in labels]
         replies = runner.texts(prompts * len(keys), tokens, schemas)
         variants: list[tuple[str, Parser]] = [(key, from_json) for key in keys]

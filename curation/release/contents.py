@@ -24,7 +24,7 @@ from curation.dataset.state import State
 from curation.dataset.votes.counting import flag_lists
 from curation.release import splits
 from curation.release.layout import EXCLUDED, JUDGMENTS, config_schema
-from curation.release.recipe import META_RULES, Recipe
+from curation.release.recipe import Recipe, released_meta
 from curation.sources.corpora.registry import CORPORA
 
 _CHUNK_ROWS = 500_000
@@ -40,9 +40,16 @@ class Pseudonyms:
     state: State
 
     @cached_property
+    def names(self) -> dict[str, int]:
+        """A number for each name, whether or not two are one person's."""
+        names = map_distinct(self.state.all_votes["annotator"], annotator_key).dropna().unique()
+        return {name: number for number, name in enumerate(names, 1)}
+
+    @cached_property
     def annotators(self) -> dict[str, int]:
-        people = self.state.all_votes["person"].dropna().unique()
-        return {name: number for number, name in enumerate(people, 1)}
+        """Each person's number, which is that of the first name that they voted under."""
+        numbered = reversed(self.names.items())
+        return {self.state.settings.person(name): number for name, number in numbered}
 
     @cached_property
     def rounds(self) -> dict[str, str]:
@@ -50,7 +57,7 @@ class Pseudonyms:
         return {name: f"round-{number}" for number, name in enumerate(names, 1)}
 
     def annotator(self, name: str) -> int | None:
-        return self.annotators.get(annotator_key(name))
+        return self.annotators.get(self.state.settings.person(name))
 
 
 def license_of(state: State, source: str) -> str | None:
@@ -95,7 +102,7 @@ def _classes(rows: pd.DataFrame, column: str) -> pd.Series:
 def release_tables(state: State, names: Pseudonyms, recipe: Recipe) -> dict[str, pa.Table]:
     """Return the rows of each config: every source, `excluded` and `judgments`."""
     items = _with_corrections(state).assign(
-        split=splits.assign(state), meta=META_RULES[recipe.meta_rule](state.items)
+        split=splits.assign(state), meta=released_meta(state.items, recipe)
     )
     widths = per_task(items, lambda task: len(task.scheme.labels))
     rows = pd.concat([items, state.outcomes], axis=1).assign(
@@ -120,10 +127,11 @@ def release_tables(state: State, names: Pseudonyms, recipe: Recipe) -> dict[str,
 def _judgments(state: State, items: pd.DataFrame, names: Pseudonyms, recipe: Recipe) -> pa.Table:
     """Return the votes that count, with numbers in place of annotators and rounds."""
     votes = state.counted
-    numbers = positions(votes["person"], list(names.annotators)) + 1
+    numbers = np.array([*names.annotators.values(), 0])[
+        positions(votes["person"], [*names.annotators])
+    ]
     # Not by time, so that the same votes give the same bytes whenever they were added.
     order = np.lexsort((numbers, votes["item"]))
-    order = order[~votes["copy"].to_numpy()[order]]
     about = items[["id", "source", "split", "text_hash"]]
     parts = []
     for at in np.array_split(order, len(order) // _CHUNK_ROWS + 1):

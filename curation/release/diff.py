@@ -93,7 +93,7 @@ def between(old: Side, new: Side) -> Diff:
     policies = [side.manifest["policy"] for side in (old, new)]
     policy = {
         key: {"before": policies[0].get(key), "after": value}
-        for key, value in policies[1].items()
+        for key, value in (dict.fromkeys(policies[0]) | policies[1]).items()
         if policies[0].get(key) != value
     }
     agreement = [

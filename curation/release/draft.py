@@ -20,7 +20,8 @@ from curation.release.consumers import render_croissant, render_harness_tasks
 from curation.release.contents import Pseudonyms, release_tables
 from curation.release.layout import CARD, CROISSANT, JUDGMENTS, LICENSE, MANIFEST, data_path
 from curation.release.manifest import FORMAT, Manifest, manifest_bytes, provenance
-from curation.release.recipe import CURRENT, Recipe
+from curation.release.privacy import choose_meta
+from curation.release.recipe import Recipe, current_recipe
 
 _GROUP_ROWS = 100_000
 _SIDE_BY_SIDE_ITEMS = 300_000
@@ -99,8 +100,9 @@ class Draft:
         return files | {MANIFEST: manifest_bytes(manifest)}
 
 
-def draft(state: State, recipe: Recipe = CURRENT) -> Draft:
+def draft(state: State, recipe: Recipe | None = None) -> Draft:
     """Build the tables and figures that a workspace would release now."""
+    recipe = recipe or current_recipe(choose_meta(state))
     if [*state.checks] != recipe.checks:
         state = replace(state, checks=recipe.checks)
     names = Pseudonyms(state)

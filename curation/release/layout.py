@@ -16,7 +16,7 @@ from curation.workspace import Workspace
 EXCLUDED, JUDGMENTS = "excluded", "judgments"
 MANIFEST, CARD, LICENSE = "manifest.json", "README.md", "LICENSE.md"
 CROISSANT = "croissant.json"
-_VERSION = re.compile(r"(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})")
+VERSION = re.compile(r"(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})\.(0|[1-9][0-9]{0,8})")
 CLASS_COLUMNS = ("label", "original_label")
 _DTYPES = {pa.string(): "string", pa.int64(): "int64", pa.float64(): "float64", pa.bool_(): "bool"}
 
@@ -73,12 +73,12 @@ def data_path(config: str, split: str) -> str:
 
 def version_numbers(version: str) -> tuple[int, ...]:
     """Return a version's major, minor and patch numbers, or raise if it is not a version."""
-    if not (parts := _VERSION.fullmatch(version)):
+    if not (parts := VERSION.fullmatch(version)):
         raise CurateError(f"{quoted(version)} is not a version. Give three numbers, as in 1.2.0.")
     return tuple(map(int, parts.groups()))
 
 
 def releases(workspace: Workspace) -> list[Path]:
     """Return the folders of a workspace's releases, lowest version first."""
-    folders = [path for path in workspace.curated.glob("*") if _VERSION.fullmatch(path.name)]
+    folders = [path for path in workspace.curated.glob("*") if VERSION.fullmatch(path.name)]
     return sorted(folders, key=lambda path: version_numbers(path.name))

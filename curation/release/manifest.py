@@ -12,8 +12,10 @@ import pyarrow as pa
 from curation.core.digests import digest_of_sorted
 from curation.core.errors import CurateError, require_format
 from curation.core.schema import Policy
+from curation.core.text import annotator_key
 from curation.dataset.state import State
 from curation.release.contents import Pseudonyms, license_of
+from curation.release.privacy import people_of
 from curation.sources.corpora.registry import CORPORA
 from curation.version import __version__
 from curation.workspace.judgments import Judgments
@@ -36,7 +38,7 @@ def _lines(lines: pd.DataFrame | Judgments) -> dict[str, Any]:
 
 
 def _raw_files(state: State) -> list[dict[str, Any]]:
-    files = []
+    files, people = [], people_of(state)
     for source in state.sources:
         corpus = CORPORA.get(source.name)
         pins = {pin.name: pin for pin in corpus.pins} if corpus else {}
@@ -44,6 +46,10 @@ def _raw_files(state: State) -> list[dict[str, Any]]:
             pinned = name in pins and pins[name].sha256 == checksum
             entry = {"source": source.name, "file": name, "sha256": checksum, "pinned": pinned}
             entry |= {} if pins else {"pinned": None}  # A user's own table has no pin.
+            if not pinned and people.are_in(name):
+                entry |= {"file": "withheld"} | (
+                    {} if corpus else {"table": source.tables.index(name)}
+                )
             files.append(entry | ({"url": pins[name].url} if pinned else {}))
     return files
 
@@ -60,6 +66,7 @@ def _credits(state: State, source: str) -> dict[str, Any]:
         "license_note": (corpus and corpus.license_note) or None,
         **about,
         **({"labels": notes.labels} if notes and notes.labels else {}),
+        **({"meta": notes.meta} if notes and notes.meta is not None else {}),
     }
 
 
@@ -71,6 +78,14 @@ def provenance(state: State, names: Pseudonyms) -> Manifest:
     rounds = set(map(names.rounds.get, settings.exclude_rounds))
     policy["exclude_annotators"] = sorted(filter(None, people))
     policy["exclude_rounds"] = sorted(filter(None, rounds))
+    groups = (
+        {names.names.get(annotator_key(name)) for name in group}
+        for group in policy.pop("same_annotators")
+    )
+    if same := sorted(
+        numbers for group in groups if len(numbers := sorted(filter(None, group))) > 1
+    ):
+        policy["same_annotators"] = same
     # A round bears on a release only once it has votes.
     voted = stored.rounds[stored.rounds["name"].isin(list(names.rounds))]
     made_from = {

@@ -64,6 +64,8 @@ def part_files(
     }
     history = [
         entry
+        if entry["changes"] is None
+        else entry
         | {"changes": {name: counts for name, counts in entry["changes"].items() if name in about}}
         for entry in full["history"]
     ]

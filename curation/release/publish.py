@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from curation.core.errors import CurateError, join_names, quoted, require_one_of
+from curation.core.personal import People
 from curation.core.schema import SPLITS
 from curation.release.layout import MANIFEST
 from curation.release.manifest import Manifest
 from curation.release.parts import part_files
+from curation.release.privacy import annotators_in, is_as_published, require_no_annotator
 from curation.release.stored import StoredRelease, Version, open_local
 from curation.release.verify import verify
-from curation.workspace import WorkspaceLike, open_workspace
+from curation.workspace import Workspace, WorkspaceLike, open_workspace
+from curation.workspace.record import read_record
 
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _NOT_A_LICENCE = ("", "none", "none stated", "unknown", "n/a", "tbd")
@@ -67,9 +70,9 @@ def publish(
         A `Published`, with the files and the commit.
 
     Raises:
-        CurateError: The release does not verify; text with no stated licence would be public;
-            the repository is public and `public` is not set; the tag has other content; or the
-            Hub fails.
+        CurateError: The release does not verify; its `meta` names an annotator; text with no
+            stated licence would be public; the repository is public and `public` is not set; the
+            tag has other content; or the Hub fails.
 
     Example:
         >>> sent = curation.publish("1.0.0", "lab/demo", source=["demo_answers"], dry_run=True)
@@ -79,7 +82,7 @@ def publish(
     if not _REPO.fullmatch(repo):
         raise CurateError(f"{quoted(repo)} is not a repository's name. Give it as ORG/NAME.")
     verify(version, workspace=workspace)
-    stored = open_local(open_workspace(workspace), version)
+    stored = open_local(space := open_workspace(workspace), version)
     known = list(stored.manifest["sources"])
     sources, splits = _chosen("source", source, known), _chosen("split", split, SPLITS)
     without_text = _chosen("source", ids_only, known)
@@ -92,6 +95,7 @@ def publish(
     manifest, commit, private = sent.manifest, None, not public
     if public:
         _require_licences(manifest)
+    _require_no_annotators(sent, space)
     if not dry_run:
         from curation.release.hub import push
 
@@ -103,6 +107,15 @@ def publish(
 def _chosen(kind: str, given: Sequence[str] | None, known: Sequence[str]) -> set[str]:
     names = [given] if isinstance(given, str) else given or ()
     return {require_one_of(kind, name, known) for name in names}
+
+
+def _require_no_annotators(sent: StoredRelease, space: Workspace) -> None:
+    people, manifest = People(annotators_in(read_record(space))), sent.manifest
+    items = sent.items(["source", "meta"])
+    for name in manifest["sources"]:
+        files = (file["sha256"] for file in manifest["inputs"]["raw"] if file["source"] == name)
+        if not is_as_published(name, files):
+            require_no_annotator(name, items["meta"][items["source"] == name], people)
 
 
 def _require_licences(manifest: Manifest) -> None:

@@ -7,11 +7,12 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import orjson
 import pandas as pd
 import pyarrow as pa
 
-from curation.core.columns import map_distinct
+from curation.core.columns import map_distinct, replace_cells, text_series
 from curation.core.errors import CurateError, join_names, quoted
 from curation.core.schema import Item, arrow_schema
 from curation.dataset.checks.registry import MODEL_FREE
@@ -42,7 +43,7 @@ _PRIVATE = re.compile(f"(?<![a-z])(?:{_PRIVATE_WORDS})", re.IGNORECASE)
 
 
 def _without_names_and_notes(items: pd.DataFrame) -> pd.Series:
-    """Return `meta` without the columns of users' tables that look like names or notes."""
+    """Return `meta` as versions up to 0.2.0 released it. `core/personal.py` has today's rule."""
 
     def public(meta: str) -> str:
         cells = orjson.loads(meta)
@@ -55,20 +56,45 @@ def _without_names_and_notes(items: pd.DataFrame) -> pd.Series:
     return meta.mask(meta.index.isin(private.index), map_distinct(private, public))
 
 
-META_RULES: dict[str, Callable[[pd.DataFrame], pd.Series]] = {
-    "without_names_and_notes": _without_names_and_notes,
-}
-"""Each rule that a release has used, by name. One that changes needs a new name."""
-
-
 class Recipe(NamedTuple):
     checks: list[str]
     item_columns: list[str]
     judgment_columns: list[str]
     meta_rule: str
+    meta_columns: dict[str, list[str]] | None = None
+    """Under the rule `listed_columns`, those of each source. One that is not here keeps all."""
 
 
-CURRENT = Recipe(MODEL_FREE, [*ITEM_COLUMNS], [*JUDGMENT_COLUMNS], "without_names_and_notes")
+def _listed_columns(items: pd.DataFrame, recipe: Recipe) -> pd.Series:
+    def only(kept: list[str], meta: str) -> str:
+        return orjson.dumps({k: v for k, v in orjson.loads(meta).items() if k in kept}).decode()
+
+    meta = items["meta"]
+    for source, kept in (recipe.meta_columns or {}).items():
+        at = np.flatnonzero(items["source"] == source)
+        meta = replace_cells(
+            meta, at, text_series([only(kept, one) for one in meta.take(at).tolist()])
+        )
+    return meta
+
+
+_META_RULES: dict[str, Callable[[pd.DataFrame, Recipe], pd.Series]] = {
+    "without_names_and_notes": lambda items, _: _without_names_and_notes(items),
+    "listed_columns": _listed_columns,
+}
+"""Each rule that a release has used, by name. One that changes needs a new name."""
+
+
+def released_meta(items: pd.DataFrame, recipe: Recipe) -> pd.Series:
+    return _META_RULES[recipe.meta_rule](items, recipe)
+
+
+def current_recipe(chosen: Mapping[str, Mapping[str, bool]]) -> Recipe:
+    """Return the recipe of a new release, given whether each column of each source is in it."""
+    meta = {source: sorted(filter(columns.get, columns)) for source, columns in chosen.items()}
+    return Recipe(MODEL_FREE, [*ITEM_COLUMNS], [*JUDGMENT_COLUMNS], "listed_columns", meta)
+
+
 _UNTIL_0_2 = Recipe(
     [
         "corrupt_text",
@@ -136,7 +162,7 @@ def recipe_of(manifest: Mapping[str, Any]) -> Recipe:
 def require_rebuildable(recipe: Recipe) -> None:
     """Raise unless this version has the recipe's checks and its rule for `meta`."""
     _require_known({*recipe.checks} - {*MODEL_FREE}, "check")
-    _require_known({recipe.meta_rule} - META_RULES.keys(), "rule for meta")
+    _require_known({recipe.meta_rule} - _META_RULES.keys(), "rule for meta")
 
 
 def _require_known(unknown: set[str], kind: str) -> None:

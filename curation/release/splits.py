@@ -1,10 +1,14 @@
 """New splits for sources that come as one. Groups, twins and near-twins stay together."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from curation.core.columns import positions, text_series
 from curation.core.errors import CurateError, join_names
+from curation.core.messages import count, notice
 from curation.core.schema import SPLITS, SplitGiven
 from curation.core.text import digest
 from curation.dataset.state import State
@@ -70,3 +74,21 @@ def remember(space: Workspace, state: State) -> bool:
     with record.append(space, state.record) as additions:
         additions.add(SplitGiven, pd.DataFrame(lines))
     return bool(lines)
+
+
+def report_empty(state: State, manifest: Mapping[str, Any]) -> None:
+    """Say so where a source has no released item in a split that curation.toml asks for."""
+    for name in _chosen_sources(state):
+        given = manifest["configs"].get(name, {})
+        if empty := [
+            one for one in SPLITS if getattr(state.settings.splits, one) and one not in given
+        ]:
+            sizes = state.items["group"][state.spans[name]].value_counts()
+            notice(
+                f"{name} has no {' and no '.join(empty)} split, since groups and twins stay "
+                "together: "
+                f"it has {count(len(sizes), 'group')}, and {sizes.iloc[0]:,} of its "
+                f"{sizes.sum():,} "
+                "items are in the largest. Give it smaller groups in a column `group`, and a new "
+                "seed."
+            )

@@ -46,7 +46,16 @@ class StoredRelease:
 
     @classmethod
     def at(cls, folder: Path) -> "StoredRelease":
-        return cls(str(folder), lambda path: read_bytes(folder / path))
+        def fetch(path: str) -> bytes:
+            data = read_bytes(folder / path)
+            if data.startswith(b"version https://git-lfs"):
+                raise CurateError(
+                    f"{folder / path} was cloned without its data. Run `git lfs pull`."
+                )
+            # A release's texts have no carriage returns, but git may add them to a clone.
+            return data if path.endswith(".parquet") else data.replace(b"\r\n", b"\n")
+
+        return cls(str(folder), fetch)
 
     @cached_property
     def manifest(self) -> Manifest:

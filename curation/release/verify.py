@@ -1,25 +1,20 @@
 """`curate verify`: check a release by itself, or against a rebuild from its inputs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import yaml
 
-from curation.core import limits
 from curation.core.errors import CurateError
-from curation.core.files import checksum, is_data
+from curation.core.files import is_data
 from curation.core.messages import notice, step
 from curation.core.schema import RELEASED
 from curation.core.tasks.task import Task
-from curation.dataset.state import State
 from curation.release.card import card_metadata
-from curation.release.contents import Pseudonyms
-from curation.release.draft import draft
 from curation.release.figures import count_source
 from curation.release.layout import (
     CARD,
@@ -31,13 +26,10 @@ from curation.release.layout import (
     task_in,
 )
 from curation.release.manifest import Manifest
-from curation.release.recipe import recipe_of, require_rebuildable
+from curation.release.rebuild import draft_again
 from curation.release.stored import StoredRelease, Version, open_local
-from curation.sources import store
-from curation.sources.corpus import RawFile
+from curation.release.versions import bring_back
 from curation.workspace import Workspace, WorkspaceLike, open_workspace
-from curation.workspace.record import read_record
-from curation.workspace.settings import SourceNotes, parse_settings
 
 _COLUMNS = {"id", "source", "split", "task", "label", "status", "simulated"}
 _CARD_COUNTS = ("imported", "released", "excluded", "votes")
@@ -82,6 +74,7 @@ def verify(version: Version, *, rebuild: bool = False, workspace: WorkspaceLike 
         ('1.0.0', True)
     """
     space = open_workspace(workspace)
+    bring_back(space, version)
     stored = open_local(space, version)
     manifest = stored.manifest
     step(f"Verifying {manifest['version']}")
@@ -163,52 +156,11 @@ def _card_faults(card: str, manifest: Manifest) -> Iterator[str]:
             yield f"{CARD}: its counts for {name} are not those of the files."
 
 
-def _recorded_file(space: Workspace, entry: dict[str, Any]) -> RawFile:
-    for path in (space.raw / entry["source"] / entry["file"], space.replaced / entry["sha256"]):
-        if path.is_file() and checksum(path) == entry["sha256"]:
-            return RawFile(entry["file"], path.read_bytes())
-    raise CurateError(
-        f"The workspace lacks {entry['source']}/{entry['file']} with the checksum "
-        f"{entry['sha256']}. Import that file to rebuild."
-    )
-
-
-def _recorded_state(space: Workspace, manifest: Manifest) -> State:
-    """Return the workspace's state as it was when a release was made from it."""
-    raw, lines = manifest["inputs"]["raw"], manifest["inputs"]["record"]
-    sources = []
-    with limits.lifted():
-        for name in manifest["sources"]:
-            files = [_recorded_file(space, file) for file in raw if file["source"] == name]
-            sources.append(store.read_source(name, files))
-    record = read_record(space, {name: part["batches"] for name, part in lines.items()})
-    short = [name for name, part in lines.items() if len(getattr(record, name)) < part["lines"]]
-    if short:
-        raise CurateError(
-            f"data/annotations/ lacks some of the {' and '.join(short)} that the release was made "
-            "from. To rebuild, restore those very lines from git or a copy; entering them again "
-            "makes different lines."
-        )
-    notes = {
-        name: {key.name: about[key.name] for key in fields(SourceNotes) if key.name in about}
-        for name, about in manifest["credits"].items()
-    }
-    policy = manifest["policy"]
-    nobody_excluded = policy | {"exclude_annotators": [], "exclude_rounds": []}
-    settings = parse_settings(nobody_excluded | {"sources": notes})
-    names = Pseudonyms(State(sources, record, settings))
-    people = [name for name, at in names.annotators.items() if at in policy["exclude_annotators"]]
-    rounds = [name for name, at in names.rounds.items() if at in policy["exclude_rounds"]]
-    settings = replace(settings, exclude_annotators=tuple(people), exclude_rounds=tuple(rounds))
-    return State(sources, record, settings)
-
-
 def _rebuild_faults(space: Workspace, stored: StoredRelease) -> Iterator[str]:
     manifest = stored.manifest
     if "part_of" in manifest:
         raise CurateError("This is a published part of a release. Rebuild the whole one instead.")
-    require_rebuildable(recipe := recipe_of(manifest))
-    made = draft(_recorded_state(space, manifest), recipe)
+    made = draft_again(space, manifest)
     files = made.files(manifest["version"], manifest["history"])
     exact = made.manifest["software"] == manifest["software"]
     if not exact:

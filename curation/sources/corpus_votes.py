@@ -12,14 +12,14 @@ from curation.core.columns import map_distinct, text_series, to_arrow
 from curation.core.errors import RowErrors
 from curation.core.labels import read_flag
 from curation.core.messages import notice
-from curation.core.text import clean
+from curation.core.text import clean, listed
 from curation.sources.assemble import UPSTREAM_VOTES
 from curation.sources.corpus import RawFile
 from curation.sources.item_columns import FIELDS
 from curation.sources.read_options import ReadOptions
 from curation.tables import Table, known_names, parse_table
 from curation.tables.exports.registry import SIGNATURE_HEADERS, read_export
-from curation.tables.headers import listed, named_headers, positions_of
+from curation.tables.headers import named_headers, positions_of
 from curation.tables.paths import with_paths
 from curation.tables.votes.details import in_time_order
 from curation.tables.votes.fields import DETAIL_FIELDS, NAMING_FIELDS, VoteOptions

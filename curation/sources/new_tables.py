@@ -10,7 +10,7 @@ from curation.core.errors import CurateError, join_names, quoted, require_one_of
 from curation.core.labels import read_split, split_named_by, translate
 from curation.core.messages import count, notice
 from curation.core.tasks.scheme import check_labels
-from curation.core.text import fold
+from curation.core.text import fold, listed
 from curation.sources.incoming import Incoming
 from curation.sources.item_columns import FIELDS
 from curation.sources.read_options import ReadOptions
@@ -20,7 +20,7 @@ from curation.sources.table_versions import (
     is_namesake,
 )
 from curation.sources.user_tables import UserTable
-from curation.tables.headers import Columns, describe_columns, listed
+from curation.tables.headers import Columns, describe_columns
 from curation.tables.read import require_sheet
 from curation.tables.votes.fields import PERSON, VOTE_FIELDS, VoteOptions
 from curation.workspace import Workspace
@@ -134,11 +134,9 @@ def require_same_order(
             )
 
 
-def with_own_ids(new: Sequence[UserTable], prefix: str | None) -> list[UserTable]:
+def with_own_ids(new: Sequence[UserTable], prefix: str) -> list[UserTable]:
     """Where the tables of one command number their items alike, put its name before each id."""
-    if prefix is not None or not any(
-        first_clash(one, other) for one, other in combinations(new, 2)
-    ):
+    if prefix or not any(first_clash(one, other) for one, other in combinations(new, 2)):
         return list(new)
     names = [table.reading.split for table in new]
     if len({*names}) < len(new):
@@ -177,7 +175,7 @@ def point_out_columns(new: UserTable) -> None:
 
 def describe_table(new: UserTable) -> str:
     how, columns, votes = new.reading, new.columns, new.parsed.votes
-    rest = "kept in meta, and released unless they look like names or notes"
+    rest = "kept in meta, and released unless they are personal"
     parts = [describe_columns(new.table, columns.found, columns.used, rest)]
     for name, several in columns.lists.items():
         parts += [f"{name}: {join_names(new.table.header[at] for at in several)}"] * bool(several)

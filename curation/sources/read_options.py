@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from curation.core.errors import CurateError, require_format
+from curation.core.files import require_no_conflict
 from curation.core.schema import SPLITS
 from curation.core.tasks.registry import TASKS
 from curation.sources.corpus import RawFile
@@ -54,6 +55,11 @@ class ReadOptions:
 
 
 def parse_index(data: bytes, where: str) -> list[ReadOptions]:
+    remedy = (
+        "Two copies each added a table to this source. Keep one side, with `git checkout --ours` "
+        "on that file, and add the other side's table again."
+    )
+    require_no_conflict(data, where, remedy)
     index = json_document(data, where)
     try:
         require_format(index, FORMAT, where)

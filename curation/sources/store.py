@@ -29,6 +29,8 @@ class Source:
     checksums: dict[str, str]
     """The SHA-256 of every raw file, by name."""
     imported: Imported
+    tables: Sequence[str] = ()
+    """The files of a user's source, in the order of its source.json."""
 
 
 def source_names(workspace: Workspace) -> list[str]:
@@ -74,13 +76,15 @@ def read_source(name: str, files: Sequence[RawFile]) -> Source:
     """Turn a source's raw files into items and votes."""
     step(f"Reading {name}")
     by_name = {file.name: file for file in sorted(files, key=lambda file: file.name)}
+    tables = []
     with _without_gc():
         if name in CORPORA:
             imported = CORPORA[name].read(list(by_name.values()))
         else:
             tables = parse_index(by_name[INDEX].data, f"{name}/{INDEX}")
             imported = combine(name, [UserTable(name, by_name[how.file], how) for how in tables])
-    return Source(name, {title: file.sha256 for title, file in by_name.items()}, imported)
+    sums = {title: file.sha256 for title, file in by_name.items()}
+    return Source(name, sums, imported, [how.file for how in tables])
 
 
 def checksums(workspace: Workspace, name: str) -> dict[str, str]:
@@ -95,13 +99,15 @@ def get_source(workspace: Workspace, name: str, sums: dict[str, str]) -> Source 
     items, votes, about = (cache.get(workspace, f"{name}.{part}", sums) for part in _PARTS)
     if items is None or votes is None or about is None:
         return None
-    labels, free_text = about.to_pylist()[0].values()
-    return Source(name, sums, Imported(items, votes, tuple(labels), free_text))
+    labels, free_text, tables = about.to_pylist()[0].values()
+    return Source(name, sums, Imported(items, votes, tuple(labels), free_text), tables)
 
 
 def _put_source(workspace: Workspace, source: Source) -> None:
     items, votes, labels, free_text = source.imported
-    about = pa.table({"labels": [list(labels)], "free_text": [free_text]})
+    about = pa.table(
+        {"labels": [list(labels)], "free_text": [free_text], "tables": [list(source.tables)]}
+    )
     for part, table in zip(_PARTS, (items, votes, about), strict=True):
         cache.put(workspace, f"{source.name}.{part}", source.checksums, table)
 
@@ -120,11 +126,12 @@ def store_source(
 ) -> bool:
     """Make `files` the source's raw files, keeping any that they replace. True if any changed."""
     folder = workspace.raw / source.name
+    aside = workspace.replaced_corpora if source.name in CORPORA else workspace.replaced
     before = {path.name: checksum(path) for path in filter(is_data, folder.glob("*"))}
     changed = [file for file in dict.fromkeys(files) if before.get(file.name) != file.sha256]
     for file in changed:
-        if (old := before.get(file.name)) and workspace.replaced / old not in changes.partials:
-            changes.write(workspace.replaced / old, (folder / file.name).read_bytes())
+        if (old := before.get(file.name)) and aside / old not in changes.partials:
+            changes.write(aside / old, (folder / file.name).read_bytes())
         changes.write(folder / file.name, file.data)
     if changed:
         _put_source(workspace, source)

@@ -5,7 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from fnmatch import translate
 
 from curation.core.errors import CurateError, join_names, quoted, require_one_of
-from curation.core.text import fold, header_key
+from curation.core.personal import ROLES
+from curation.core.text import fold, header_key, listed
 from curation.tables.cells import as_text, parse_nested
 from curation.tables.table import Table
 
@@ -15,11 +16,7 @@ Columns = Mapping[str, str | Sequence[str]]
 """The user's header, or headers, for some fields. "" says that there is none."""
 
 ITEM_NAMES = ("id", "item", "item_no", "task_id", "unit", "unit_id", "example_id", "uid")
-ANNOTATOR_NAMES = (
-    "annotator_id", "annotator_name", "worker", "worker_id", "rater", "rater_id", "coder",
-    "coder_id", "judge", "observer", "labeler", "labeller", "reviewer", "user", "user_id",
-    "participant", "participant_id",
-)  # fmt: skip
+ANNOTATOR_NAMES = (*(f"{role}{end}" for role in ROLES for end in ("", "_id")), "annotator_name")
 VOTE_NAMES = ("vote", "judgment", "judgement", "rating", "annotation", "category", "new_label")
 NOTE_NAMES = ("notes", "comment", "comments", "remark", "remarks")
 TEXT_NAMES: Fields = {
@@ -31,11 +28,6 @@ TEXT_NAMES: Fields = {
     "hypothesis": ("sentence2",),
     "options": ("choices", "option"),
 }  # fmt: skip
-
-
-def listed(headers: str | Sequence[str] | None) -> list[str]:
-    """Return one name or several as a list, without empty ones."""
-    return [name for name in ([headers] if isinstance(headers, str) else headers or ()) if name]
 
 
 def named_headers(mapping: Columns | None) -> list[str]:

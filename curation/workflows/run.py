@@ -11,11 +11,11 @@ import pyarrow as pa
 from curation.annotation.decisions import decide
 from curation.core.errors import CurateError
 from curation.core.files import write_file
+from curation.dataset.add_items import add_items
 from curation.dataset.state import checked_settings, load_state
 from curation.dataset.votes.add_votes import add_votes
 from curation.ranking.add_predictions import add_predictions
-from curation.release.build import Release, release_state
-from curation.sources.add_items import add_items
+from curation.release.build import Release, release_state, require_whole
 from curation.sources.import_sources import import_sources
 from curation.sources.store import source_names
 from curation.workflows.report.page import REPORT, write_report
@@ -66,7 +66,8 @@ def _release_and_report(space: Workspace) -> Release:
     """Make a release, and write the report, which is kept until one of its inputs changes."""
     inputs = partial(cache.checksums, space, *_REPORT_INPUTS)
     before = inputs()  # An editor or git takes no lock, and may change them under the state.
-    made, state = release_state(space, load_state(space))
+    require_whole(state := load_state(space))
+    made, state = release_state(space, state)
     path = space.report_path(REPORT)
 
     def build() -> pa.Table:

@@ -12,7 +12,7 @@ from curation.core.schema import RELEASED, STATUSES
 from curation.dataset.state import State, checked_settings, load_state
 from curation.dataset.votes.counting import locate, source_of
 from curation.release.build import current_release
-from curation.release.layout import releases
+from curation.release.versions import versions
 from curation.sources.store import source_names
 from curation.workspace import WorkspaceLike, open_workspace
 
@@ -61,7 +61,7 @@ def overview(workspace: WorkspaceLike) -> Overview:
     rounds = [RoundView(state, name) for name in state.record.rounds["name"].unique()]
     return Overview(
         summarise(state),
-        next((folder.name for folder in reversed(releases(space))), None),
+        next(reversed(versions(space)), None),
         current_release(space, state) is not None,
         len(open_queue(state)),
         [r.name for r in rounds if len(r.votes) < len(r.present) * r.about["votes_per_item"]],
@@ -94,7 +94,7 @@ def summarise(state: State) -> pd.DataFrame:
         counted, given, admitted = (
             int(votes["item"].between(span.start, span.stop - 1).sum())
             for votes in (
-                state.counted.loc[~state.counted["copy"], ["item"]],
+                state.counted,
                 every,
                 state.admitted,
             )

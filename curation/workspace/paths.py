@@ -27,13 +27,17 @@ GIT_IGNORE = """\
 /curated/*
 !.gitkeep
 .*.partial
-/raw/.replaced/
+/raw/.replaced/corpora/
 /raw/george_mamidi/
 /raw/circa/
 /raw/grice/
 /raw/de_marneffe/
 /raw/imppres/
 """
+_IGNORED_UNTIL_0_2 = GIT_IGNORE.replace("/corpora/", "/")
+GIT_ATTRIBUTES = (
+    "# Written by curate. Checksums need every line ending to stay as it is.\n* -text\n"
+)
 
 
 class Workspace:
@@ -45,6 +49,8 @@ class Workspace:
         self.data = root / "data"
         self.raw = self.data / "raw"
         self.replaced = self.raw / ".replaced"
+        self.replaced_corpora = self.replaced / "corpora"
+        self.versions = self.data / "versions"
         self.annotations = self.data / "annotations"
         self.predictions = self.data / "predictions"
         self.replies = self.predictions / "replies"
@@ -74,9 +80,9 @@ class Workspace:
         finally:
             try:
                 unused = {path.name for path in self.data.iterdir()} <= {".lock"}
-                if not unused and not (self.data / ".gitignore").exists():
-                    with suppress(CurateError):  # The next writer will try again.
-                        write_file(self.data / ".gitignore", GIT_IGNORE.encode())
+                if not unused:
+                    with suppress(CurateError, OSError):  # The next writer will try again.
+                        self._prepare_for_git()
             finally:
                 self._lock.release()
             if unused and new_folders:
@@ -84,6 +90,21 @@ class Workspace:
                     (self.data / ".lock").unlink(missing_ok=True)
                     for folder in new_folders:
                         folder.rmdir()
+
+    @property
+    def is_in_git(self) -> bool:
+        return any((folder / ".git").exists() for folder in self.data.resolve().parents)
+
+    def _prepare_for_git(self) -> None:
+        """Say what git leaves out and leaves alone. An older workspace waits until in git."""
+        ignore, attributes = self.data / ".gitignore", self.data / ".gitattributes"
+        is_due = not ignore.exists() or (
+            ignore.read_text("latin-1") == _IGNORED_UNTIL_0_2 and self.is_in_git
+        )
+        if not attributes.exists() and (is_due or self.is_in_git):
+            write_file(attributes, GIT_ATTRIBUTES.encode())
+        if is_due:
+            write_file(ignore, GIT_IGNORE.encode())
 
     def report_path(self, name: str) -> Path:
         """Return a path in reports/, and see to it that git ignores that folder."""
@@ -107,7 +128,8 @@ class Workspace:
     def _remove_leftovers(self) -> None:
         """Remove what a killed writer left unfinished."""
         remove([*self.data.glob(f".*{PARTIAL}"), *self.root.glob(f".curation.toml.*{PARTIAL}")])
-        for folder in (self.raw, self.annotations, self.predictions, self.curated, self.work):
+        kept = (self.raw, self.replaced, self.annotations, self.predictions, self.versions)
+        for folder in (*kept, self.curated, self.work):
             remove(_find_partials(folder))
         with suppress(OSError):  # Reports are written without the lock, so one may be under way.
             long_ago = time.time() - _ABANDONED_SECONDS

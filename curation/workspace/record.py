@@ -113,23 +113,71 @@ def record_files(workspace: Workspace) -> list[tuple[Path, type[Line]]]:
     return [(path, kind) for path, kind in files if path.exists()]
 
 
-def read_record(workspace: Workspace, batches: Mapping[str, list[str]] | None = None) -> Record:
+def read_record(
+    workspace: Workspace, batches: Mapping[str, list[str]] | None = None, as_written: bool = False
+) -> Record:
     """Read the whole record, or only some `batches` of the parts that are named there."""
     only = (batches or {}).get
-    others = {name: read_lines_of(workspace, kind, only(name)) for kind, name in _FILES.items()}
-    return Record(read_judgments(workspace, only("judgments")), **others)
+    others = {
+        name: read_lines_of(workspace, kind, only(name))
+        for kind, name in _FILES.items()
+        if kind not in (Decision, Retraction)
+    }
+    decisions = read_decisions(workspace, only("decisions"), only("retractions"), as_written)
+    return Record(read_judgments(workspace, only("judgments")), **others, **decisions)
+
+
+def read_decisions(
+    workspace: Workspace,
+    batches: list[str] | None = None,
+    retraction_batches: list[str] | None = None,
+    as_written: bool = False,
+) -> dict[str, pd.DataFrame]:
+    """Return the `decisions` and the `retractions`.
+
+    Two copies of the record that made one decision give it one id. If only one took it back, the
+    other's stands and the retraction is left out, unless it is wanted `as_written`.
+    """
+    made, taken_back = (
+        to_frame(_read_copies(workspace, kind, only))
+        for kind, only in ((Decision, batches), (Retraction, retraction_batches))
+    )
+    undone = is_in(made["id"] + made["time"], taken_back["target"] + taken_back["target_time"])
+    if not as_written:
+        spared = made["id"][~undone]
+        made = made[~(undone & is_in(made["id"], spared))]
+        taken_back = taken_back[
+            taken_back["target_time"].isna() | ~is_in(taken_back["target"], spared)
+        ]
+    parts = {"decisions": made, "retractions": taken_back}
+    return {
+        name: lines.sort_values(["time", "id"]).drop_duplicates("id", ignore_index=True)
+        for name, lines in parts.items()
+    }
+
+
+def copies_of(workspace: Workspace, decisions: Iterable[str]) -> pd.DataFrame:
+    """Return the retractions that take back some decisions, whichever copies of them there are."""
+    made = to_frame(_read_copies(workspace, Decision))[["id", "time"]].drop_duplicates()
+    return made[made["id"].isin(list(decisions))].set_axis(["target", "target_time"], axis=1)
 
 
 def read_lines_of(
     workspace: Workspace, kind: type[Line], batches: list[str] | None = None
 ) -> pd.DataFrame:
     """Read one part of the record, other than the judgments."""
+    return to_frame(in_order(_read_copies(workspace, kind, batches)))
+
+
+def _read_copies(
+    workspace: Workspace, kind: type[Line], batches: list[str] | None = None
+) -> pa.Table:
     path = workspace.annotations / f"{_FILES[kind]}.jsonl"
     parts = read_lines(path, kind) if path.exists() else ()
     lines = pa.concat_tables([arrow_schema(kind).empty_table(), *parts])
     if batches is not None:
         lines = lines.filter(pc.is_in(lines["batch"], pa.array(batches, pa.string())))
-    return to_frame(in_order(lines))
+    return lines
 
 
 def _encoded(lines: pd.DataFrame, schema: pa.Schema, **shared: Any) -> Iterator[list[bytes]]:
@@ -141,7 +189,7 @@ def _encoded(lines: pd.DataFrame, schema: pa.Schema, **shared: Any) -> Iterator[
 
 def content_ids(lines: pd.DataFrame, kind: type[Line]) -> pd.Series:
     """Return a digest of what each line says, whenever it was written."""
-    shared = {column.name for column in fields(Line)}
+    shared = {"target_time", *(column.name for column in fields(Line))}
     content = pa.schema([column for column in arrow_schema(kind) if column.name not in shared])
     ids = [
         pa.array([sha256(line).hexdigest()[:20] for line in chunk], pa.large_string())
@@ -169,19 +217,21 @@ class Appender:
 
     def add(
         self, kind: type[Line], lines: pd.DataFrame, ranks: Lines | None = None, time: str = ""
-    ) -> None:
-        """Append lines of one kind. Judgments must all be of one round.
+    ) -> list[str]:
+        """Append lines of one kind, and return their batch if any. Judgments are of one round.
 
         Lines without their own get `time`, or else the present one, but after every earlier line's
         even if a clock was wrong. Each of `ranks` adds a microsecond, which orders them.
         """
         if lines.empty:
-            return
+            return []
         taken, times = self._existing(kind, lines)
         ids = number_repeats(content_ids(lines, kind), taken)
-        if "time" not in lines:
-            ranks = np.zeros(len(lines), np.int64) if ranks is None else ranks
-            lines = lines.assign(time=_times(time or _after(times), ranks).array)
+        ranks = np.zeros(len(lines), np.int64) if ranks is None else ranks
+        now = _times(time or _after(times), ranks).set_axis(lines.index)
+        lines = lines.assign(
+            time=lines["time"].fillna(now.astype("str")) if "time" in lines else now
+        )
         lines, batch = lines.assign(id=ids), digest_of_sorted(ids)[:12]
         name = f"judgments/{lines['round'].iloc[0]}" if kind is Judgment else _FILES[kind]
         path, version = self.folder / f"{name}.jsonl", _format_of(lines)
@@ -193,9 +243,10 @@ class Appender:
                     file.write(b"" if before.read() == b"\n" else b"\n")
             for chunk in _encoded(lines, arrow_schema(kind), format=version, batch=batch):
                 file.write(b"\n".join(chunk) + b"\n")
+        return [batch]
 
-    def retract(self, ids: Iterable[str]) -> None:
-        self.add(Retraction, pd.DataFrame({"target": text_series(list(ids))}))
+    def retract(self, ids: Iterable[str]) -> list[str]:
+        return self.add(Retraction, pd.DataFrame({"target": text_series(list(ids))}))
 
 
 def _format_of(lines: pd.DataFrame) -> int:
@@ -214,9 +265,13 @@ def _after(earlier: Iterable[str]) -> str:
     return start.isoformat()
 
 
+def moved(time: str, ticks: int) -> str:
+    """Return a time some microseconds later."""
+    return (datetime.fromisoformat(time).astimezone(UTC) + ticks * _TICK).strftime(TIME_FORMAT)
+
+
 def _times(first: str, ranks: Lines) -> pd.Series:
-    start = datetime.fromisoformat(first).astimezone(UTC)
-    times = ((start + rank * _TICK).strftime(TIME_FORMAT) for rank in range(ranks.max() + 1))
+    times = (moved(first, rank) for rank in range(ranks.max() + 1))
     return to_categorical(text_series(list(times))).take(ranks)
 
 

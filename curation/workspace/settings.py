@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
@@ -10,9 +11,10 @@ from typing import Any
 
 from curation.core import limits
 from curation.core.decoding import decode, strip_code_fence
-from curation.core.errors import CurateError, unknown_name
-from curation.core.files import read_bytes
+from curation.core.errors import CurateError, quoted, unknown_name
+from curation.core.files import read_bytes, require_no_conflict
 from curation.core.schema import SPLITS, Policy, SplitShares
+from curation.core.text import annotator_key
 from curation.workspace.paths import Workspace
 
 _KEY_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+') *+\. *+"""
@@ -21,6 +23,7 @@ _DEEP_KEY = re.compile(rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{limits.NESTI
 # constraints need no import of it. The description is the remedy that a message gives.
 _COUNT = {"ge": 1, "lt": 2**31, "description": "Give a whole number from 1 up."}
 _SHARE = {"ge": 0, "le": 1, "description": "Give a share from 0 to 1, such as 0.75."}
+_GROUPS = {"description": 'Give a list of names for each person, as in [["Bo", "Bob"]].'}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +36,8 @@ class SourceNotes:
     citation: str | None = None
     labels: dict[str, str] = field(default_factory=dict)
     """What each label of its own scheme means."""
+    meta: tuple[str, ...] | None = None
+    """Exactly the columns to release in `meta`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +50,7 @@ class Settings(Policy):
     confirm_share: float = field(default=Policy.confirm_share, metadata=_SHARE)
     overturn_share: float = field(default=Policy.overturn_share, metadata=_SHARE)
     min_flags: int = field(default=Policy.min_flags, metadata=_COUNT)
+    same_annotators: tuple[tuple[str, ...], ...] = field(default=(), metadata=_GROUPS)
     exclude_models: tuple[str, ...] = ()
     sources: dict[str, SourceNotes] = field(default_factory=dict)
 
@@ -54,7 +60,9 @@ def load_settings(workspace: Workspace) -> Settings:
     path = workspace.settings
     if not path.exists():
         return Settings()
-    text, _ = decode(read_bytes(path, limits.SETTINGS), path.name)
+    data = read_bytes(path, limits.SETTINGS)
+    require_no_conflict(data, path.name, "Keep the settings that you want, and delete the markers.")
+    text, _ = decode(data, path.name)
     values = _parse_toml(strip_code_fence(re.sub(r"\r\n?", "\n", text)), path.name)
     limits.check_nesting(values, path.name)
     try:
@@ -87,6 +95,13 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
         settings = TypeAdapter(Settings).validate_json(json.dumps(given, default=str), strict=True)
     except ValidationError as error:
         raise CurateError(_describe_fault(error.errors()[0])) from None
+    names = Counter(
+        key for group in settings.same_annotators for key in {*map(annotator_key, group)}
+    )
+    if twice := [name for name, groups in names.items() if groups > 1]:
+        raise CurateError(
+            f"same_annotators has {quoted(twice[0])} in two lists. Join them into one."
+        )
     if splits := settings.splits:
         shares = [getattr(splits, split) for split in SPLITS]
         if not (min(shares) >= 0 and abs(sum(shares) - 1) <= 0.011):
@@ -103,7 +118,7 @@ def _describe_fault(fault: Mapping[str, Any]) -> str:
     remedies = {key.name: key.metadata.get("description") for key in fields(section)}
     if fault["type"] == "unexpected_keyword_argument":
         return unknown_name("key", path[-1], remedies)
-    remedy = remedies.get(path[-1]) or f"{fault['msg']}."
+    remedy = remedies.get(path[-1]) or remedies.get(path[0]) or f"{fault['msg']}."
     if isinstance(value, str) and fault["type"] in ("int_type", "float_type", "bool_type"):
         remedy += " Write it without quotes."
     return f"{'.'.join(map(str, path))} = {value!r:.200}. {remedy}"

@@ -1,16 +1,17 @@
 """`curate add votes`: a table of votes becomes a round."""
 
+import dataclasses
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import PurePath
 
 import numpy as np
 import pandas as pd
 
-from curation.core.columns import from_categorical, is_in, map_distinct, text_series, to_categorical
+from curation.core.columns import is_in, map_distinct, text_series, to_categorical
 from curation.core.digests import (
-    count_earlier,
     digest_of_sorted,
     number_repeats,
     strip_repeat_numbers,
@@ -18,16 +19,19 @@ from curation.core.digests import (
 from curation.core.errors import CurateError
 from curation.core.messages import count, notice, step
 from curation.core.schema import UPSTREAM, AddedTable, Judgment
-from curation.core.text import annotator_key
-from curation.dataset.state import SIMULATED_VOTES, load_state
-from curation.dataset.votes.counting import Integers, source_of
+from curation.dataset.dry_run import try_out
+from curation.dataset.state import SIMULATED_VOTES, State, load_state
+from curation.dataset.votes.comparison import repeats, voter_and_text
+from curation.dataset.votes.intake import IntakePlanner, Request
 from curation.dataset.votes.read_judgments import read_judgments
+from curation.dataset.votes.reports import report_alike_names, report_overridden, report_retracted
 from curation.tables import TableSource
 from curation.tables.headers import Columns
 from curation.tables.votes.fields import VoteOptions
 from curation.tables.votes.read import VoteTable, read_vote_file
 from curation.workspace import Workspace, WorkspaceLike, open_workspace, record
 from curation.workspace.paths import require_name
+from curation.workspace.taken_tables import TakenTable, taken_tables
 
 
 @dataclass(frozen=True)
@@ -38,8 +42,9 @@ class AddedVotes:
         round: The round that the votes went into.
         votes: How many the table holds.
         added: How many of them were new.
-        retracted: How many earlier votes `replace` took back.
+        retracted: How many earlier votes were taken back.
         read_as: How the table was read, as a sentence.
+        changes: In a dry run, the items whose status or released label would change.
     """
 
     round: str
@@ -47,6 +52,7 @@ class AddedVotes:
     added: int
     retracted: int
     read_as: str
+    changes: pd.DataFrame | None = None
 
 
 def add_votes(
@@ -64,7 +70,10 @@ def add_votes(
     encoding: str | None = None,
     simulated: bool = False,
     replace: bool = False,
+    version_of: str | None = None,
+    new_table: bool = False,
     upstream: bool = False,
+    dry_run: bool = False,
     workspace: WorkspaceLike = ".",
 ) -> AddedVotes:
     """Record the labels, flags and notes in a table. Adding it again changes nothing.
@@ -82,16 +91,20 @@ def add_votes(
         sheet: The sheet of a workbook.
         encoding: The file's encoding, where the guess is wrong.
         simulated: Whether the votes are scripted, and not people's work.
-        replace: Whether to retract these annotators' votes in the round that the table lacks.
+        replace: Whether to retract the votes that the table lacks: those of its earlier version,
+            and its named annotators' others in the round.
+        version_of: The name of an earlier file, whose votes this one replaces.
+        new_table: Whether the votes are new work, however like an earlier table's they are.
         upstream: Whether the votes came with the corpus, and are not a round's.
+        dry_run: Whether to record nothing, and say what would change.
         workspace: The workspace's folder.
 
     Returns:
         What was recorded, as `AddedVotes`.
 
     Raises:
-        CurateError: If any row is at fault, or unnamed votes could be either corrections or new.
-            Nothing is recorded then.
+        CurateError: If any row is at fault, or the table could be a repeat or a correction as well
+            as new work. Nothing is recorded then.
 
     Example:
         >>> import pandas as pd
@@ -100,55 +113,81 @@ def add_votes(
         1
     """
     space = open_workspace(workspace)
+    if new_table and version_of:
+        raise CurateError("A table is either new or a version of another. Give one of the options.")
     options = VoteOptions.checked(layout, annotators, columns, ignore)
-    read = read_vote_file(file, options, sheet, encoding)
-    with space.writing():
-        state = load_state(space)
-        step(f"Reading {read.name}")
-        _require_no_round(read, state.record)
-        votes = read_judgments(
-            read, state.items, options, source=source, annotator=annotator, labels=labels or {}
-        )
-        stored, file_name, read_as = state.record, read.name, read.read_as
-        del read  # With millions of rows, its cells are a fifth of the memory.
-        if upstream:
-            votes["origin"] = UPSTREAM
-        votes["simulated"] |= simulated
-        content = digest_of_sorted(record.content_ids(votes, Judgment))[:16]
-        name = round_name(round or _default_round(file_name), stored)
-        earlier = stored.tables.drop_duplicates(["file", "round"], keep="last")
-        earlier = earlier[
-            (earlier["content"] == content) & ((earlier["round"] == name) | (not round))
-        ]
-        if len(earlier) and not replace:
-            same = earlier.iloc[0]
-            if same["file"] != file_name:
-                notice(
-                    f"{file_name} holds the same votes as {same['file']}, which was added. "
-                    "If they are another person's, give --annotator NAME."
-                )
-            restored = _restore(space, stored, _in_round(votes, same["round"]), same["time"])
-            return AddedVotes(same["round"], len(votes), restored, 0, read_as)
-        votes = _in_round(votes, name)
-        new, absent = reconcile(votes, stored)
-        # Other people's files may have had the same name, and so be in the same round.
-        whose, theirs = (map_distinct(rows["annotator"], annotator_key) for rows in (absent, votes))
-        if replace:
-            absent = absent[whose.isna() | is_in(whose, theirs.drop_duplicates())]
-        _require_no_doubling(new, absent, file_name, name, replace)
-        step("Recording the votes")
-        ranks = repeats(votes)
-        with record.append(space, stored) as additions:
-            additions.add(Judgment, new, ranks if len(new) == len(votes) else repeats(new))
-            additions.retract(absent["id"].tolist() if replace else ())
-            if len(new) or (replace and len(absent)) or not len(earlier):
-                entry = {"file": file_name, "content": content, "round": name}
-                additions.add(AddedTable, pd.DataFrame([entry]))
+
+    def add(space: Workspace) -> AddedVotes:
+        read = read_vote_file(file, options, sheet, encoding)
+        with space.writing():
+            state = load_state(space)
+            step(f"Reading {read.name}")
+            _require_no_round(read, state.record)
+            votes = read_judgments(
+                read, state.items, options, source=source, annotator=annotator, labels=labels or {}
+            )
+            name, read_as = read.name, read.read_as
+            del read  # With millions of rows, its cells are a fifth of the memory.
+            votes["simulated"] |= simulated
+            if upstream:
+                votes["origin"] = UPSTREAM
+            into = round_name(round or _default_round(name), state.record)
+            has_text = bool(votes.pop("has_text").all())
+            request = Request(name, into, bool(round), replace, version_of, new_table, has_text)
+            into, added, retracted = _take_in(space, state, votes, request)
+        if votes["simulated"].any() and not state.settings.count_simulated:
+            notice(SIMULATED_VOTES)
+        return AddedVotes(into, len(votes), added, retracted, read_as)
+
+    if not dry_run:
+        return add(space)
+    result, changes = try_out(space, add)
+    return dataclasses.replace(result, changes=changes)
+
+
+def _content_of(votes: pd.DataFrame, round: str, is_old: bool = False) -> str:
+    """Digest a table's votes, as the batch that they would be in an empty round."""
+    if is_old:
+        return digest_of_sorted(record.content_ids(votes, Judgment))[:16]
+    return digest_of_sorted(number_repeats(record.content_ids(_in_round(votes, round), Judgment)))[
+        :12
+    ]
+
+
+def _take_in(
+    space: Workspace, state: State, votes: pd.DataFrame, request: Request
+) -> tuple[str, int, int]:
+    """Record a table's votes. Return their round, and how many were added and retracted."""
+    stored, tables = state.record, taken_tables(state.record)
+    if not (request.replace or request.version_of):
+        content = cache(partial(_content_of, votes))
+        for table in reversed(tables):
+            in_place = table.file == request.file and (
+                table.round == request.round or not request.names_round
+            )
+            if in_place and table.content == content(table.round, table.is_old):
+                return table.round, _restore(space, stored, votes, table), 0
+    intake = IntakePlanner(votes, state, tables, request).plan()
+    lines, ranks = _in_round(intake.votes, intake.round), repeats(intake.votes)
+    step("Recording the votes")
+    with record.append(space, stored) as additions:
+        written = additions.add(Judgment, lines, ranks)
+        batches = [*written, *additions.retract(intake.retracted["id"].tolist())]
+        if batches or request.version_of:
+            is_first = len(lines) == len(votes) and intake.round not in stored.round_names
+            digest = written[0] if is_first else _content_of(votes, intake.round)
+            entry = {"file": request.file, "content": digest, "round": intake.round}
+            additions.add(
+                AddedTable, pd.DataFrame([entry | {"batches": sorted([*intake.batches, *batches])}])
+            )
     if again := int((ranks > 0).sum()):
         notice(f"{count(again, 'vote')} repeat an annotator on a text. The last one counts.")
-    if votes["simulated"].any() and not state.settings.count_simulated:
-        notice(SIMULATED_VOTES)
-    return AddedVotes(name, len(votes), len(new), len(absent) * replace, read_as)
+    report_overridden(request.file, intake.overridden)
+    changed = intake.retracted["id"].isin(intake.overridden["id"])
+    report_retracted(request.file, intake.retracted[~changed])
+    known = filter(None, stored.judgments.distinct("annotator"))
+    report_alike_names(lines["annotator"].dropna().unique(), known, state.settings)
+    return intake.round, intake.added, len(intake.retracted)
 
 
 def _require_no_round(read: VoteTable, stored: record.Record) -> None:
@@ -168,12 +207,15 @@ def _in_round(votes: pd.DataFrame, name: str) -> pd.DataFrame:
     )
 
 
-def _restore(space: Workspace, stored: record.Record, votes: pd.DataFrame, time: str) -> int:
+def _restore(
+    space: Workspace, stored: record.Record, votes: pd.DataFrame, table: TakenTable
+) -> int:
     """Add the lines of a known table that the record has lost, as to a torn file.
 
-    They get the `time` at which the table was added, so that later votes stay the later ones.
+    They get the time at which the table was added, so that later votes stay the later ones.
     """
-    recorded = stored.judgments_of(votes["round"].iloc[0], packed=True)
+    votes, time = _in_round(votes, table.round), table.time
+    recorded = stored.judgments_of(table.round, packed=True)
     contents = record.content_ids(votes, Judgment)
     missing = ~is_in(number_repeats(contents), recorded["id"])
     recorded = stored.live(recorded)
@@ -187,7 +229,14 @@ def _restore(space: Workspace, stored: record.Record, votes: pd.DataFrame, time:
     again = keys.isin(keys[missing]) | keys.isin(keys_before[others])
     lost = votes[missing | (again & (keys >= 0) & ~keys.duplicated(keep="last"))]
     with record.append(space, stored) as additions:
-        additions.add(Judgment, lost, repeats(lost), time)
+        if written := additions.add(Judgment, lost, repeats(lost), time):
+            entry = {
+                "file": table.file,
+                "content": _content_of(votes, table.round),
+                "round": table.round,
+            }
+            batches = {"batches": sorted({*table.batches, *written})}
+            additions.add(AddedTable, pd.DataFrame([entry | batches]), time=record.moved(time, 1))
     return len(lost)
 
 
@@ -200,58 +249,3 @@ def round_name(name: str, stored: record.Record) -> str:
     """Match a name to an existing round whatever its case, as some file systems do."""
     spelled = {known.casefold(): known for known in stored.round_names}
     return str(spelled.get(name.casefold(), require_name("round", name)))
-
-
-def voter_and_text(*tables: pd.DataFrame) -> list[Integers]:
-    """Number each table's votes by annotator and text. An unnamed vote gets -1."""
-
-    def joined(name: str) -> pd.Series:
-        return pd.concat([table[name] for table in tables], ignore_index=True)
-
-    item, ids = pd.factorize(joined("item_id"))
-    source = pd.factorize(source_of(pd.Series(ids, dtype="str")))[0][item]
-    text = pd.factorize(joined("text_hash"))[0] * (source.max(initial=0) + 1) + source
-    who = map_distinct(
-        to_categorical(*(table["annotator"] for table in tables)), annotator_key
-    ).cat.codes.to_numpy()
-    keys = np.where(who >= 0, text * (int(who.max(initial=0)) + 1) + who, -1)
-    return np.split(keys, np.cumsum([len(table) for table in tables[:-1]], dtype=np.int64))
-
-
-def repeats(votes: pd.DataFrame) -> Integers:
-    """Count, for each vote, the earlier ones by its annotator on its text."""
-    (keys,) = voter_and_text(votes)
-    return np.where(keys >= 0, count_earlier(keys), 0)
-
-
-def reconcile(votes: pd.DataFrame, lines: record.Record) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the votes that the round lacks, and the round's votes that the table lacks."""
-    recorded = lines.live(lines.judgments_of(votes["round"].iloc[0], packed=True))
-    if recorded.empty:
-        return votes, from_categorical(recorded)
-    ids = pd.concat(record.content_ids(rows, Judgment) for rows in (votes, recorded))
-    contents, stored = np.split(pd.factorize(ids)[0], [len(votes)])
-    # Votes with no annotator can be alike, and then each line stands for one row.
-    new = count_earlier(contents) >= np.bincount(stored, minlength=len(ids))[contents]
-    absent = count_earlier(stored) >= np.bincount(contents, minlength=len(ids))[stored]
-    keys, keys_before = map(pd.Index, voter_and_text(votes, recorded))
-    last = (keys >= 0) & ~keys.duplicated(keep="last")
-    stands = np.isin(contents, stored[~keys_before.duplicated(keep="last")]) & ~keys.isin(keys[new])
-    # A person who went back to an earlier vote needs a new line, for it to be the latest.
-    return votes[new | (last & ~stands)], from_categorical(recorded[absent])
-
-
-def _require_no_doubling(
-    new: pd.DataFrame, absent: pd.DataFrame, file: str, round: str, replace: bool
-) -> None:
-    """Refuse unnamed votes that could be either corrections or further votes."""
-    unnamed = new["annotator"].isna()
-    clash = is_in(absent["item_id"], new["item_id"][unnamed]) | (
-        absent["annotator"].isna() & is_in(absent["item_id"], new["item_id"])
-    )
-    if clash.any() and not replace:
-        raise CurateError(
-            f"Round {round} already has other votes on {absent['item_id'][clash].iloc[0]}, and "
-            f"without annotators' names {file} could correct them or add to them. Nothing was "
-            "changed. Give --replace to correct them, or --round NAME to add a further round."
-        )

@@ -19,7 +19,6 @@ from curation.core.columns import (
 )
 from curation.core.labels import FLAG_SETS, class_indexes, most_labels
 from curation.core.schema import FLAGS, UPSTREAM, Policy
-from curation.core.text import annotator_key
 
 Integers = NDArray[np.int64]
 _CONTENT = ["annotator", "label", "raw_label", "round", "flags_offered", "simulated"]
@@ -54,7 +53,9 @@ def locate(lines: pd.DataFrame, items: pd.DataFrame, label: str) -> Integers:
     return np.where(fits & (hashes == lines["text_hash"]), at, -1)
 
 
-def gather_votes(items: pd.DataFrame, upstream: pa.Table, judgments: pd.DataFrame) -> pd.DataFrame:
+def gather_votes(
+    items: pd.DataFrame, upstream: pa.Table, judgments: pd.DataFrame, policy: Policy
+) -> pd.DataFrame:
     """Join upstream's votes and then the judgments, oldest first, with categorical texts.
 
     `item` is a position in `items`, `line` a row of the record (-1 for a source's own votes), and
@@ -82,7 +83,7 @@ def gather_votes(items: pd.DataFrame, upstream: pa.Table, judgments: pd.DataFram
         votes[flag] = np.zeros(len(votes["item"]), bool)
         votes[flag][len(upstream) + owners[np.asarray(pc.equal(names, flag))]] = True
     return pd.DataFrame(
-        votes | {"person": map_distinct(votes["annotator"], annotator_key)}, copy=False
+        votes | {"person": map_distinct(votes["annotator"], policy.person)}, copy=False
     )
 
 
@@ -90,7 +91,7 @@ def admit_votes(votes: pd.DataFrame, policy: Policy) -> pd.DataFrame:
     """Keep the votes that are on a present item, and that the policy does not leave out."""
     out = (
         (votes["item"] < 0)
-        | votes["person"].isin([annotator_key(name) for name in policy.exclude_annotators])
+        | votes["person"].isin([policy.person(name) for name in policy.exclude_annotators])
         | votes["round"].isin(policy.exclude_rounds)
         | (votes["simulated"] & (not policy.count_simulated))
     )
@@ -114,26 +115,26 @@ def latest_votes(votes: pd.DataFrame, units: Integers) -> pd.DataFrame:
     return votes[~superseded] if superseded.any() else votes
 
 
-def count_for_items(votes: pd.DataFrame, twins: Integers) -> pd.DataFrame:
-    """Return the votes that count for each item. A round's vote is also a `copy` for twins.
+def standing_votes(votes: pd.DataFrame, twins: Integers) -> pd.DataFrame:
+    """Return the votes that count. `vote` is the row of `votes` that each came from.
 
-    `vote` is the row of `votes` that each came from.
+    A round's vote is about a text, and upstream's about one item.
     """
-    own = votes["item"].to_numpy()
-    has_twin = np.bincount(twins, minlength=len(twins))[twins] > 1
-    shared = np.flatnonzero(has_twin[own] & votes["round"].notna())
-    members = pd.DataFrame({"text": twins[has_twin], "twin": np.flatnonzero(has_twin)})
-    copies = pd.DataFrame({"text": twins[own[shared]], "of": shared}).merge(members)
-    copies = copies[own[copies["of"]] != copies["twin"]]
-    places = copies["of"].to_numpy() + 1
-    at, item = (
-        np.insert(np.arange(len(own)), places, copies["of"]),
-        np.insert(own, places, copies["twin"]),
+    item, people = votes["item"].to_numpy(), votes["person"].cat.codes.to_numpy()
+    stands = ~_superseded(people, item)
+    among = np.flatnonzero(
+        (np.bincount(twins, minlength=len(twins))[twins] > 1)[item] & (people >= 0)
     )
-    stands = ~_superseded(votes["person"].cat.codes.to_numpy()[at], item)
-    at, item = at[stands], item[stands]
-    found = votes[_COUNTED].take(at)
-    return found.assign(item=item, copy=item != own[at], vote=found.index).reset_index(drop=True)
+    by_text = pd.DataFrame({"text": twins[item[among]], "person": people[among], "at": among})
+    of_round = votes["round"].notna().to_numpy()[among]
+    last = (
+        by_text.assign(at=np.where(of_round, among, -1))
+        .groupby(["text", "person"])["at"]
+        .transform("max")
+    )
+    stands[among] &= among >= last.to_numpy()
+    found = votes[_COUNTED].take(np.flatnonzero(stands))
+    return found.assign(item=item[stands], vote=found.index).reset_index(drop=True)
 
 
 def flag_lists(votes: pd.DataFrame) -> pd.Series:
@@ -159,27 +160,34 @@ class Tally:
 
     labels: Integers
     round_labels: Integers
+    voters: Integers
     offered: Integers
     flagged: Integers
     no_implicature: Integers
     broken: Integers
 
 
-def tally_votes(votes: pd.DataFrame, items: pd.DataFrame) -> Tally:
-    """Count each item's votes by label and by flag."""
+def tally_votes(votes: pd.DataFrame, items: pd.DataFrame, twins: Integers) -> Tally:
+    """Count each item's votes by label and by flag. Twins share the counts of their rounds'."""
     item, size, width = votes["item"].to_numpy(), len(items), most_labels(items)
-    label = class_indexes(votes["label"], items, item)
+    label, of_round = class_indexes(votes["label"], items, item), votes["round"].notna().to_numpy()
+    unit = np.where(of_round, twins[item], item)
 
     def per_label(which: NDArray[np.bool_]) -> Integers:
-        cells = item[which] * width + label[which]
+        cells = (unit * width + label)[which & (label >= 0)]
         return np.bincount(cells, minlength=size * width).reshape(size, width)
 
     def per_item(which: pd.Series) -> Integers:
-        return np.bincount(item[which.to_numpy(dtype=bool)], minlength=size)
+        own, shared = (
+            np.bincount(unit[which & kind], minlength=size) for kind in (~of_round, of_round)
+        )
+        return np.asarray(own + shared[twins])
 
+    round_labels = per_label(of_round)[twins]
     return Tally(
-        labels=per_label(label >= 0),
-        round_labels=per_label((label >= 0) & votes["round"].notna().to_numpy()),
+        labels=per_label(~of_round) + round_labels,
+        round_labels=round_labels,
+        voters=per_item(votes["item"] >= 0),
         offered=per_item(votes["flags_offered"]),
         flagged=per_item(votes["no_implicature"] | votes["broken"]),
         no_implicature=per_item(votes["no_implicature"]),

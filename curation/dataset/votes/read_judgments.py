@@ -9,7 +9,7 @@ from curation.core.columns import list_series, map_distinct, select_rows
 from curation.core.errors import CurateError, RowErrors, join_names, quoted
 from curation.core.labels import FLAG_SETS
 from curation.core.messages import count, notice
-from curation.core.schema import FLAGS
+from curation.core.schema import FLAGS, TEXT_FIELDS
 from curation.core.text import clean
 from curation.dataset.matching import match_headings, match_rows
 from curation.dataset.votes.cells import read_labels
@@ -39,13 +39,14 @@ def read_judgments(
         cells = cells[
             answered | cells["flags"].str.strip("|").ne("") if "flags" in cells else answered
         ]
-    at = _find_items(read, cells["at"].to_numpy(), items, options, source, errors)
+    at, has_text = _find_items(read, cells["at"].to_numpy(), items, options, source, errors)
     votes = read_labels(cells["label"], at, items, labels, errors)
     flags = read_flags(cells, votes.pop("flag"), errors)
     bits = flags[list(FLAGS)].to_numpy() @ (2 ** np.arange(len(FLAGS)))
     has_note = "note" in cells and read.kind in ("long", "joined")
     votes = votes.assign(
         item=at,
+        has_text=has_text,
         annotator=map_distinct(
             cells["annotator"], lambda name: clean(name) or clean(annotator or "") or None
         ),
@@ -105,10 +106,10 @@ def _find_items(
     options: VoteOptions,
     source: str | None,
     errors: RowErrors,
-) -> Integers:
-    """Return the position of each vote's item. Only the rows that have votes are looked up."""
+) -> tuple[Integers, bool]:
+    """Return the position of each vote's item, and whether the table gives the items' text."""
     if not len(rows):
-        return rows
+        return rows, False
     table, ids = read.items, read.ids
     found = find_columns(table, NAMING_FIELDS, options.about(NAMING_FIELDS))
     if ids is None and not found.keys() - {"source"}:
@@ -121,4 +122,6 @@ def _find_items(
         at = match_headings(table, items, source, errors)
     else:
         at = match_rows(table, found, items, source, errors)
-    return np.asarray(at[(voted.cumsum() - 1)[rows]])
+    texts = (table.column(found[name]).ne("") for name in TEXT_FIELDS if name in found)
+    has_text = read.kind != "transposed" and any(cells.all() for cells in texts)
+    return np.asarray(at[(voted.cumsum() - 1)[rows]]), has_text

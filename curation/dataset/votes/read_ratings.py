@@ -13,6 +13,7 @@ from curation.core.schema import FLAGS
 from curation.core.tasks.registry import TASKS
 from curation.core.text import annotator_key, label_key
 from curation.dataset.votes.ratings import Ratings
+from curation.dataset.votes.reports import report_alike_names
 from curation.tables import TableSource
 from curation.tables.headers import Columns
 from curation.tables.votes.details import in_time_order, read_flags, read_seconds
@@ -63,6 +64,7 @@ def read_ratings(file: TableSource, given: FileOptions, as_sets: bool = False) -
     del read  # With millions of rows, its cells are much of the memory.
     if as_sets and options.labels:
         _require_members(name, votes["label"], options.labels)
+    report_alike_names(votes["annotator"].dropna().unique())
     named = votes["annotator"].notna().to_numpy()
     repeated = votes.duplicated(["item", "annotator"], keep="last").to_numpy() & named
     if repeated.any():

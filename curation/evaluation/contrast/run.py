@@ -14,6 +14,7 @@ from curation.core.errors import CurateError, require_one_of
 from curation.core.messages import step
 from curation.core.tasks import nli
 from curation.core.tasks.task import Task
+from curation.core.text import listed
 from curation.evaluation import results
 from curation.evaluation.contrast import cues
 from curation.evaluation.contrast.transforms import TRANSFORMS, derive
@@ -98,6 +99,7 @@ def contrast(
     """
     space = open_workspace(workspace)
     stored = open_release(space, version)
+    subsets, transforms = listed(subsets), listed(transforms)
     sources = stored.manifest["sources"]
     pairs = [name for name in sources if _has_nli_labels(task_in(stored.manifest, name))]
     source = require_one_of("source", source or [*pairs, *sources][0], sources)

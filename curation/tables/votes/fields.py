@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from curation.core.errors import CurateError, require_one_of
+from curation.core.personal import ROLES
 from curation.core.schema import FLAGS, TEXT_FIELDS
-from curation.core.text import fold
+from curation.core.text import fold, listed
 from curation.tables.headers import (
     ANNOTATOR_NAMES,
     NOTE_NAMES,
@@ -16,7 +17,6 @@ from curation.tables.headers import (
     Columns,
     Fields,
     known_names,
-    listed,
 )
 
 LAYOUTS = {
@@ -67,7 +67,7 @@ FIELDS: Fields = {
 }
 TEXT_HEADERS = known_names({**TEXT_NAMES, "text": ("sentence", "prompt", "dialogue", "title")})
 SUMMARIES = ("total", "totals", "grand_total", "sum", "mean", "average", "avg", "median")
-PERSON = re.compile(r"(annotator|rater|coder|judge|worker|observer|reviewer|labell?er)_?\w+")
+PERSON = re.compile(rf"({'|'.join(role for role in ROLES if role != 'user')})_?\w+")
 GOLD = re.compile(
     r"(^|_)(gold|goldstandard\d*|truth|true|majority|consensus|final|adjudicated|agreed|resolved"
     r"|correct|expected|original|raw|released|source|target)($|_)(?!id$)"

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from curation.core.columns import from_categorical, to_list
@@ -12,6 +13,7 @@ from curation.ranking.queue import Ranking
 
 MOST_ITEMS = 100_000
 """A browser searches this many quickly. `export suspects` has them all."""
+_REPEATED_VOTES = 20
 
 
 def _listed(ranking: Ranking, question: str, shown: pd.Index) -> list[int]:
@@ -21,6 +23,13 @@ def _listed(ranking: Ranking, question: str, shown: pd.Index) -> list[int]:
     return [int(row) for row in rows[rows >= 0]]
 
 
+def _voters(own: list[str], shared: list[str], is_first_twin: bool) -> list[str] | None:
+    """List an item's votes. A long list that twins share is given whole only on the first."""
+    if not is_first_twin and len(shared) > _REPEATED_VOTES:
+        shared = [*shared[:_REPEATED_VOTES], f"and {len(shared) - _REPEATED_VOTES:,} more"]
+    return own + shared or None
+
+
 def suspect_columns(ranking: Ranking) -> dict[str, Any]:
     """Return the most suspect items, with their outcomes and votes, as a list for each column."""
     state, table = ranking.state, ranking.table()
@@ -28,17 +37,22 @@ def suspect_columns(ranking: Ranking) -> dict[str, Any]:
     at, outcomes = table.index.to_numpy(), state.outcomes.loc[table.index]
     columns = {str(name): to_list(column) for name, column in table.round(2).items()}
     votes = state.counted
-    votes = from_categorical(votes[votes["annotator"].notna() & votes["item"].isin(at)])
+    votes = from_categorical(
+        votes[votes["annotator"].notna() & np.isin(state.twins[votes["item"]], state.twins[at])]
+    )
     described = votes["annotator"] + ": " + votes["label"].fillna("no label")
     for flag in FLAGS:
         described = described.mask(votes[flag], described + f", {flag}")
-    voters = defaultdict(list)
-    for item, text in zip(votes["item"].tolist(), described.tolist(), strict=True):
-        voters[item].append(text)
+    own, shared = defaultdict[int, list[str]](list), defaultdict[int, list[str]](list)
+    for item, is_own, text in zip(votes["item"], votes["round"].isna(), described, strict=True):
+        (own[item] if is_own else shared[state.twins[item]]).append(text)
     return columns | {
         "lists": {question: _listed(ranking, question, table.index) for question in QUESTIONS},
         "released_label": to_list(outcomes["released_label"]),
         "outcome": to_list(outcomes["reason"]),
         "votes": state.context.votes_text(at),
-        "voters": [voters.get(item) for item in at.tolist()],
+        "voters": [
+            _voters(own[item], shared[state.twins[item]], state.twins[item] == item)
+            for item in at.tolist()
+        ],
     }

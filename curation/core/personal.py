@@ -1,0 +1,72 @@
+"""What is personal: the one rule on headers, on values, and on the names of known people."""
+
+import re
+from collections.abc import Iterable
+
+from curation.core.text import annotator_key, fold
+
+ROLES = (
+    "annotator", "worker", "rater", "coder", "judge", "observer", "labeler", "labeller", "reviewer",
+    "user", "participant", "respondent",
+)  # fmt: skip
+"""What a person who votes is called in a header."""
+_OTHERS = (
+    "author|adjudicator|recipient|turker|mturk|prolific|subject_?id|assignment_?id|session_?id|"
+    "response_?id|external_?reference"
+)
+_OF_A_THING = "file|model|data_?set|source|task|label|class|category|subset|split|corpus|type"
+_HEADER = re.compile(
+    rf"(?:^|_)(?:{'|'.join(ROLES)}|{_OTHERS}|e_?mail|note|comment|remark|feedback|ip_?addr|phone_?n)"
+    r"|(?:^|_)(?:(?:first|last|full|given|family|sur|nick|user)?names?|initials|login|handle|pid|ip"
+    r"|address|phone|postcode|zip|birth|dob|latitude|longitude)(?:$|_)|_by$|^(?:by|who)$"
+)
+_VALUE = re.compile(
+    r"\w@[\w-]+\.\w"
+    r"|(?<![\w.])(?:(?:25[0-5]|2[0-4]\d|1?\d?\d)\.){3}(?:25[0-5]|2[0-4]\d|1?\d?\d)(?![\w.]\d|\w)"
+    r"|(?i:\b(?:[0-9a-f]{1,4}:){7}[0-9a-f]{1,4}\b|\b[0-9a-f]{4}:(?:[0-9a-f]{1,4}:){0,5}:[0-9a-f])"
+    r"|\bA(?=[A-Z]*\d)(?=\d*[A-Z])[0-9A-Z]{11,14}\b"  # A worker on Mechanical Turk.
+    r"|\b[56][0-9a-f]{23}\b"  # A participant on Prolific.
+    r"|\bR_[0-9A-Za-z]{15}\b"  # A response on Qualtrics.
+)
+_KEY = re.compile(r"""["']([^"']{1,80})["']\s*:""")
+_QUOTED = re.compile(r"""["']([^"']{1,200})["']""")
+
+
+def is_personal_header(header: str) -> bool:
+    """Tell whether a header is about a person, or heads what a person wrote in private."""
+    words = fold(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", "_", header))
+    return bool(_HEADER.search(re.sub(rf"({_OF_A_THING})_names?", r"\1", words)))
+
+
+def is_personal_value(cell: str) -> bool:
+    """Tell whether a cell has an address or a platform's id, or an object with a personal key."""
+    keys = _KEY.findall(cell) if cell.startswith(("{", "[")) else ()
+    return bool(_VALUE.search(cell)) or any(map(is_personal_header, keys))
+
+
+class People:
+    """Known people's names. A short number or one letter is no one's name."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        keys = {annotator_key(name) for name in names}
+        self._keys = {key for key in keys if not re.fullmatch(r".?|[\d.]{1,5}", key)}
+        self._words = {fold(key) for key in self._keys if len(fold(key)) > 1}
+        self._longest = max((words.count("_") + 1 for words in self._words), default=0)
+
+    def is_one(self, text: str) -> bool:
+        """Tell whether a text is someone's name, or is JSON with one as a whole key or value."""
+        parts = _QUOTED.findall(text) if text.startswith(("{", "[")) else ()
+        return bool(self._keys) and any(annotator_key(one) in self._keys for one in (text, *parts))
+
+    def are_in(self, text: str, surely: bool = False) -> bool:
+        """Tell whether a text has someone's name among its words.
+
+        With `surely`, a name that could be an ordinary word does not count.
+        """
+        words = fold(text).split("_") if self._words else []
+        runs = (
+            "_".join(words[start : start + size])
+            for size in range(1, self._longest + 1)
+            for start in range(len(words) - size + 1)
+        )
+        return any(run in self._words and not (surely and run.isalpha()) for run in runs)

@@ -1,0 +1,146 @@
+"""Add tables to a user's source."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import pandas as pd
+
+from curation.core import limits
+from curation.core.columns import is_in, text_series
+from curation.core.messages import count, notice
+from curation.sources import store
+from curation.sources.incoming import Incoming
+from curation.sources.new_tables import (
+    choose_scheme,
+    describe_table,
+    point_out_columns,
+    read_new_table,
+    require_same_order,
+    with_own_ids,
+)
+from curation.sources.read_options import ReadOptions, index_file
+from curation.sources.table_versions import (
+    place,
+    require_free_ids,
+    stored_tables,
+)
+from curation.sources.user_tables import (
+    UserTable,
+    combine,
+    join_rows,
+    joined_votes,
+    require_one_task,
+)
+from curation.workspace import Workspace
+from curation.workspace.journal import transaction
+
+
+@dataclass(frozen=True)
+class AddedItems:
+    """What `add_items` did.
+
+    Attributes:
+        source: The source's name.
+        task: Its task.
+        items: How many items it has now.
+        added: How many rows were new.
+        removed: How many earlier rows changed or went.
+        changed: Whether anything was stored.
+        read_as: How each table was read, as a sentence.
+        votes: How many votes came with the source's tables.
+        changes: In a dry run, the items whose status or released label would change.
+    """
+
+    source: str
+    task: str
+    items: int
+    added: int
+    removed: int
+    changed: bool
+    read_as: str
+    votes: int = 0
+    changes: pd.DataFrame | None = None
+
+
+def add_tables(
+    space: Workspace,
+    source: str,
+    files: Sequence[Incoming],
+    given: ReadOptions,
+    split: str | None,
+    replace: bool,
+) -> AddedItems:
+    """Store the tables with the source's others, if that changes anything."""
+    with space.writing():
+        earlier = stored_tables(space, source, [one.file.name for one in files])
+        new = [read_new_table(source, one, given, split, earlier) for one in files]
+        require_one_task(source, new if replace else [*earlier, *new])
+        own = choose_scheme(given, new[0], files[0], earlier, replace)
+        require_same_order(space, source, earlier, own, new[0])
+        new = with_own_ids([table.with_options(scheme=own) for table in new], given.id_prefix)
+        kept, batch = [] if replace else [*earlier], list[UserTable]()
+        for table in new:
+            tables = place(table, kept, batch)
+            kept, batch = (
+                [one for one in tables if one in kept],
+                batch + [one for one in tables if one not in kept],
+            )
+        if is_new_scheme := bool(earlier) and tuple(earlier[0].reading.scheme) != own:
+            kept = [table.with_options(scheme=own) for table in kept]
+        before, after = _contents(earlier), _contents([*kept, *batch])
+        added, gone = (
+            int((~is_in(a.items, b.items)).sum()) for a, b in ((after, before), (before, after))
+        )
+        if changed := bool(added or gone or is_new_scheme or before.rest != after.rest):
+            for at, table in enumerate(batch):
+                require_free_ids(table, [*kept, *batch[:at]])
+            _store(space, source, [*kept, *batch])
+    if gone:
+        notice(
+            f"{count(gone, 'earlier row')} of {source} changed or went. The replaced table is "
+            "kept in data/raw/. Votes on a changed item are kept, but no longer count; "
+            "`curate decide` can correct an item's text without that."
+        )
+    for table in new:
+        point_out_columns(table)
+    read_as = ". ".join(f"{one.table.name}: " * (len(new) > 1) + describe_table(one) for one in new)
+    return AddedItems(
+        source, new[0].task.name, len(after.items), added, gone, changed, read_as, after.votes
+    )
+
+
+class _Contents(NamedTuple):
+    items: pd.Series
+    """The identity of each."""
+    votes: int = 0
+    rest: object = None
+    """Whatever else a new reading of the same items can change."""
+
+
+def _contents(tables: Sequence[UserTable]) -> _Contents:
+    if not tables:
+        return _Contents(text_series([]))
+    rows, _ = join_rows(tables)
+    votes = joined_votes(tables).to_pandas()
+    votes["item"] = rows["identity"].array.take(votes["item"].to_numpy())
+    total = int(
+        pd.util.hash_pandas_object(votes[["item", "annotator", "label"]], index=False).sum()
+    )
+    ignored = {name for table in tables for name in table.reading.ignore}
+    return _Contents(rows["identity"], len(votes), (total, ignored))
+
+
+def _store(space: Workspace, name: str, tables: Sequence[UserTable]) -> None:
+    # What was guessed is stored, so that the tables read the same under any later version.
+    files = [*(table.file for table in tables), index_file([t.settled_options() for t in tables])]
+    with limits.lifted():  # The new tables were checked as they were read.
+        if any(table.parsed.votes for table in tables):  # This shows that they will open again.
+            source = store.read_source(name, files)
+        else:
+            sums = {file.name: file.sha256 for file in files}
+            source = store.Source(
+                name, sums, combine(name, tables), [table.file.name for table in tables]
+            )
+    with transaction(space.data) as changes:
+        store.store_source(space, changes, source, files)
