@@ -130,6 +130,32 @@ def objects(given):
     return {"annotations": [{"id": 7, "worker": who, "label": label} for who, label in given]}
 
 
+def lists(given):
+    return {"annotators": {"label": [x for _, x in given], "annotator_id": [p for p, _ in given]}}
+
+
+def two_batches(votes):
+    return [
+        {"HITId": f"{item}{person == 'Ann'}", "WorkerId": person, "Input.question": question(item)}
+        | {"Answer.meaning": label}
+        for item, person, label in votes
+    ]
+
+
+def two_slots(votes):
+    items = items_of(votes)
+    return [
+        {"HITId": f"H{n}", "WorkerId": person}
+        | {f"Input.id_{slot}": item for slot, item in enumerate(items[n : n + 2], 1)}
+        | {
+            f"Answer.label_{slot}": by(votes, person)[i]
+            for slot, i in enumerate(items[n : n + 2], 1)
+        }
+        for n in range(0, len(items), 2)
+        for person in people_of(votes)
+    ]
+
+
 ROWS = {
     "long": long,
     "long, as ratings": lambda votes: long(votes, "rating"),
@@ -151,6 +177,13 @@ WRITERS = {
     "an object of counts": lambda v: as_lines(by_item(v, lambda on: {"votes": counts(on)})),
     "an object of names": lambda v: as_lines(by_item(v, lambda on: {"votes": dict(on)})),
     "a list of objects": lambda votes: as_lines(by_item(votes, objects)),
+    "an object of lists": lambda votes: as_lines(by_item(votes, lists)),
+    "Mechanical Turk, two batches": lambda votes: as_csv(two_batches(votes)),
+    "Mechanical Turk, two items a HIT": lambda votes: as_csv(two_slots(votes)),
+    "Label Studio CSV, with a confidence": lambda votes: as_csv(
+        [row | {"confidence": ["low", "high"][n % 2]} for n, row in enumerate(flat(votes))]
+    ),
+    "Google Forms, sorted": lambda v: as_csv([{"Email Address": ""} | row for row in forms(v)]),
     "Label Studio": lambda votes: json.dumps(label_studio(votes)),
     "Label Studio JSON-MIN": lambda votes: json.dumps(flat(votes)),
     "Prodigy": lambda votes: as_lines(prodigy(votes)),

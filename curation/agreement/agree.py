@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
-from curation.agreement.selection import select, with_order
+from curation.agreement.selection import order_of, select, with_order
 from curation.agreement.summary import (
     COEFFICIENTS,
     DETAILS,
@@ -79,8 +79,11 @@ def agree(
     require_one_input(file, reading, source or subset or round or scale != "task")
     sets: Iterable[Ratings]
     if file is None:
-        sets = select(load_state(workspace), source, subset, round, scale)
-        sets = (with_order(ratings, reading.get("labels")) for ratings in sets)
+        sets = select(state := load_state(workspace), source, subset, round, scale)
+        sets = (
+            with_order(ratings, reading.get("labels") or order_of(state, ratings, level))
+            for ratings in sets
+        )
     else:
         sets = [read_ratings(file, reading, level == "set")]
     rows = []

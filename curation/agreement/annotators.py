@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from curation.agreement.selection import make_ratings, source_votes, with_order
+from curation.agreement.selection import make_ratings, order_of, source_votes, with_order
 from curation.core.errors import CurateError, require_one_of
 from curation.core.messages import step
 from curation.dataset.state import State, load_state
@@ -67,8 +67,11 @@ def annotators(
     require_one_of("level", level, coefficients.LEVELS)
     require_one_input(file, reading, source or round)
     if file is None:
-        sets = workspace_ratings(load_state(workspace), source, round)
-        sets = [with_order(ratings, reading.get("labels")) for ratings in sets]
+        sets = workspace_ratings(state := load_state(workspace), source, round)
+        sets = [
+            with_order(ratings, reading.get("labels") or order_of(state, ratings, level))
+            for ratings in sets
+        ]
     else:
         sets = [read_ratings(file, reading, level == "set")]
     result = profile_all(sets, level)

@@ -13,7 +13,7 @@ import pandas as pd
 from curation.core.columns import map_distinct, select_rows, to_categorical, unify_spelling
 from curation.core.errors import CurateError, require_one_of
 from curation.core.schema import FLAGS
-from curation.core.text import fold, label_key
+from curation.core.text import fold, label_key, parse_number
 from curation.dataset.state import State
 from curation.dataset.votes.counting import latest_votes, locate
 from curation.dataset.votes.ratings import Ratings
@@ -121,6 +121,14 @@ def select(
             f"Round {round} has no votes that count here. They may be on another source, "
             "simulated, or excluded in curation.toml; `curate status` tells."
         )
+
+
+def order_of(state: State, ratings: Ratings, level: str) -> Sequence[str] | None:
+    """Return a source's own labels, as the order that an ordered level needs."""
+    task = state.tasks[ratings.about["source"]]
+    is_wanted = level not in ("nominal", "set") and task.scheme.is_own and not task.has_options
+    is_numeric = all(parse_number(label) is not None for label in task.scheme.labels)
+    return task.scheme.labels if is_wanted and not is_numeric else None
 
 
 def with_order(ratings: Ratings, labels: Sequence[str] | None) -> Ratings:

@@ -80,7 +80,9 @@ def items(
     id_prefix: Annotated[str | None, option("--id-prefix TEXT", "Put this before each id.")] = None,
     annotators: opt.Annotators = None,
     layout: opt.Layout = None,
-    sheet: opt.Sheet = None,
+    sheet: Annotated[
+        list[str] | None, option("--sheet NAME", "A workbook's sheet. May be repeated.")
+    ] = None,
     encoding: opt.Encoding = None,
     replace: Annotated[bool, option("--replace", "Replace all of the source's tables.")] = False,
     dry_run: opt.DryRun = False,

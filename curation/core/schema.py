@@ -135,7 +135,7 @@ class AddedTable(Line):
     """A table of votes or decisions that was taken in, or a new version of one."""
 
     file: str = _about("The file's name")
-    content: str = _about("A digest of what it held, however it was saved")
+    content: str = _about("A digest of what it held, however it was saved; or empty")
     round: str = _about("The round that it went into; empty for decisions")
     batches: list[str] | None = _about(
         "Of the lines that it and its earlier versions wrote. Null until 0.2.0", default=None

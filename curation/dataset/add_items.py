@@ -43,7 +43,7 @@ def add_items(
     id_prefix: str | None = None,
     annotators: Sequence[str] | None = None,
     layout: str | None = None,
-    sheet: str | None = None,
+    sheet: str | Sequence[str] | None = None,
     encoding: str | None = None,
     replace: bool = False,
     dry_run: bool = False,
@@ -70,7 +70,7 @@ def add_items(
         id_prefix: Text to put before each id, where tables number their items alike.
         annotators: The columns that each hold one person's votes.
         layout: `long`, `wide`, `joined` or `counts`, for the votes, where two would fit.
-        sheet: The sheet of a workbook.
+        sheet: The sheets of a workbook. By default, its one table, or those named as splits.
         encoding: The file's encoding, where the guess is wrong.
         replace: Whether these tables take the place of all the source's tables.
         dry_run: Whether to store nothing, and say what would change.
@@ -94,7 +94,6 @@ def add_items(
         file="",
         task=task and require_one_of("task", task, TASKS),
         labels={str(name): str(meaning) for name, meaning in (labels or {}).items()},
-        sheet=sheet,
         encoding=encoding,
         scheme=()
         if scheme is None
@@ -108,7 +107,7 @@ def add_items(
         **sort_columns(columns or {}, annotators, layout),
     )
     split = split and require_one_of("split", read_split(split) or split, SPLITS)
-    files = incoming(file)
+    files = incoming(file, listed(sheet))
 
     def add(space: Workspace) -> AddedItems:
         return add_tables(space, source, files, given, split, replace)

@@ -213,6 +213,8 @@ def match_headings(
         header, wording = table.cells.iloc[place]
         held = f"_{fold(wording)}_"
         fitting = [position for position, own in parts if all(text in held for text in own)]
+        # A grid's row has only the utterance, which must then be long enough to tell.
+        fitting = fitting or [n for n, own in parts if own[-1].count("_") > 3 and own[-1] in held]
         if len(fitting) == 1:
             at[place] = fitting[0]
         else:

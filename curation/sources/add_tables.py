@@ -8,14 +8,16 @@ import pandas as pd
 
 from curation.core import limits
 from curation.core.columns import is_in, text_series
+from curation.core.digests import digest_of_sorted
 from curation.core.messages import count, notice
 from curation.sources import store
 from curation.sources.incoming import Incoming
 from curation.sources.new_tables import (
+    as_spelled_before,
     choose_scheme,
     describe_table,
     point_out_columns,
-    read_new_table,
+    read_new_tables,
     require_same_order,
     with_own_ids,
 )
@@ -74,9 +76,11 @@ def add_tables(
     """Store the tables with the source's others, if that changes anything."""
     with space.writing():
         earlier = stored_tables(space, source, [one.file.name for one in files])
-        new = [read_new_table(source, one, given, split, earlier) for one in files]
+        new = [t for one in files for t in read_new_tables(source, one, given, split, earlier)]
         require_one_task(source, new if replace else [*earlier, *new])
-        own = choose_scheme(given, new[0], files[0], earlier, replace)
+        own = as_spelled_before(
+            space, choose_scheme(given, new[0], files[0], earlier, replace), earlier
+        )
         require_same_order(space, source, earlier, own, new[0])
         new = with_own_ids([table.with_options(scheme=own) for table in new], given.id_prefix)
         kept, batch = [] if replace else [*earlier], list[UserTable]()
@@ -104,7 +108,7 @@ def add_tables(
         )
     for table in new:
         point_out_columns(table)
-    read_as = ". ".join(f"{one.table.name}: " * (len(new) > 1) + describe_table(one) for one in new)
+    read_as = ". ".join(f"{one.title}: " * (len(new) > 1) + describe_table(one) for one in new)
     return AddedItems(
         source, new[0].task.name, len(after.items), added, gone, changed, read_as, after.votes
     )
@@ -127,8 +131,10 @@ def _contents(tables: Sequence[UserTable]) -> _Contents:
     total = int(
         pd.util.hash_pandas_object(votes[["item", "annotator", "label"]], index=False).sum()
     )
-    ignored = {name for table in tables for name in table.reading.ignore}
-    return _Contents(rows["identity"], len(votes), (total, ignored))
+    others = rows["meta"].str.replace(r'^\{"file":"(?:[^"\\]|\\.)*","row":\d+', "", regex=True)
+    return _Contents(
+        rows["identity"], len(votes), (total, digest_of_sorted(rows["identity"] + others))
+    )
 
 
 def _store(space: Workspace, name: str, tables: Sequence[UserTable]) -> None:

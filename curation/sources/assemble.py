@@ -156,7 +156,8 @@ def _distinct_keys(rows: pd.DataFrame, keys: pd.Series) -> pd.Series:
             errors.add(
                 own["row"],
                 f"the id {quoted(key)} is also that of {other['file']}, row {other['row']}, "
-                "which has other text. Give each its own id.",
+                "which has other text. Give each its own id, or name the ids with --column "
+                "id=HEADER.",
             )
     errors.check()
     order = rows["label"].take(shared).fillna("").sort_values(kind="stable").index

@@ -9,10 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from curation.core.columns import map_distinct, text_series, to_arrow
-from curation.core.errors import RowErrors
+from curation.core.errors import CurateError, RowErrors
 from curation.core.labels import read_flag
 from curation.core.messages import notice
-from curation.core.text import clean, listed
+from curation.core.text import SEPARATOR, clean, listed
 from curation.sources.assemble import UPSTREAM_VOTES
 from curation.sources.corpus import RawFile
 from curation.sources.item_columns import FIELDS
@@ -49,7 +49,7 @@ class CorpusTable(NamedTuple):
             encoding=how.encoding,
             fill_merged=how.fill_merged,
         )
-        voting = dict(how.votes)
+        voting = dict(how.votes) if named_headers(how.votes) else {}
         answers = listed(voting.get("votes")) or listed(voting.get("label"))
         only = None if how.export == ANY_EXPORT else how.export
         export = read_export(whole, answers, only) if how.export else None
@@ -59,7 +59,12 @@ class CorpusTable(NamedTuple):
             kept = [at for at in range(len(table.header)) if at not in ignored]
             return cls(whole, table.only(kept) if ignored else table, None)
         if not export:  # Only what the user named is read as a vote's.
-            unnamed = dict.fromkeys([*DETAIL_FIELDS, "time", "annotator", "label"], "")
+            unnamed = dict.fromkeys([*DETAIL_FIELDS, "time", "label"], "")
+            if not (answers or how.layout in ("counts", "transposed")):
+                raise CurateError(
+                    f"{file.name}: name the column of votes with --column votes=HEADER, or one for "
+                    "each person with --annotators A,B."
+                )
             voting = unnamed | voting
         naming = {
             name: header for name, header in how.columns.items() if name in NAMING_FIELDS and header
@@ -136,14 +141,17 @@ def read_labelled_votes(
 def gather_votes(parts: Sequence[pd.DataFrame], places: Sequence[np.ndarray]) -> pa.Table:
     """Join the tables' votes. `places` has, for each table, the item that each of its rows is.
 
-    A later table's vote that an earlier one has too is the same vote.
+    Votes on an item that two tables give alike, all of them, are the same votes.
     """
     votes = pd.concat(
         part.assign(item=place[part["item"].to_numpy(int)], table=number)
         for number, (part, place) in enumerate(zip(parts, places, strict=True))
     )
     if parts[1:] and len(votes):
-        same = ["item", "annotator", "label"]
-        nth = votes.groupby([*same, "table"], dropna=False).cumcount()
-        votes = votes[~votes[same].assign(nth=nth.array).duplicated(keep="last").to_numpy()]
+        said = votes["annotator"].fillna("") + SEPARATOR + votes["label"] + "\n"
+        ballots = (
+            votes.assign(said=said).sort_values("said").groupby(["item", "table"])["said"].sum()
+        )
+        again = ballots.index[ballots.reset_index().duplicated(["item", "said"])]
+        votes = votes[~pd.MultiIndex.from_frame(votes[["item", "table"]]).isin(again)]
     return to_arrow(votes, UPSTREAM_VOTES)

@@ -30,15 +30,17 @@ class Incoming(NamedTuple):
     """What `datasets` calls its split."""
     classes: Mapping[str, Sequence[str]] = {}
     origin: str | None = None
+    sheet: str | None = None
 
 
-def incoming(given: TableSource) -> list[Incoming]:
-    """Return a file for each table, in the order given."""
+def incoming(given: TableSource, sheets: Sequence[str]) -> list[Incoming]:
+    """Return each table in the order given, with each of the `sheets` of a workbook."""
     several = given if isinstance(given, list | tuple) else ()
     is_rows = not several or (
         isinstance(several[0], Mapping) and not hasattr(several[0], "column_names")
     )
-    return [file for one in ([given] if is_rows else several) for file in _files_of(one)]
+    files = [file for one in ([given] if is_rows else several) for file in _files_of(one)]
+    return [one._replace(sheet=sheet) for one in files for sheet in sheets] or files
 
 
 def _files_of(given: object) -> Iterator[Incoming]:

@@ -17,6 +17,7 @@ from curation.tables.headers import ITEM_NAMES, TEXT_NAMES, Fields, positions_of
 FIELDS: Fields = {
     "id": ("item_id", "key", *ITEM_NAMES),
     **TEXT_NAMES,
+    "options": (*TEXT_NAMES["options"], "target_scores"),
     "label": ("gold", "gold_label", "implicature", "ground_truth", "correct_answer"),
     "subset": (),
     "split": (),

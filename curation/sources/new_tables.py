@@ -2,15 +2,19 @@
 
 import dataclasses
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import chain, combinations
 from pathlib import PurePath
 from typing import Any
 
+import pandas as pd
+
+from curation.core.columns import is_in, text_series
+from curation.core.digests import number_repeats
 from curation.core.errors import CurateError, join_names, quoted, require_one_of
 from curation.core.labels import read_split, split_named_by, translate
 from curation.core.messages import count, notice
 from curation.core.tasks.scheme import check_labels
-from curation.core.text import fold, listed
+from curation.core.text import fold, label_key, listed
 from curation.sources.incoming import Incoming
 from curation.sources.item_columns import FIELDS
 from curation.sources.read_options import ReadOptions
@@ -22,6 +26,7 @@ from curation.sources.table_versions import (
 from curation.sources.user_tables import UserTable
 from curation.tables.headers import Columns, describe_columns
 from curation.tables.read import require_sheet
+from curation.tables.table import SeveralSheetsError
 from curation.tables.votes.fields import PERSON, VOTE_FIELDS, VoteOptions
 from curation.workspace import Workspace
 from curation.workspace.predictions import read_predictions
@@ -47,48 +52,66 @@ def sort_columns(
     return parts | {"layout": options.layout, "votes": options.columns}
 
 
-def read_new_table(
+def _as_before(how: ReadOptions, was: ReadOptions, is_same_file: bool) -> ReadOptions:
+    """Fill in the options that the user gave for a table's earlier version, and not for this."""
+    how = dataclasses.replace(how, id_prefix=how.id_prefix or was.id_prefix)
+    if not (how.votes or how.layout):
+        how = dataclasses.replace(how, votes=was.votes, layout=was.layout)
+    if not is_same_file:
+        return how
+    # Another guess would change its text.
+    how = dataclasses.replace(how, fill_merged=was.fill_merged, export=was.export, turns=was.turns)
+    return dataclasses.replace(how, encoding=how.encoding or was.encoding)
+
+
+def _texts(table: UserTable) -> pd.Series:
+    return table.cells("question") + table.cells("utterance") + table.cells("hypothesis")
+
+
+def read_new_tables(
+    source: str, one: Incoming, given: ReadOptions, split: str | None, earlier: Sequence[UserTable]
+) -> list[UserTable]:
+    """Read a file's table, or each of its sheets if they are all named as splits."""
+    try:
+        return [_read_table(source, one, given, split, earlier)]
+    except SeveralSheetsError as error:
+        if split or not all(map(split_named_by, error.sheets)):
+            raise
+        return [
+            _read_table(source, one._replace(sheet=name), given, split, earlier)
+            for name in error.sheets
+        ]
+
+
+def _read_table(
     source: str, one: Incoming, given: ReadOptions, split: str | None, earlier: Sequence[UserTable]
 ) -> UserTable:
-    """Read a new table. One that the source has, byte for byte, keeps what was settled for it."""
-    how = dataclasses.replace(given, file=one.file.name, origin=one.origin)
-    same = [
-        old.reading
-        for old in earlier
-        if old.file.data == one.file.data
-        and is_namesake(old, one.file.name, given.sheet or old.table.sheet)
+    """Read a new table. A new version of one keeps its split, id prefix and votes' columns."""
+    how = dataclasses.replace(given, file=one.file.name, origin=one.origin, sheet=one.sheet)
+    namesakes = [
+        old for old in earlier if is_namesake(old, one.file.name, one.sheet or old.table.sheet)
     ]
-    if same:
-        was = same[0]
-        how = dataclasses.replace(
-            how,
-            encoding=how.encoding or was.encoding,
-            fill_merged=was.fill_merged,
-            export=was.export,
-        )
-        how = dataclasses.replace(how, id_prefix=how.id_prefix or was.id_prefix)
-        if not (how.votes or how.layout):
-            how = dataclasses.replace(how, votes=was.votes, layout=was.layout)
-    table = UserTable(source, one.file, how)
-    require_sheet(table.parsed.whole, given.sheet)
-    if (
-        split
-        and (table.cells("split") != "").any()
-        and (table.cells("split").map(read_split) != split).any()
-    ):
+    if was := next((old for old in namesakes if old.file.data == one.file.data), None):
+        table = UserTable(source, one.file, _as_before(how, was.reading, True))
+    else:
+        table = UserTable(source, one.file, how)
+        turns = table.cells("context").str.match(r"\[\s*[\"'].*\]$").any()
+        table = table.with_options(turns=bool(turns))
+        if was := next((old for old in namesakes if is_in(_texts(table), _texts(old)).any()), None):
+            table = UserTable(source, one.file, _as_before(table.reading, was.reading, False))
+    require_sheet(table.parsed.whole, one.sheet)
+    splits = table.cells("split")
+    if split and (splits != "").any() and (splits.map(read_split) != split).any():
         raise CurateError(
             f"{table.table.name} has a column of splits. Leave --split out, or give --column "
-            "split= "
-            "to pass the column over."
+            "split= to pass the column over."
         )
-    names = (
-        one.split_name,
-        table.table.sheet or "",
-        PurePath(one.file.name.removesuffix(".gz")).stem,
-    )
-    named = same[0].split if same else next(filter(None, map(split_named_by, names)), "test")
+    stem = PurePath(one.file.name.removesuffix(".gz")).stem
+    named = filter(None, map(split_named_by, (one.split_name, table.table.sheet or "", stem)))
+    # A table that is one of the source's under another name is in that one's split.
+    copied = (old.reading.split for old in earlier if sorted(_texts(old)) == sorted(_texts(table)))
     return table.with_options(
-        split=split or named,
+        split=split or (was and was.reading.split) or next(chain(named, copied), "test"),
         subset="" if read_split(one.split_name) else one.split_name,
         whole_ids=has_whole_ids(table, earlier),
     )
@@ -112,6 +135,21 @@ def choose_scheme(
     )
     names = [*dict.fromkeys(filter(None, (translate(name, given.labels) for name in classes)))]
     return () if all(map(new.task.scheme.read, names)) else check_labels(names)
+
+
+def as_spelled_before(
+    space: Workspace, labels: Sequence[str], earlier: Sequence[UserTable]
+) -> tuple[str, ...]:
+    """Keep a label's earlier spelling, once votes or answers may have been stored under it."""
+    if not (earlier and labels and (space.annotations.exists() or space.predictions.exists())):
+        return tuple(labels)
+    before = {
+        label_key(one): one for one in earlier[0].reading.scheme or earlier[0].task.scheme.labels
+    }
+    kept = tuple(before.get(label_key(label), label) for label in labels)
+    if kept != tuple(labels):
+        notice(f"The labels keep the spelling that votes are stored under: {join_names(kept)}.")
+    return kept
 
 
 def require_same_order(
@@ -138,14 +176,20 @@ def with_own_ids(new: Sequence[UserTable], prefix: str) -> list[UserTable]:
     """Where the tables of one command number their items alike, put its name before each id."""
     if prefix or not any(first_clash(one, other) for one, other in combinations(new, 2)):
         return list(new)
-    names = [table.reading.split for table in new]
-    if len({*names}) < len(new):
-        names = [fold(one.reading.subset or PurePath(one.file.name).stem) for one in new]
+    splits = [table.reading.split for table in new]
+    others = (one.reading.subset or one.table.sheet or PurePath(one.file.name).stem for one in new)
+    alone = (
+        s if splits.count(s) == 1 else fold(other) for s, other in zip(splits, others, strict=True)
+    )
+    names = number_repeats(text_series(list(alone))).tolist()
     notice(
         "The tables share ids, so each id now starts with its table's name: "
         f"{join_names(f'{n}-' for n in names)}."
     )
-    return [one.with_options(id_prefix=f"{name}-") for one, name in zip(new, names, strict=True)]
+    return [
+        one.with_options(id_prefix=one.reading.id_prefix or f"{name}-")
+        for one, name in zip(new, names, strict=True)
+    ]
 
 
 def point_out_columns(new: UserTable) -> None:

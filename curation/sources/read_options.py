@@ -42,6 +42,8 @@ class ReadOptions:
     free_text: bool = False
     ignore: Sequence[str] = ()
     fill_merged: bool = False
+    turns: bool = False
+    """Whether a context that is a JSON list has a turn in each member."""
     twins: bool = False
     """Whether a row with no id is a twin of an earlier table's that is alike, or else that item."""
     export: str | None = None

@@ -81,11 +81,13 @@ def place(
     if replaced:
         twins = any(old.reading.twins for old in replaced)
     else:
-        twins = bool(shared.any()) and not has_ids and (bool(batch) or not shared.all())
+        # A table that has all of another is that one, grown.
+        grew = any(is_in(old.rows["identity"], new.rows["identity"]).all() for old in kept)
+        twins = bool(shared.any()) and not has_ids and (bool(batch) or not (shared.all() or grew))
     if shared.any() and not replaced and (twins or not shared.all()):
-        fate = "are twins of those" if twins else "have the ids of those, and are the same items"
+        fate = "are twins of those" if twins else "are the same items"
         notice(
-            f"{new.table.name} has {count(int(shared.sum()), 'row')} that another table has. They "
+            f"{new.title} has {count(int(shared.sum()), 'row')} that another table has. They "
             f"{fate}."
         )
     return [*kept, new.with_options(twins=True) if twins else new]
@@ -105,8 +107,8 @@ def require_free_ids(new: UserTable, others: Sequence[UserTable]) -> None:
         if clash := first_clash(new, other):
             row, key = clash
             raise CurateError(
-                f"{new.table.name}, row {row}: the id {quoted(key)} has other content in "
-                f"{other.table.name}, row {(other.rows['key'] == key).idxmax()}. Nothing was "
+                f"{new.title}, row {row}: the id {quoted(key)} has other content in "
+                f"{other.title}, row {(other.rows['key'] == key).idxmax()}. Nothing was "
                 "changed. If each table numbers its own items, give --id-prefix TEXT. If this "
                 f"table is all of {new.source}, give --replace."
             )

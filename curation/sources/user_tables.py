@@ -25,7 +25,7 @@ from curation.core.schema import SPLITS, TEXT_FIELDS
 from curation.core.tasks.choice import LETTERS
 from curation.core.tasks.registry import scheme_key, task_by_key
 from curation.core.tasks.scheme import Scheme
-from curation.core.text import clean
+from curation.core.text import clean, parse_number
 from curation.sources.assemble import (
     UPSTREAM_VOTES,
     Imported,
@@ -39,7 +39,24 @@ from curation.sources.corpus_votes import CorpusTable, gather_votes, read_labell
 from curation.sources.item_columns import FIELDS, ItemColumns, find_item_columns
 from curation.sources.read_options import ReadOptions
 from curation.tables import Table, split_list
+from curation.tables.cells import parse_nested
 from curation.tables.votes.read import ID_JOINER
+
+
+def _scores(cell: str) -> dict[str, Any]:
+    """Return options that are given as an object with a score for each, as BIG-bench's are."""
+    value = parse_nested(cell) if cell.startswith("{") else None
+    return value if value and all(parse_number(str(n)) is not None for n in value.values()) else {}
+
+
+def _best_option(cell: str) -> str:
+    """Return the letter of the one option with the highest score, or nothing."""
+    scores = [float(score) for score in _scores(cell).values()][: len(LETTERS.labels)]
+    return (
+        LETTERS.labels[scores.index(max(scores))]
+        if scores and scores.count(max(scores)) == 1
+        else ""
+    )
 
 
 class UserTable:
@@ -53,6 +70,11 @@ class UserTable:
         self.table: Table = self.parsed.items
         self.columns: ItemColumns = find_item_columns(self.table, reading)
         self.task = self.columns.task
+
+    @property
+    def title(self) -> str:
+        """Its file's name, with the sheet if the workbook has several."""
+        return self.table.name + f" (sheet {self.table.sheet})" * (len(self.table.sheets) > 1)
 
     def with_options(self, **changes: Any) -> "UserTable":
         """Return the table under other options, of those that do not change how it is parsed."""
@@ -77,7 +99,10 @@ class UserTable:
             return join_columns(
                 map(strip_float_suffixes, map(self.table.column, several)), ID_JOINER
             )
-        return self.table.column(self.columns.found.get(name))
+        cells = self.table.column(self.columns.found.get(name))
+        if name == "context" and self.reading.turns:
+            return map_distinct(cells, lambda cell: "\n".join(split_list(cell, "")))
+        return cells
 
     @property
     def has_float_ids(self) -> bool:
@@ -87,7 +112,9 @@ class UserTable:
     @cached_property
     def _options(self) -> list[list[str]]:
         if not (several := self.columns.lists["options"]):
-            rows = [split_list(cell, "|\n;") for cell in self.cells("options").tolist()]
+            rows = [
+                [*(_scores(cell) or split_list(cell, "|\n;"))] for cell in self.cells("options")
+            ]
         else:
             columns = [self.table.column(at).tolist() for at in several]
             rows = [list(cells) for cells in zip(*columns, strict=True)]
@@ -102,21 +129,30 @@ class UserTable:
             return LETTERS
         return task_by_key(scheme_key(self.task.name, self.reading.scheme)).scheme
 
-    def read_label(self, cell: str, options: Sequence[str] = ()) -> tuple[str | None, str | None]:
-        """Read a label cell, and return the label and any fault."""
+    def _read_vote(self, cell: str, options: Sequence[str] = ()) -> tuple[str | None, str | None]:
+        """Read a cell that must be a label or empty, and return the label and any fault."""
         meant, scheme = translate(cell, self.reading.labels), self._scheme
         if (label := scheme.read(meant, options)) or is_missing(meant):
             return label, None
-        opening = None if options else scheme.read_opening(meant)
+        if meant.casefold() in map(str.casefold, options):
+            return None, f"{quoted(cell)} could name two options. Give the letter in lower case."
+        fault = not_a_label(cell, scheme.labels_for(options)) + SAY_WHAT
+        return None, fault + " --scheme A,B,C gives a source labels of its own." * (not options)
+
+    def read_label(self, cell: str, options: Sequence[str] = ()) -> tuple[str | None, str | None]:
+        """Read an item's own label, which may be free text."""
+        label, fault = self._read_vote(cell, options)
+        if fault is None or options:
+            return label, fault
+        opening = self._scheme.read_opening(translate(cell, self.reading.labels))
         if self.reading.free_text:
             return opening, None
-        fault = not_a_label(cell, scheme.labels_for(options)) + SAY_WHAT
-        if opening:
-            fault += " --free-text reads the label that a text starts with."
-        return None, fault + " --scheme A,B,C gives a source labels of its own." * (not options)
+        return None, fault + " --free-text reads the label that a text starts with." * bool(opening)
 
     def _label_cells(self) -> pd.Series:
         cells, constant = self.cells("label"), self.reading.constant_label
+        if constant is None and self.task.has_options and (cells == "").all():
+            return map_distinct(self.cells("options"), _best_option)
         if constant is None:
             return cells
         if (cells != "").any():
@@ -205,7 +241,7 @@ class UserTable:
     def votes(self) -> pd.DataFrame:
         """The votes that came with the items, with `item` as a position in `rows`."""
         options = self._options if self.task.has_options else None
-        votes = read_labelled_votes(self.parsed.votes, self.read_label, options)
+        votes = read_labelled_votes(self.parsed.votes, self._read_vote, options)
         item = np.unique(self._item_of_row, return_inverse=True)[1][votes["at"].to_numpy(int)]
         return votes.assign(item=item)
 

@@ -21,6 +21,16 @@ _TITLE_ROWS = 30
 _CHUNK_CELLS = 200_000
 
 
+class SeveralSheetsError(CurateError):
+    """A workbook has a table on each of some `sheets`, and none was named."""
+
+    def __init__(self, name: str, sheets: Sequence[str]) -> None:
+        super().__init__(
+            f"{name} has a table on several sheets: {join_names(sheets)}. Name one with --sheet."
+        )
+        self.sheets = sheets
+
+
 @dataclass(frozen=True)
 class Table:
     """A table whose cells are text, or "". Columns go by position, since headers can repeat."""

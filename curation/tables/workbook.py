@@ -6,11 +6,18 @@ from io import BytesIO
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from curation.core.errors import CurateError, join_names, unknown_name
+from curation.core.errors import CurateError, unknown_name
 from curation.tables.archives import opened_zip
 from curation.tables.cells import as_text
 from curation.tables.sheet_sizes import check_sheets
-from curation.tables.table import SAMPLE_ROWS, Table, count_known_names, find_header, from_grid
+from curation.tables.table import (
+    SAMPLE_ROWS,
+    SeveralSheetsError,
+    Table,
+    count_known_names,
+    find_header,
+    from_grid,
+)
 
 _DAMAGE = (CalamineError, OSError, ValueError, OverflowError)
 _Range = tuple[tuple[int, int], tuple[int, int]]
@@ -84,7 +91,5 @@ def _choose_sheet(grids: dict[str, list[list[str]]], name: str, known: Collectio
         raise CurateError(f"{name} is empty. Give a workbook with a header and rows below it.")
     best = [title for title, score in scores.items() if score == max(scores.values())]
     if len(best) > 1:
-        raise CurateError(
-            f"{name} has a table on several sheets: {join_names(best)}. Name one with --sheet."
-        )
+        raise SeveralSheetsError(name, best)
     return best[0]

@@ -118,12 +118,12 @@ def read_record(
 ) -> Record:
     """Read the whole record, or only some `batches` of the parts that are named there."""
     only = (batches or {}).get
+    decisions = read_decisions(workspace, only("decisions"), only("retractions"), as_written)
     others = {
         name: read_lines_of(workspace, kind, only(name))
         for kind, name in _FILES.items()
         if kind not in (Decision, Retraction)
     }
-    decisions = read_decisions(workspace, only("decisions"), only("retractions"), as_written)
     return Record(read_judgments(workspace, only("judgments")), **others, **decisions)
 
 

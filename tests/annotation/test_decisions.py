@@ -1,3 +1,4 @@
+import io
 import json
 
 import pandas as pd
@@ -6,7 +7,7 @@ import pytest
 import curation
 from curation import CurateError
 
-from support import curate, items_of, snapshot, write_csv
+from support import curate, items_of, snapshot, vote, write_csv
 
 
 def test_the_latest_decision_stands_and_undo_brings_back_the_one_before(space):
@@ -79,6 +80,43 @@ def test_releasing_corrupt_text_comes_with_a_warning(tmp_path):
     curation.add_items(table, "mine", workspace=tmp_path)
     words = ("decide", "mine:1", "--label", "no")
     assert "corrupt text" not in curate(tmp_path, *words, "--utterance", "He forgot.").err
-    said = curate(tmp_path, *words).err
-    assert "brings the old text back" in said
-    assert "released with corrupt text" in said
+    assert "corrupt text" not in curate(tmp_path, "decide", "mine:1", "--label", "yes").err
+    assert (
+        curation.export("decisions", workspace=tmp_path)["utterance"].tolist() == ["He forgot."] * 2
+    )
+    assert (
+        "released with corrupt" in curate(tmp_path, *words, "--utterance", table["answer"][0]).err
+    )
+
+
+def test_a_disputed_decision_can_be_upheld_and_only_that_is_undone(space, monkeypatch):
+    curation.decide("mine:1", "no", by="Ann", workspace=space)
+    vote(space, "later", [("mine:1", name, "yes") for name in "abc"])
+    for keys, still_open in (("1u", 1), ("1", 0)):
+        vote(space, "flag", [("mine:2", "a", "broken")])
+        monkeypatch.setattr("sys.stdin", io.StringIO(keys))
+        assert "Saved: no" in curate(space, "decide", "--by", "Ann").out
+        assert items_of(space).loc["mine:1", "released_label"] == "no"
+        assert (curation.open_items(workspace=space)["id"] == "mine:1").sum() == still_open
+
+
+def test_undoing_a_table_leaves_other_peoples_decisions(space):
+    file = write_csv(space.parent / "d.csv", [("id", "decision"), (1, "no"), (2, "yes")])
+    curation.decide(from_=file, by="Ann", workspace=space)
+    curation.decide("mine:1", "neither", by="Bo", workspace=space)
+    undone = curation.decide(from_=file, undo=True, workspace=space)
+    assert undone["released_label"].tolist() == ["neither", "no"]
+    with pytest.raises(CurateError, match="no decision from this table"):
+        curation.decide(from_=file, undo=True, workspace=space)
+    assert curation.decide(from_=file, workspace=space)["released_label"].tolist() == ["no", "yes"]
+
+
+def test_an_overruled_row_under_a_new_name_is_asked_about(space):
+    rows = [("id", "decision", "by"), (1, "no", "Ann")]
+    curation.decide(from_=write_csv(space.parent / "d.csv", rows), workspace=space)
+    curation.decide("mine:1", "yes", by="Bo", workspace=space)
+    copy = write_csv(space.parent / "d (1).csv", rows)
+    with pytest.raises(CurateError, match=r"--version-of d\.csv"):
+        curation.decide(from_=copy, workspace=space)
+    for option, label in (({"version_of": "d.csv"}, "yes"), ({"new_table": True}, "no")):
+        assert curation.decide(from_=copy, workspace=space, **option)["released_label"][0] == label

@@ -43,3 +43,10 @@ def test_new_splits_keep_groups_and_twins_together_and_last(tmp_path):
 def test_wrong_splits_are_refused(space, text):
     (space / "curation.toml").write_text(text)
     assert "curation.toml" in curate(space, "release").err
+
+
+def test_a_split_that_one_huge_group_leaves_empty_is_named(tmp_path):
+    rows = [{"question": "So?", "answer": f"{n}.", "label": "no"} for n in range(50)]
+    curation.add_items(rows, "one", workspace=tmp_path)
+    (tmp_path / "curation.toml").write_text("[splits]\ntrain = 0.5\ntest = 0.5")
+    assert "50 of its 50 items are in the largest" in curate(tmp_path, "release").err

@@ -1,7 +1,6 @@
 """Two copies of the human record, merged by git, and lines that are restored to it."""
 
 import shutil
-import subprocess
 import sys
 
 import pytest
@@ -9,18 +8,10 @@ import pytest
 import curation
 from curation.dataset.state import load_state
 
+from git_support import clone, commit, git
 from support import curate, items_of, snapshot, vote
 
 BY = {"by": "simulated adjudicator"}
-
-
-def git(folder, *words):
-    who = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
-    return subprocess.run(["git", *who, *words], cwd=folder, capture_output=True).returncode
-
-
-def commit(folder):
-    assert git(folder, "add", "-A") == git(folder, "commit", "-m", "Work") == 0
 
 
 def lines_of(space):
@@ -120,3 +111,22 @@ def test_lines_that_arrive_after_a_kill_outlast_its_journal(space, monkeypatch):
             vote(space, "week", [("mine:1", "ann", "no")])
     shutil.copytree(theirs / "data/annotations", space / "data/annotations", dirs_exist_ok=True)
     assert sorted(curation.export("judgments", workspace=space)["annotator"]) == ["ann", "bo"]
+
+
+@pytest.mark.parametrize("undoers", [1, 2])
+def test_the_same_decision_stands_until_each_copy_has_undone_it(space, undoers):
+    theirs = clone(space, "theirs")
+    for one in (space, theirs):
+        curation.decide("mine:1", "no", workspace=one, **BY)
+    for one in (space, theirs)[:undoers]:
+        curation.decide("mine:1", undo=True, workspace=one)
+    curation.make_release(workspace=space)
+    commit(space)
+    commit(theirs)
+    assert git(space, "pull", "--no-rebase", "--no-edit", theirs) == 0
+    assert items_of(space).loc["mine:1", "status"] == ["decided", "unreviewed"][undoers - 1]
+    assert curation.make_release(workspace=space).version == ["1.1.0", "1.0.0"][undoers - 1]
+    for version in ("1.0.0", "latest"):
+        assert curation.verify(version, rebuild=True, workspace=space).rebuilt
+    if undoers == 1:
+        assert curation.decide("mine:1", undo=True, workspace=space)["status"][0] == "unreviewed"

@@ -103,12 +103,14 @@ class Scheme:
     def read_opening(self, cell: str) -> str | None:
         """Return the label that free text starts with, as in "Yes. It sells fast."
 
-        It goes by the first letters, as George & Mamidi's published benchmark does, so that
-        scores compare. The check `unclear_label` holds an item where that may be wrong.
+        A yes or a no goes by the first letters, as in George & Mamidi's published benchmark, so
+        that scores compare. The check `unclear_label` holds an item where that may be wrong.
         """
-        labels = sorted(self.polarity if self.unusable else self.labels, key=len, reverse=True)
-        text = fold(cell)
-        return next((one for one in labels if fold(one) and text.startswith(fold(one))), None)
+        text = clean(cell).casefold().lstrip("\"'“‘([* ")
+        for label in () if self.unusable else sorted(self.labels, key=len, reverse=True):
+            if re.match(rf"{re.escape(label.casefold())}(?!\w|[.,]\d)", text):
+                return label
+        return next((one for one in self.polarity if fold(cell).startswith(fold(one))), None)
 
 
 def check_labels(given: Sequence[str]) -> tuple[str, ...]:

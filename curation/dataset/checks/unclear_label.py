@@ -6,8 +6,6 @@ import pandas as pd
 
 from curation.core.errors import quoted
 from curation.core.tasks.registry import task_by_key
-from curation.core.tasks.scheme import Scheme
-from curation.core.text import fold
 from curation.dataset.checks.check import WRONG_LABEL, Check, CheckContext, make_findings
 
 # Without punctuation after it, "no" is an answer only before the start of a clause. Before a noun
@@ -23,22 +21,15 @@ def is_clear(raw_label: str) -> bool:
     return bool(_CLEAR.match(raw_label)) and not _HEDGED.match(raw_label)
 
 
-def _is_plain(raw_label: str, label: str, scheme: Scheme) -> bool:
-    if label in scheme.polarity:
-        return is_clear(raw_label)
-    return f"{fold(raw_label)}_".startswith(f"{fold(label)}_")
-
-
 def find(context: CheckContext) -> pd.DataFrame:
     items = context.items
     from_text = items["source"].isin(context.free_text) & items["raw_label"].notna()
     read = items.loc[from_text & items["label"].notna(), ["raw_label", "label", "scheme"]]
     reasons = {
-        at: f"The label {label} was read from {quoted(raw)}, which is not a plain {plain}."
+        at: f"The label {label} was read from {quoted(raw)}, which is not a plain yes or no."
         for at, raw, label, key in read.itertuples()
         for scheme in [task_by_key(key).scheme]
-        for plain in ["yes or no" if label in scheme.polarity else "label"]
-        if scheme.read_opening(raw) == label and not _is_plain(raw, label, scheme)
+        if label in scheme.polarity and scheme.read_opening(raw) == label and not is_clear(raw)
     }
     return make_findings(list(reasons), reasons.values(), 0.8)
 

@@ -176,7 +176,11 @@ def _take_in(
         if batches or request.version_of:
             is_first = len(lines) == len(votes) and intake.round not in stored.round_names
             digest = written[0] if is_first else _content_of(votes, intake.round)
-            entry = {"file": request.file, "content": digest, "round": intake.round}
+            entry = {
+                "file": request.file,
+                "content": digest * intake.is_whole,
+                "round": intake.round,
+            }
             additions.add(
                 AddedTable, pd.DataFrame([entry | {"batches": sorted([*intake.batches, *batches])}])
             )

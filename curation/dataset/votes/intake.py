@@ -14,6 +14,7 @@ from curation.core.messages import count, notice
 from curation.dataset.state import State
 from curation.dataset.votes.comparison import Comparison, Mask
 from curation.dataset.votes.counting import locate
+from curation.sources.corpora.registry import CORPORA
 from curation.workspace.record import moved
 from curation.workspace.taken_tables import (
     TakenTable,
@@ -48,6 +49,8 @@ class Intake(NamedTuple):
     """The standing votes that change, each with the `new_label` and the `new_flags`."""
     batches: list[str]
     """Those of the table's earlier versions."""
+    is_whole: bool = True
+    """Whether its round then has a line for each row, so that a missing one must have been lost."""
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,7 @@ class IntakePlanner:
 
     def plan(self) -> Intake:
         votes, lines, request = self.votes, self._lines, self.request
+        self._require_no_upstream_copy()
         if lines.empty and not request.version_of:
             return Intake(request.round, votes, len(votes), lines, lines, [])
         wanted = ~self._on_other_text()
@@ -87,8 +91,11 @@ class IntakePlanner:
         times, is_echo = self._times_of_repeats(new)
         written = votes[new] if times is None else votes.assign(time=times.array)[new]
         retracted = from_categorical(lines[absent & self._is_live])
+        is_whole = bool(wanted.all() and self._in_round(round)[self._is_own].all())
         added, batches = int((new & ~is_echo).sum()), batches_of(self._versions)
-        return Intake(round, written, added, retracted, self._overridden(new, times), batches)
+        return Intake(
+            round, written, added, retracted, self._overridden(new, times), batches, is_whole
+        )
 
     def _ask(self, doubt: str, options: str) -> NoReturn:
         raise CurateError(f"{self.request.file}: {doubt} Nothing was changed. {options}")
@@ -202,7 +209,8 @@ class IntakePlanner:
         if self.request.has_text or self.request.new_table or not before.any():
             return ~self._all_rows
         fresh = ~same.said.rows_in(self._counts)
-        repeated = fresh & same.typed.rows_in(before & self._is_own)
+        repeated = same.typed.rows_in(before & self._is_own)
+        repeated &= ~same.said.rows_in(self._counts & self._is_own)
         doubted = same.typed.rows_in(before) | same.item.rows_in(before & self._is_own)
         if (doubted := doubted & fresh & ~repeated).any():
             self._ask(
@@ -254,6 +262,22 @@ class IntakePlanner:
         return next(
             (t for t, own in parts if self._same.whole.are_the_same(self._all_rows, own)), None
         )
+
+    def _require_no_upstream_copy(self) -> None:
+        """Ask about unnamed upstream votes on items of the user's own that came with votes."""
+        unnamed, state = self.votes["annotator"].isna().to_numpy(), self.state
+        if (
+            self.request.new_table
+            or not unnamed.any()
+            or self._namesakes
+            or "origin" not in self.votes
+        ):
+            return
+        own = (one for one in state.sources if one.name not in CORPORA)
+        voted = [one.imported.votes["item"].to_numpy() + state.spans[one.name].start for one in own]
+        if (rows := unnamed & np.isin(self.votes["item"], np.concatenate([[], *voted]))).any():
+            doubt = f"{self._describe(rows)} has no annotator, and its item came with votes."
+            self._ask(doubt, "If these are further votes, give --new-table.")
 
     def _require_no_doubt(self) -> None:
         """Ask about a file with a new name that may be an earlier table again."""

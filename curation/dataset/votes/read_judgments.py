@@ -87,6 +87,12 @@ def _require_owners(read: VoteTable, annotator: str | None) -> None:
                 "Put "
                 "each flag in its annotator's column, or give a row for each vote."
             )
+    if read.kind == "transposed" and read.ids is None:
+        raise CurateError(
+            f"{read.name}: nothing says which item each column of votes is about. Add them one at "
+            "a "
+            "time, with --column label=HEADER --column item_id=HEADER --round NAME."
+        )
     if annotator and read.kind in ("joined", "counts"):
         raise CurateError(
             f"{read.name} has several people's votes on an item. Leave --annotator out."

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
+from curation.core.columns import text_series
 from curation.core.digests import number_repeats
 from curation.core.text import fold
 from curation.tables.exports.export import Export, ExportFormat
@@ -17,21 +19,24 @@ _OF_A_QUIZ = re.compile(r"(?i)(total )?score|.* \[(score|feedback)\]")
 
 
 def read(table: Table, label: Sequence[str]) -> Export | None:
-    # The first header is in the language of the form's owner, so only its cells are looked at.
-    times, names = table.column(0), [*map(fold, table.header[1:])]
-    if not TIMESTAMP.match(times.iloc[0]) or _OF_OTHER_TABLES.intersection(names):
+    # The time's header is in the language of the form's owner, so only its cells are looked at.
+    first = table.cells.iloc[0, :3]
+    at = next((n for n, cell in enumerate(first) if TIMESTAMP.match(cell.strip())), None)
+    if at is None or _OF_OTHER_TABLES.intersection(map(fold, table.header)):
         return None
-    if not times[times != ""].str.match(TIMESTAMP.pattern).all():
+    if not (times := table.column(at))[times != ""].str.match(TIMESTAMP.pattern).all():
         return None
     naming = naming_columns(table, dict(enumerate(table.header)))
-    rest = table.other_columns([0, *naming]).values()
-    answers = [at for at in rest if not _OF_A_QUIZ.fullmatch(table.header[at])]
-    headers = [table.header[at] for at in answers]
+    rest = table.other_columns([at, *naming]).values()
+    answers = [n for n in rest if not _OF_A_QUIZ.fullmatch(table.header[n])]
+    headers = [table.header[n] for n in answers]
     are_questions = any(
         re.search(r"[\d ?]", text) and not PERSON.fullmatch(fold(text)) for text in headers
     )
-    if len(answers) < 2 or not (naming or are_questions):
+    if len(answers) < 2 or answers[0] < at or not (naming or are_questions):
         return None
+    # Questions may share a title, as when each shows a picture.
+    table = replace(table, header=number_repeats(text_series(table.header)).tolist())
     table, people = with_respondents(table, naming, number_repeats("response at " + times))
     return Export(table=table, answers=answers, fields={"annotator": people}, by_person=True)
 

@@ -7,6 +7,8 @@ The task's data and the controls stand side by side. Only a control can differ a
 from collections.abc import Sequence
 from dataclasses import replace
 
+import pandas as pd
+
 from curation.core.columns import map_distinct
 from curation.core.text import fold
 from curation.tables.cells import as_text, parse_nested
@@ -14,7 +16,7 @@ from curation.tables.exports.export import Export, ExportFormat, find
 from curation.tables.exports.label_studio import control_value
 from curation.tables.headers import NOTE_NAMES
 from curation.tables.table import Table
-from curation.tables.votes.fields import GOLD, ITEM_TIERS, TEXT_HEADERS
+from curation.tables.votes.fields import ABOUT_VOTES, GOLD, ITEM_TIERS, TEXT_HEADERS
 from curation.tables.votes.rivals import varies_within
 
 _HEADERS = (
@@ -55,7 +57,8 @@ def read(table: Table, label: Sequence[str]) -> Export | None:
     ]
     # A control that few use, such as a flag or a note, is filled in on only some of a task's rows.
     sparse = [at for at in rest if at not in varying and _is_patchy(table, at, own)]
-    notes = [at for at in varying if names[at] in NOTE_NAMES or names[at] == "note"]
+    # What differs may be only a comment or a confidence, beside votes that never do.
+    notes = [at for at in varying if _is_aside(names[at], table.column(at))]
     data = [at for at in rest if at not in (*varying, *sparse)]
     if len(varying) == len(notes):  # With one vote on each task, or no dissent, any could be it.
         varying += [at for at in data if names[at] not in _NAMING and not GOLD.search(names[at])]
@@ -67,6 +70,12 @@ def read(table: Table, label: Sequence[str]) -> Export | None:
         data=data,
         task=[own["id"]],
     )
+
+
+def _is_aside(name: str, cells: pd.Series) -> bool:
+    given = cells[cells != ""]
+    is_free_text = given.nunique() > max(0.7 * len(given), 2) and given.str.contains(" ").any()
+    return name in ("note", *NOTE_NAMES) or bool(ABOUT_VOTES.search(name) or is_free_text)
 
 
 def _is_patchy(table: Table, at: int, own: dict[str, int]) -> bool:

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import pandas as pd
+
 from curation.core.columns import text_series
 from curation.core.labels import is_missing
 from curation.tables.cells import as_text, parse_nested
@@ -26,6 +28,8 @@ _HEADERS = {
     "form": "Answer.taskAnswers",
 }
 _PREFIXED = re.compile(r"(?i)(input|answer)[._ ](.+)")
+_NUMBERED = re.compile(r"(?i)(input|answer)\.([^.]+?)[_-]?([0-9]+)(\..+)?")
+_SLOT = "place in the HIT"
 
 
 def _flatten(value: Any, path: str) -> Iterator[tuple[str, str]]:
@@ -70,11 +74,41 @@ def _with_buttons(table: Table, answers: list[int]) -> tuple[Table, list[int]]:
     return table, answers
 
 
+def _by_slot(table: Table) -> Table:
+    """Give each item of a HIT a row, where Input.text_1 goes with Answer.label_1, and so on."""
+    parts = {
+        at: found for at, name in enumerate(table.header) if (found := _NUMBERED.fullmatch(name))
+    }
+    inputs, answers = (
+        {m[3] for m in parts.values() if m[1].lower() == kind} for kind in ("input", "answer")
+    )
+    if len(answers) < 2 or not answers <= inputs:
+        return table
+    numbered = {at: m for at, m in parts.items() if m[3] in answers}
+    shared = {name: table.cells[at] for at, name in enumerate(table.header) if at not in numbered}
+    slots = [
+        shared
+        | {
+            f"{m[1]}.{m[2]}{m[4] or ''}": table.cells[at]
+            for at, m in numbered.items()
+            if m[3] == slot
+        }
+        | {_SLOT: slot}
+        for slot in sorted(answers, key=int)
+    ]
+    cells = pd.concat(map(pd.DataFrame, slots)).fillna("").astype("str").sort_index(kind="stable")
+    return replace(
+        table, header=[*cells.columns], cells=cells.set_axis(range(cells.shape[1]), axis=1)
+    )
+
+
 def read(table: Table, label: Sequence[str]) -> Export | None:
     own = find(table, **_HEADERS)
     if "annotator" not in own or not own.keys() & {"hit", "assignment", "status"}:
         return None
     table = _with_form(table, own["form"]) if "form" in own else table
+    if not any(header in table.header for header in label if _NUMBERED.fullmatch(header)):
+        own = find(table := _by_slot(table), **_HEADERS, slot=_SLOT)
     parts = {at: found for at, name in enumerate(table.header) if (found := _PREFIXED.match(name))}
     data = [at for at, found in parts.items() if found[1].lower() == "input"]
     if not (answers := [at for at in parts if at not in data and at != own.get("form")]):
@@ -88,7 +122,7 @@ def read(table: Table, label: Sequence[str]) -> Export | None:
         answers=answers,
         fields={name: own[name] for name in ("annotator", "seconds") if name in own},
         data=data,
-        task=[own["hit"]] if "hit" in own else data,
+        task=[own[name] for name in ("hit", "slot") if name in own] if "hit" in own else data,
         left_out={"rejected assignment": rejected.to_numpy()},
     )
 

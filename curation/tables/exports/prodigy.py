@@ -4,11 +4,13 @@ The format is at https://prodi.gy/docs/api-interfaces. The options that were cho
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from curation.core.errors import CurateError
 from curation.core.text import fold
 from curation.tables.exports.export import Export, ExportFormat
+from curation.tables.paths import with_paths
 from curation.tables.table import Table
 
 _SIGNATURE = ("_input_hash", "_task_hash", "_view_id", "_annotator_id", "_session_id")
@@ -16,8 +18,16 @@ _NOT_DATA = ("answer", "accept", "options", "config", "spans", "tokens", "flagge
 
 
 def read(table: Table, label: Sequence[str]) -> Export | None:
+    if not {*_SIGNATURE} & {name.lower() for name in table.header}:
+        return None
+    if "id" not in table.header:
+        with suppress(CurateError):  # Prodigy's own place for an id, which may hold none.
+            table = with_paths(table, ["meta.id"])
+            table = replace(
+                table, aliases={n: "id" for n, h in enumerate(table.header) if h == "meta.id"}
+            )
     at = {name.lower(): n for n, name in enumerate(table.header)}
-    if "answer" not in at or not at.keys() & set(_SIGNATURE):
+    if "answer" not in at:
         return None
     answer = table.column(at["answer"]).str.lower()
     if not answer.isin(["accept", "reject", "ignore", ""]).all():
@@ -31,8 +41,6 @@ def read(table: Table, label: Sequence[str]) -> Export | None:
         )
     people = [at[name] for name in ("_annotator_id", "_session_id") if name in at]
     people = [one for one in people if table.column(one).ne("").all()] or people
-    # A binary task shows one text with each of several labels.
-    hashes = ["_task_hash", "_input_hash"][:: 1 if is_binary else -1]
     data = [n for name, n in at.items() if not name.startswith("_") and name not in _NOT_DATA]
     accept = at.get("accept")
     cells = table.cells if accept is None else table.cells.replace({accept: {"[]": ""}})
@@ -41,7 +49,7 @@ def read(table: Table, label: Sequence[str]) -> Export | None:
         answers=[at["answer"] if accept is None else accept],
         fields={"annotator": people[0]} if people else {},
         data=data,
-        task=[at[name] for name in hashes if name in at][:1] or data,
+        task=[at[name] for name in ("_task_hash", "_input_hash") if name in at][:1] or data,
         left_out={
             "ignored answer": answer.isin(["ignore", ""]).to_numpy(),
             "rejected answer": (answer == "reject").to_numpy() & (not is_binary),

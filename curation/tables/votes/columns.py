@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from curation.core.personal import ROLES
 from curation.core.text import fold, parse_number
 from curation.tables.table import Table
 from curation.tables.votes.fields import PERSON
@@ -65,7 +66,7 @@ class Column:
 
     @property
     def is_person(self) -> bool:
-        return bool(PERSON.fullmatch(self.name))
+        return self.name in ROLES or bool(PERSON.fullmatch(self.name))
 
     @cached_property
     def kinds(self) -> Counter[str]:

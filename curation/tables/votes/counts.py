@@ -43,6 +43,13 @@ def why_counts(columns: Sequence[Column], labels: Sequence[str]) -> str | None:
     return None
 
 
+def rise_together(cells: np.ndarray) -> bool:
+    """Tell whether the columns of some numbers look like ratings of the rows, and not counts."""
+    filled = np.nan_to_num(cells - np.nanmean(cells, axis=0))
+    has_one_sum = len({*np.nansum(cells, axis=1)}) == 1
+    return not has_one_sum and bool(filled.sum(axis=1).var() > filled.var(axis=0).sum())
+
+
 def without_totals(columns: Sequence[Column]) -> list[Column]:
     """Leave out a column that is the sum of two or more others on every row."""
     if len(columns) < 3:

@@ -1,6 +1,7 @@
 """Choose the votes among the answers that another tool exported."""
 
 import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
@@ -12,7 +13,7 @@ from curation.tables.exports.export import Export
 from curation.tables.headers import find_columns, positions_of, split_list
 from curation.tables.table import Table
 from curation.tables.votes.columns import Column, find_alike, sample_columns
-from curation.tables.votes.fields import DETAIL_FIELDS, TIME_FIELD, Layout, VoteOptions
+from curation.tables.votes.fields import ABOUT_VOTES, DETAIL_FIELDS, TIME_FIELD, Layout, VoteOptions
 from curation.tables.votes.layouts import find_ids
 from curation.tables.votes.spelling import Spelling
 
@@ -21,7 +22,8 @@ _ABOUT_THE_PERSON = re.compile(
     r"(^|_)(age|old_are_you|gender|sex|language|country|nationality|education|name|e_?mail)($|_)"
 )
 _SCREENING = re.compile(
-    r"consent|native_(\w+_)?speaker|18_(years|or)|attention|participate|in_this_study"
+    r"consent|(native|first)_(\w+_)?(speaker|language)|18_(years|or)|attention|participate|take_part"
+    r"|(this|the)_(study|survey)|you_are_reading|please_select|how_many_years"
 )
 
 
@@ -65,16 +67,29 @@ def layout_of_export(
     )
     ids = find_ids(data, options)
     votes = named or [answers[0].at]
-    if ids and "item" not in options.columns and export.task:
-        # An id that several of the tool's tasks share is not enough, unless their data is alike.
-        tasks, kinds = (
-            len(table.cells[at].drop_duplicates()) for at in (export.task, [*export.data])
-        )
-        is_enough = len(table.cells[ids].drop_duplicates()) >= min(tasks, kinds)
-    else:
-        is_enough = bool(ids)
-    item = ids if is_enough else export.task
+    item = ids if "item" in options.columns else _choose_items(export, table, ids, fields, votes)
     return table, Layout("transposed" if votes[1:] else kind, item, votes, fields, ids)
+
+
+def _choose_items(
+    export: Export, table: Table, ids: list[int], fields: dict[str, int], votes: list[int]
+) -> list[int]:
+    """Return the columns that tell items apart: the data's id, or the data, or the tool's own id.
+
+    A tool's tasks are one item if they show the same thing to different people.
+    """
+    who = [at for name, at in fields.items() if name == "annotator"]
+    data = [at for at in export.data if at not in (*votes, *export.answers)]
+
+    def repeats(columns: list[int]) -> int:
+        return int(table.cells.duplicated([*columns, *who]).sum())
+
+    if ids and (not who or repeats(ids) <= max(repeats(export.task), repeats([*ids, *data]))):
+        return ids
+    joins_tasks = (
+        data and table.cells.duplicated(data).sum() > table.cells.duplicated(export.task).sum()
+    )
+    return data if joins_tasks and who and repeats(data) <= repeats(export.task) else export.task
 
 
 def _with_bars(cell: str) -> str:
@@ -100,7 +115,20 @@ def _with_details(
         parts = (map_distinct(table.column(column.at), _with_bars) for column in flags)
         fields["flags"] = len(table.header)
         table = table.with_columns({"flags set": join_columns(parts, "|")})
-    return table, rest
+    return table, [column for column in rest if not ABOUT_VOTES.search(column.name)] or rest
+
+
+def _out_of_pattern(words: dict[Column, list[str]]) -> list[Column]:
+    """Return the questions that lack the opening or the ending which nearly all the others have."""
+    for part in (slice(2), slice(-2, None)):
+        ends = {
+            column: tuple(re.sub(r"\d+", "", word) for word in own[part])
+            for column, own in words.items()
+        }
+        for usual, uses in Counter(ends.values()).most_common(1):
+            if uses >= max(4, 0.75 * len(ends)) and len(usual) > 1:
+                return [column for column, own in ends.items() if own != usual]
+    return []
 
 
 def _find_items(export: Export, answers: list[Column]) -> list[int]:
@@ -116,11 +144,12 @@ def _find_items(export: Export, answers: list[Column]) -> list[int]:
     ]
     votes, doubtful = find_alike(answers)
     doubtful += [column for column in votes if _SCREENING.search(wording[column])]
+    doubtful += _out_of_pattern({column: wording[column].split("_") for column in votes})
     if doubtful or not votes:
         raise CurateError(
-            f"{table.name}: it is not clear whether {_list(table, doubtful or answers)} is an "
-            "item. "
-            "Leave out what is not with --ignore HEADER, or name the items with --column "
+            f"{table.name}: it is not clear whether "
+            f"{_list(table, [*dict.fromkeys(doubtful)] or answers)} is an "
+            "item. Leave out what is not with --ignore HEADER, or name the items with --column "
             "votes=HEADER, in which * stands for any text."
         )
     return [column.at for column in votes]

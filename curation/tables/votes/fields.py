@@ -73,7 +73,7 @@ GOLD = re.compile(
     r"|correct|expected|original|raw|released|source|target)($|_)(?!id$)"
 )
 """In the header of a column that holds the item's label, and not a person's vote."""
-_ABOUT_VOTES = re.compile(r"(^|_)(agreement|conf|confidence|certainty|status)($|_)")
+ABOUT_VOTES = re.compile(r"(^|_)(agreement|conf|confidence|certainty|status)($|_)")
 _NOT_VOTES = {
     *TEXT_HEADERS, *SUMMARIES, "split", "subset", "batch", "round", "date", "time", "timestamp",
     "index", "row", "age", "n_votes", "count",
@@ -82,7 +82,7 @@ _NOT_VOTES = {
 
 def is_metadata(name: str) -> bool:
     """Tell whether a folded header names something other than a vote, such as text or gold."""
-    return name in _NOT_VOTES or bool(_ABOUT_VOTES.search(name) or GOLD.search(name))
+    return name in _NOT_VOTES or bool(ABOUT_VOTES.search(name) or GOLD.search(name))
 
 
 @dataclass(frozen=True)
@@ -149,3 +149,5 @@ class Layout(NamedTuple):
     ids: list[int]
     """The columns that make an id which a workspace could know."""
     joiner: str = ""
+    rival: int | None = None
+    """A column headed as a vote that was taken for the item's label."""

@@ -15,7 +15,7 @@ from curation.core.tasks.registry import ALL_LABELS
 from curation.core.text import header_key, label_key
 from curation.tables.headers import find_columns, positions_of
 from curation.tables.table import Table
-from curation.tables.votes.columns import Column, find_alike, sample_columns
+from curation.tables.votes.columns import Column, sample_columns
 from curation.tables.votes.counts import why_counts, without_totals
 from curation.tables.votes.fields import (
     ANSWER_NAMES,
@@ -32,6 +32,7 @@ from curation.tables.votes.fields import (
 )
 from curation.tables.votes.rivals import holds_labels, require_no_rival, varies_within
 from curation.tables.votes.spelling import Spelling
+from curation.tables.votes.wide import find_annotators, require_items_in_rows, share_values, stem
 
 _IDENTIFIER = re.compile(r".+_(id|no|nr|num|number)|nr|num|number")
 _UNNAMED = ("", "unnamed_0")
@@ -66,11 +67,15 @@ class LayoutDetector:
             rest = self.table.other_columns([people, *self.ignored]).values()
             return Layout(kind, [], named or [*rest], {"annotator": people}, [])
         if kind in ("wide", "counts") and named:
-            return self._by_row(kind, named)
+            is_object = not named[1:] and self.table.column(named[0]).str.startswith("{").any()
+            return self._by_row(kind, named, "{" * bool(is_object))
         if kind == "long" or (kind is None and len(named) < 2 and self._is_long()):
             return self._long_layout()
         if kind in (None, "joined") and len(named) < 2 and (joined := self._joined_layout()):
             return joined
+        at = self._fields.get("votes")
+        if kind and at is not None and self.table.column(at).str.startswith("{").any():
+            return self._by_row(kind, [at], "{")
         if kind == "counts":
             return self._by_row(kind, self._count_columns())
         if kind is None and len(named) < 2 and self._has_one_vote_each():
@@ -106,7 +111,9 @@ class LayoutDetector:
     def _fields(self) -> dict[str, int]:
         """The columns of a vote's own fields, by the user's word or by their headers."""
         named = {**self.options.about(VOTE_FIELDS)}
-        if len(self._named_votes) > 1 or self.options.layout in ("wide", "counts"):
+        if len(self._named_votes) > 1 or (
+            self.options.layout in ("wide", "counts") and self._named_votes
+        ):
             named["votes"] = ""
         if self._named_votes:  # A `label` beside them is the item's.
             named.setdefault("label", "")
@@ -176,19 +183,23 @@ class LayoutDetector:
     def _by_row(self, kind: str, votes: list[int], joiner: str = "") -> Layout:
         """Return a layout with a row for each item, and say which gold columns it leaves out."""
         fields = {name: at for name, at in self._fields.items() if at not in votes}
-        label = fields.pop("label", None)
+        fields.pop("label", None)
         if kind != "joined" or not self._columns[fields.get("annotator", 0)].holds_lists:
             fields.pop("annotator", None)
+        rival = None
         if kind == "wide" and not self._named_votes:
             gold = [c for c in self._unclaimed if GOLD.search(c.name) and c.name != "source"]
-            if gold := gold + ([] if label is None else [self._columns[label]]):
+            if (label := self._label_column()) and label.at not in votes:
+                gold.append(label)
+                rival = None if all(self._columns[at].is_person for at in votes) else label.at
+            if gold:
                 notice(
                     f"{self.table.name}: {self._list(gold)} left out, as the item's label and not "
                     "a person's vote. To read other columns, list them with --annotators A,B,C."
                 )
         fields.pop("votes", None)
         ids = [at for at in self._row_names if at not in votes]
-        return Layout(kind, ids, votes, fields, ids, joiner)
+        return Layout(kind, ids, votes, fields, ids, joiner, rival)
 
     def _items_repeat(self) -> bool:
         return bool(self._ids) and bool(self.table.cells.duplicated(self._ids).any())
@@ -214,12 +225,10 @@ class LayoutDetector:
             return True
         if (label := self._label_column()) is None:
             return False
-        alike = [
-            c
-            for c in self._candidates
-            if c is not label and c.filled and (c.is_person or c.resembles([label]))
-        ]
-        return len(alike) < 2 and not any(_stem(c) == label.name for c in alike)
+        others = [column for column in self._candidates if column is not label and column.filled]
+        alike = [column for column in others if column.is_person or column.resembles([label])]
+        is_wide = len(alike) > 1 or label.name in map(stem, alike) or share_values(others)
+        return not is_wide
 
     def _label_column(self) -> Column | None:
         """Return the column that is headed as a vote's."""
@@ -312,45 +321,12 @@ class LayoutDetector:
         return found
 
     def _annotator_columns(self) -> list[Column]:
-        rest, label = self._candidates, self._fields.get("label")
-        if label is not None and self._columns[label].name in map(_stem, rest):
-            rest = sorted([self._columns[label], *rest], key=lambda column: column.at)
-        if len(named := [column for column in rest if column.is_person]) > 1:
-            votes = [c for c in named if not c.is_free_text or c.resembles(named)]
-            others = [column for column in rest if not column.is_person and column.filled]
-            doubtful = [column for column in others if column.resembles(named)]
-            doubtful += [c for c in find_alike(votes).doubtful if len(c.uses) > 1]
-        else:
-            votes, doubtful = find_alike(rest)
-        if not votes:
-            self._stop(
-                f"no two of the columns {self._list(rest or self._columns)} share a label, so they "
-                "are not annotators. Name a column of votes with --column label=HEADER, or one for "
-                "each person with --annotators A,B,C."
-            )
-        doubtful += [column for column in votes if not column.title]
-        # As in rater1_label and rater1_time.
-        pairs = [pair for column in named for pair in re.findall(r"(\d+)_(\w+)$", column.name)]
-        if len({suffix for _, suffix in pairs}) > 1 and len(dict(pairs)) < len(pairs):
-            doubtful += named
-        if doubtful:
-            self._stop(
-                f"it is not clear whether {self._list([*dict.fromkeys(doubtful)])} holds an "
-                "annotator's votes. List the annotators' columns with --annotators A,B,C, or leave "
-                "others out with --ignore HEADER."
-            )
-        filled = [column for column in votes if column.filled]
-        if len(filled) > 1 and all(label_key(column.title) in column.uses for column in filled):
-            self._stop("its first row looks like votes. Add a header that names each annotator.")
-        by_time = self._columns[0].holds_times and not (self._row_names or self.options.layout)
-        if by_time and len(named) < 2 and not any(map(self._is_text, self._unclaimed)):
-            self._stop(
-                "each row has a time and no item. If a row is a person's answers, give --layout "
-                "transposed; if it is an item, give --layout wide."
-            )
+        label, rest = self._label_column(), self._candidates
+        rest = [column for column in rest if column is not label]
+        headed = [self._columns[at] for name, at in self._fields.items() if name == "annotator"]
+        headed += [label] if label and label.name in map(stem, rest) else []
+        votes = find_annotators(self.table, sorted([*headed, *rest], key=lambda one: one.at))
+        has_item = self._row_names or any(map(self._is_text, self._unclaimed))
+        if not self.options.layout:
+            require_items_in_rows(self.table, self._columns[0], votes, bool(has_item))
         return votes
-
-
-def _stem(column: Column) -> str:
-    """Return a header without its number, as `label` is of label_2."""
-    return re.sub(r"_?\d+$", "", column.name)

@@ -65,7 +65,9 @@ def read_vote_file(
     file: TableSource, options: VoteOptions, sheet: str | None, encoding: str | None
 ) -> VoteTable:
     table = read_table(file, header_names(options), sheet=sheet, encoding=encoding)
-    return read_votes(table, options, read_export(table, options.named("label")))
+    return read_votes(
+        table, options, read_export(table, options.named("votes") or options.named("label"))
+    )
 
 
 def read_votes(table: Table, options: VoteOptions, export: Export | None = None) -> VoteTable:
@@ -74,8 +76,8 @@ def read_votes(table: Table, options: VoteOptions, export: Export | None = None)
         (export.table, options) if export else open_objects(_drop_totals(table), options)
     )
     table = with_paths(table, named_headers(options.columns))
-    ignored = positions_of(table, options.ignore)
-    if both := {*ignored} & {
+    ignored = {*positions_of(table, options.ignore)}
+    if both := ignored & {
         *positions_of(table, [h for h in named_headers(options.columns) if "*" not in h])
     }:
         raise CurateError(
@@ -83,11 +85,8 @@ def read_votes(table: Table, options: VoteOptions, export: Export | None = None)
         )
     table = replace(table, aliases={**table.aliases, **dict.fromkeys(ignored, "")})
     found = export and layout_of_export(replace(export, table=table), options, ignored)
-    table, layout = found or (table, LayoutDetector(table, options, {*ignored}).detect())
-    if layout.kind != "long":  # A pattern may have covered them.
-        layout = layout._replace(
-            votes=[at for at in layout.votes if table.aliases.get(at) != "" or at not in ignored]
-        )
+    table, layout = found or (table, LayoutDetector(table, options, ignored).detect())
+    layout = layout._replace(votes=[at for at in layout.votes if at not in ignored])
     votes = extract_votes(table, layout)
     for why, rows in export.left_out.items() if export else ():
         if rows.any():
@@ -112,7 +111,6 @@ def read_votes(table: Table, options: VoteOptions, export: Export | None = None)
         ],
         **{name: table.header[at] for name, at in layout.fields.items()},
     }
-    label = [title for title in items.titles if fold(title) == "label" and not export]
     return VoteTable(
         items,
         names,
@@ -122,7 +120,7 @@ def read_votes(table: Table, options: VoteOptions, export: Export | None = None)
         _describe(table, layout, export),
         settled,
         export.name if export else None,
-        label[0] if label and layout.kind == "wide" and not options.named("votes") else None,
+        None if layout.rival is None else table.header[layout.rival],
     )
 
 
@@ -172,7 +170,12 @@ def _by_column(
         names = text = pd.Series(found, dtype="str")
     cells = pd.DataFrame({0: names, 1: text}).set_axis(np.ones(len(names), int))
     items = Table(table.name, ["id", "utterance"], cells, table.how, table.encoding, table.sheet)
-    return items, cells[0], cells[0], votes.drop(columns="column").assign(at=column)
+    return (
+        items,
+        cells[0],
+        None if layout.item else cells[0],
+        votes.drop(columns="column").assign(at=column),
+    )
 
 
 def _describe(table: Table, layout: Layout, export: Export | None) -> str:

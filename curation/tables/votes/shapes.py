@@ -18,7 +18,7 @@ from curation.tables.headers import columns_called, find_columns, split_list
 from curation.tables.in_memory import from_records
 from curation.tables.paths import with_paths
 from curation.tables.table import Table
-from curation.tables.votes.counts import MOST_VOTES, read_counts
+from curation.tables.votes.counts import MOST_VOTES, read_counts, rise_together
 from curation.tables.votes.fields import (
     ANSWER_NAMES,
     PERSON,
@@ -35,17 +35,24 @@ _OF_A_VOTE = {
 }
 
 
+def _objects_in(cell: str) -> list[Any]:
+    """Return a list of objects, or an object of lists as one, if a list in it is of labels."""
+    value = parse_nested(cell)
+    if isinstance(value, dict) and {*map(fold, value)} & {"label", *VOTE_FIELDS["label"]}:
+        lists = {key: member for key, member in value.items() if isinstance(member, list)}
+        return [dict(zip(lists, row, strict=True)) for row in zip(*lists.values(), strict=False)]
+    return [one for one in value if isinstance(one, dict)] if isinstance(value, list) else []
+
+
 def open_objects(table: Table, options: VoteOptions) -> tuple[Table, VoteOptions]:
     """Turn a column with a list of objects, one for each vote, into a list for each field."""
-    names = options.named("votes") or (
-        [] if options.layout == "long" else ["votes", *VOTE_FIELDS["votes"]]
-    )
-    for at in (at for name in names for at in columns_called(table, name)):
+    usual = [] if options.layout == "long" else ["votes", "annotators", *VOTE_FIELDS["votes"]]
+    for at in (
+        at for name in options.named("votes") or usual for at in columns_called(table, name)
+    ):
         cells = table.column(at)
-        lists = map(parse_nested, cells[cells.str.match(r"\[\s*\{")].head(1000))
-        if not (
-            objects := [one for found in lists for one in found or () if isinstance(one, dict)]
-        ):
+        sample = cells[cells.str.match(r"\[\s*\{|\{[^:]*:\s*\[")].head(1000)
+        if not (objects := [one for cell in sample for one in _objects_in(cell)]):
             continue
         root, inner = table.header[at], replace(from_records(objects), name=table.name)
         named = {
@@ -105,7 +112,7 @@ def _from_joined(table: Table, layout: Layout) -> tuple[np.ndarray, dict[str, An
     return np.repeat(np.arange(len(sizes)), sizes), columns
 
 
-def _from_objects(table: Table, at: int) -> tuple[np.ndarray, dict[str, Any]]:
+def _from_objects(table: Table, at: int, kind: str) -> tuple[np.ndarray, dict[str, Any]]:
     """Read objects that count each label's votes, or that give each person's label."""
     errors, pairs = RowErrors(table.name), []
     for place, (row, cell) in enumerate(zip(table.rows, table.column(at), strict=True)):
@@ -118,7 +125,9 @@ def _from_objects(table: Table, at: int) -> tuple[np.ndarray, dict[str, Any]]:
     errors.check()
     rows, keys, values = (np.array([pair[n] for pair in pairs], object) for n in range(3))
     counts = [label_key(value) or "0" for value in values]
-    are_people = any(PERSON.fullmatch(fold(key)) for key in {*keys})
+    are_people = kind == "wide" or (
+        kind != "counts" and any(PERSON.fullmatch(fold(key)) for key in {*keys})
+    )
     if are_people or not all(count.isdigit() and len(count) < 10 for count in counts):
         if not are_people and all(count.replace(".", "").isdigit() for count in counts):
             raise CurateError(
@@ -131,6 +140,14 @@ def _from_objects(table: Table, at: int) -> tuple[np.ndarray, dict[str, Any]]:
         }
     if (times := np.array(counts, np.int64)).sum() > MOST_VOTES:
         raise CurateError(f"{table.name} counts over {MOST_VOTES:,} votes. Give a part of it.")
+    cells = pd.DataFrame({"row": rows, "key": keys, "n": times}).pivot_table(
+        "n", "row", "key", "sum"
+    )
+    if kind != "counts" and rise_together(cells.to_numpy(float)):
+        raise CurateError(
+            f"{table.name}: the numbers in {quoted(table.header[at])} rise and fall together. Give "
+            "--layout wide if each is a person's rating, or --layout counts if they count votes."
+        )
     return np.repeat(rows.astype(int), times), {"label": text_series(np.repeat(keys, times)).array}
 
 
@@ -154,8 +171,8 @@ def extract_votes(table: Table, layout: Layout) -> pd.DataFrame:
     if layout.kind == "long":
         rows = np.arange(size)
         columns = {"label": table.column(next(iter(layout.votes), None)).array}
-    elif layout.kind == "joined" and layout.joiner == "{":
-        rows, columns = _from_objects(table, layout.votes[0])
+    elif layout.joiner == "{":
+        rows, columns = _from_objects(table, layout.votes[0], layout.kind)
     elif layout.kind == "joined":
         rows, columns = _from_joined(table, layout)
     else:

@@ -29,15 +29,16 @@ _BETWEEN_MEMBERS = "|;,"
 
 def _in_any_order(key: str) -> str:
     """Return what `a;b` and `b; a` share."""
-    if parse_number(key) is not None or key.startswith("["):
+    if parse_number(key) is not None:
         return key
     return "|".join(sorted(split_list(key, _BETWEEN_MEMBERS)))
 
 
 def members_of(labels: Sequence[str]) -> list[frozenset[str]]:
-    """Read labels as sets. Where none is a list, the first separator that any has divides them."""
+    """Read labels as sets. One that is no list is divided by the first separator that any has."""
     marks = [mark for mark in _BETWEEN_MEMBERS if any(mark in label for label in labels)]
-    marks = [] if any(label.startswith("[") for label in labels) else marks[:1]
+    # Beside lists, a comma is a part of a label.
+    marks = [mark for mark in marks if mark != "," or not any(one[:1] == "[" for one in labels)][:1]
     return [frozenset(filter(None, map(label_key, split_list(one, marks)))) for one in labels]
 
 

@@ -206,3 +206,21 @@ def test_one_probability_of_two_gives_the_other(space):
         "no",
         "",
     ]
+
+
+def test_a_probability_for_an_option_that_the_item_lacks_is_refused(tmp_path):
+    curation.add_items([{"id": 1, "answer": "Hm.", "options": "up|down"}], "m", workspace=tmp_path)
+    with pytest.raises(CurateError, match="an option that its item lacks"):
+        curation.add_predictions(
+            [{"id": 1, "probs": [0.2, 0.2, 0.6]}], model="m", workspace=tmp_path
+        )
+
+
+def test_one_name_is_not_a_list_of_letters(demo):
+    how = {"audit": 0, "gold": 0, "workspace": demo}
+    assert curation.new_round("r", ids="demo_answers:1", **how).items == 1
+    assert curation.new_round("s", statuses="held", checks="corrupt_text", **how).items == 1
+    assert curation.write_sheets("r", "Bo", workspace=demo)["annotator"].tolist() == ["Bo"]
+    wide = [{"id": "demo_answers:2", "Bo": "no", "Cy": "no"}]
+    assert curation.add_votes(wide, annotators="Bo", ignore="Cy", workspace=demo).added == 1
+    assert len(curation.contrast("1.0.0", transforms="1ST-HALF", workspace=demo).derived)

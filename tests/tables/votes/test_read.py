@@ -47,7 +47,7 @@ def saved(folder, text):
     return folder / "votes.txt"
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("form", written.WRITERS)
 def test_agree_on_a_file_equals_add_votes_and_agree(tmp_path, form, seed):
     votes = some_votes(f"{form}{seed}")

@@ -1,0 +1,215 @@
+"""Random histories, against a plain model of who said what about which text.
+
+After each command, the tool's counts are the model's, or it asked and changed nothing.
+"""
+
+import copy
+import os
+import random
+import shutil
+from collections import Counter
+from dataclasses import dataclass, field
+
+import pytest
+
+import curation
+from curation import CurateError
+
+from support import snapshot, write_csv
+
+PEOPLE = ["Ann", "Bo", "Cy", "Di", "Ed", "Flo", "Gus"]
+IDS = range(1, 5)
+LABELS = ("no", "yes")
+
+
+@dataclass
+class Said:
+    """A vote or a decision, as the model knows it."""
+
+    file: str | None
+    who: str | None
+    id: int
+    text: str
+    label: str
+
+
+@dataclass
+class History:
+    folder: object
+    rng: random.Random
+    texts: dict = field(default_factory=lambda: {n: f"Text {n}." for n in IDS})
+    votes: list = field(default_factory=list)
+    decisions: list = field(default_factory=list)
+    tables: dict = field(default_factory=dict)
+    done: Counter = field(default_factory=Counter)
+
+    @property
+    def space(self):
+        return self.folder / "space"
+
+    def attempt(self, function, *arguments, **options):
+        """Return whether the command went through. If it asked, it must have changed nothing."""
+        before = snapshot(self.space)
+        try:
+            function(*arguments, workspace=self.space, **options)
+        except CurateError as error:
+            assert "--new-table" in str(error) or "--replace" in str(error), error  # noqa: PT017
+            assert snapshot(self.space) == before
+            return False
+        return True
+
+    def send(self, name, rows, **options):
+        lines = [
+            ("id", "annotator", "label"),
+            *((one.id, one.who or "", one.label) for one in rows),
+        ]
+        return self.attempt(curation.add_votes, write_csv(self.folder / name, lines), **options)
+
+    def write_items(self):
+        rows = [("id", "question", "answer"), *((n, "So?", text) for n, text in self.texts.items())]
+        curation.add_items(write_csv(self.folder / "items.csv", rows), "m", workspace=self.space)
+
+    def some_table(self):
+        return self.rng.choice(sorted(self.tables))
+
+    def add(self):
+        name, rng = f"t{rng_name(self.rng)}.csv", self.rng
+        people = rng.sample(PEOPLE, 2) if rng.random() < 0.8 else [None, None]
+        rows = [
+            Said(name, who, n, self.texts[n], rng.choice(LABELS))
+            for n in rng.sample(IDS, 3)
+            for who in people
+        ]
+        if not self.send(name, rows):
+            assert self.send(name, rows, new_table=True)
+        elif any(content(rows) == content(old) for old in self.tables.values()):
+            return False  # It is a copy, as the tool has said.
+        self.tables[name] = rows
+        self.votes += rows
+        return True
+
+    def add_again(self):
+        name = self.some_table()
+        return self.send(name, self.rng.sample(self.tables[name], len(self.tables[name])))
+
+    def rename(self):
+        old, name = self.some_table(), f"copy{rng_name(self.rng)}.csv"
+        if self.rng.random() < 0.5:
+            return self.send(name, self.tables[old])
+        if self.send(name, self.tables[old], version_of=old):
+            self.tables[name] = self.tables.pop(old)
+            return True
+        return False
+
+    def revise(self, change, **options):
+        """Send a table again, with one row changed or dropped."""
+        name = self.some_table()
+        rows = self.tables[name]
+        old = self.rng.choice(rows)
+        new = change(copy.copy(old), rows)
+        revised = [one for one in (new if row is old else row for row in rows) if one]
+        if len(revised) < 2 or (new and old.text != self.texts[old.id]):
+            return False
+        if not self.send(name, revised, **options):
+            return False
+        self.tables[name] = revised
+        self.votes = [one for one in self.votes if one is not old] + [new] * bool(new)
+        return True
+
+    def correct_a_label(self):
+        def change(vote, _):
+            vote.label = LABELS[vote.label == "no"]
+            return vote
+
+        return self.revise(change, replace=True)
+
+    def correct_a_name(self):
+        def change(vote, rows):
+            free = [who for who in PEOPLE if who not in {one.who for one in rows}]
+            vote.who = vote.who and free and self.rng.choice(free)
+            return vote if vote.who else None
+
+        return self.revise(change, replace=True)
+
+    def drop_a_row(self):
+        return self.revise(lambda *_: None, replace=True)
+
+    def reword(self):
+        self.texts[self.rng.choice(IDS)] = f"Text {rng_name(self.rng)}."
+        self.write_items()
+        return True
+
+    def decide(self):
+        n, label, by = self.rng.choice(IDS), self.rng.choice(LABELS), rng_name(self.rng)
+        curation.decide(f"m:{n}", label, by=by, workspace=self.space)
+        self.decisions.append(Said(None, by, n, self.texts[n], label))
+        return True
+
+    def undo(self):
+        if not (standing := self.standing()):
+            return False
+        last = self.rng.choice(list(standing.values()))
+        curation.decide(f"m:{last.id}", undo=True, workspace=self.space)
+        self.decisions.remove(last)
+        return True
+
+    def merge(self):
+        """Another copy adds a new person's table, and the records are joined as by git."""
+        other = shutil.copytree(self.space, self.folder / rng_name(self.rng))
+        name, who = f"t{rng_name(self.rng)}.csv", rng_name(self.rng)
+        rows = [Said(name, who, n, self.texts[n], self.rng.choice(LABELS)) for n in IDS]
+        table = [("id", "annotator", "label"), *((one.id, who, one.label) for one in rows)]
+        curation.add_votes(write_csv(self.folder / name, table), new_table=True, workspace=other)
+        self.decide()
+        for path in (other / "data/annotations").rglob("*.jsonl"):
+            (ours := self.space / path.relative_to(other)).parent.mkdir(exist_ok=True)
+            ours.write_bytes((ours.read_bytes() if ours.exists() else b"") + path.read_bytes())
+        self.tables[name] = rows
+        self.votes += rows
+        return True
+
+    def standing(self):
+        return {one.id: one for one in self.decisions if one.text == self.texts[one.id]}
+
+    def check(self):
+        current = [one for one in self.votes if one.text == self.texts[one.id]]
+        latest = {(one.id, one.who or id(one)): one for one in current}
+        found = curation.export("judgments", workspace=self.space).query("counted")
+        rows = (
+            found[["item_id", "annotator", "label"]].fillna("").itertuples(index=False, name=None)
+        )
+        assert Counter(rows) == Counter(
+            (f"m:{v.id}", v.who or "", v.label) for v in latest.values()
+        )
+        decided = curation.export("decisions", workspace=self.space).query("stands")
+        expected = {f"m:{n}": one.label for n, one in self.standing().items()}
+        assert dict(zip(decided["item_id"], decided["verdict"], strict=True)) == expected
+
+
+def rng_name(rng):
+    return "".join(rng.choices("abcdefghijklmnop", k=7))
+
+
+def content(rows):
+    return Counter((one.who, one.id, one.text, one.label) for one in rows)
+
+
+STEPS = [
+    *("add", "add", "add_again", "rename", "correct_a_label", "correct_a_name", "drop_a_row"),
+    *("reword", "decide", "undo", "merge"),
+]
+SEEDS = [*range(1, int(os.environ.get("HISTORIES", "4"))), 18, 34]
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in SEEDS)])
+def test_the_counts_are_the_models_or_it_asks(tmp_path, seed):
+    history = History(tmp_path, random.Random(seed))
+    history.write_items()
+    steps = ["add", *history.rng.sample(STEPS * 2, 2 * len(STEPS))]
+    for number, step in enumerate(steps):
+        history.done[step] += getattr(history, step)()
+        try:
+            history.check()
+        except AssertionError as error:
+            raise AssertionError(f"after {steps[: number + 1]}") from error
+    assert history.done.total() > len(steps) / 2
