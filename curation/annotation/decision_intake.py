@@ -98,9 +98,11 @@ class TableIntake:
             lines = [line for line in lines if not (line["is_stale"] and self.has_text)]
             own = [line for line in lines if line["batch"] in own_batches]
             stands = at in standing and _says(standing[at], row)
+            # A corrected name does not make an overruled decision a new one.
+            is_latest = bool(own) and at in standing and standing[at]["id"] == own[-1]["id"]
             if (
                 own
-                and _says(own[-1], row)
+                and _says(own[-1], row if is_latest or stands else row | {"by": ""})
                 and not (stands and row["why"] not in ("", own[-1]["why"]))
             ):
                 passed += not stands

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from curation.core.text import annotator_key, fold
 
@@ -44,14 +45,25 @@ def is_personal_value(cell: str) -> bool:
     return bool(_VALUE.search(cell)) or any(map(is_personal_header, keys))
 
 
+def _words(text: str) -> list[str]:
+    """Return the words and numbers of a text, without their accents."""
+    return re.findall(r"[^\W_]+", re.sub(r"[\u0300-\u036f]", "", normalize("NFKD", text)))
+
+
+def _in_any_order(words: Iterable[str]) -> tuple[str, ...]:
+    return tuple(sorted(word.casefold() for word in words))
+
+
 class People:
     """Known people's names. A short number or one letter is no one's name."""
 
     def __init__(self, names: Iterable[str]) -> None:
         keys = {annotator_key(name) for name in names}
         self._keys = {key for key in keys if not re.fullmatch(r".?|[\d.]{1,5}", key)}
-        self._words = {fold(key) for key in self._keys if len(fold(key)) > 1}
-        self._longest = max((words.count("_") + 1 for words in self._words), default=0)
+        self._words = {
+            _in_any_order(words) for words in map(_words, self._keys) if len("".join(words)) > 1
+        }
+        self._sizes = {*map(len, self._words)}
 
     def is_one(self, text: str) -> bool:
         """Tell whether a text is someone's name, or is JSON with one as a whole key or value."""
@@ -61,12 +73,12 @@ class People:
     def are_in(self, text: str, surely: bool = False) -> bool:
         """Tell whether a text has someone's name among its words.
 
-        With `surely`, a name that could be an ordinary word does not count.
+        With `surely`, one word in lower case in a sentence does not count: it may be "will".
         """
-        words = fold(text).split("_") if self._words else []
-        runs = (
-            "_".join(words[start : start + size])
-            for size in range(1, self._longest + 1)
-            for start in range(len(words) - size + 1)
+        words, is_prose = _words(text) if self._words else [], surely and " " in text
+        runs = (words[at : at + size] for size in self._sizes for at in range(len(words)))
+        return any(
+            _in_any_order(run) in self._words
+            and not (is_prose and len(run) == 1 and run[0].isalpha() and run[0].islower())
+            for run in runs
         )
-        return any(run in self._words and not (surely and run.isalpha()) for run in runs)

@@ -24,7 +24,7 @@ from curation.release.manifest import MADE_FROM, Manifest, provenance
 from curation.release.privacy import cells_of, choose_meta
 from curation.release.recipe import current_recipe, recipe_of, released_meta
 from curation.release.stored import StoredRelease, item_frame
-from curation.release.versions import bring_back, make_again, manifest_of, remember, versions
+from curation.release.versions import bring_back, make_again, manifest_of, versions
 from curation.sources.corpora.registry import CORPORA
 from curation.workspace import Workspace, WorkspaceLike, cache, open_workspace
 from curation.workspace.record import read_lines_of
@@ -130,12 +130,12 @@ def release_state(
     if version is None and (latest := current_release(space, state)):
         # A workspace that 0.2.0 left stays as it is, until git needs to know its versions.
         if space.is_in_git or "recipe" in latest.manifest:
-            remember(space)
+            space.record_versions()
         return latest, state
     if splits.remember(space, state):
         state = state.with_lines(splits=read_lines_of(space, SplitGiven))
     made = _write(space, state, version)
-    remember(space)
+    space.record_versions()
     return made, state
 
 

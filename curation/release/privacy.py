@@ -8,6 +8,7 @@ import pandas as pd
 
 from curation.core.errors import CurateError, join_names, quoted, unknown_name
 from curation.core.labels import read_flag
+from curation.core.messages import notice
 from curation.core.personal import People, is_personal_header, is_personal_value
 from curation.core.tasks.task import Task
 from curation.core.text import fold
@@ -29,7 +30,10 @@ def people_of(state: State) -> People:
     """Return those who voted or decided, in the record or in a user's own tables."""
     own = (source.imported.votes for source in state.sources if source.name not in CORPORA)
     upstream = (name for votes in own for name in votes["annotator"].unique().to_pylist() if name)
-    return People([*annotators_in(state.record), *state.record.decisions["by"].unique(), *upstream])
+    aliases = (name for names in state.settings.same_annotators for name in names)
+    return People(
+        [*annotators_in(state.record), *state.record.decisions["by"].unique(), *upstream, *aliases]
+    )
 
 
 def is_as_published(name: str, checksums: Iterable[str]) -> bool:
@@ -66,6 +70,16 @@ def is_personal(name: str, cells: Collection[str], task: Task, people: People) -
     )
 
 
+def _report_named_ids(source: str, ids: pd.Series, people: People) -> None:
+    """Point out ids such as `ann-12`, which files that are named after people lead to."""
+    numbered = ids[ids.str.contains("-[0-9]+$")].str.replace("^[^:]*:|-[0-9]+$", "", regex=True)
+    if named := [*filter(people.are_in, numbered.unique())]:
+        notice(
+            f"The ids of {source} are released, and some begin with an annotator's name: "
+            f"{join_names(map(quoted, named))}. To keep that private, add the items with other ids."
+        )
+
+
 def choose_meta(state: State) -> dict[str, dict[str, bool]]:
     """Return each source's other columns, and whether each is released.
 
@@ -77,6 +91,7 @@ def choose_meta(state: State) -> dict[str, dict[str, bool]]:
         listed = notes.meta if notes else None
         if listed is None and is_as_published(source.name, source.checksums.values()):
             continue
+        _report_named_ids(source.name, state.items["id"][state.spans[source.name]], people)
         columns = cells_of(source.imported.items["meta"].to_pylist())
         if unknown := [name for name in listed or () if name not in columns]:
             fault = unknown_name("column", unknown[0], columns)

@@ -1,7 +1,7 @@
 """data/versions/: the manifest of every release, which git carries where it leaves releases out."""
 
 from curation.core.errors import CurateError
-from curation.core.files import read_bytes, require_no_conflict, write_file, write_folder
+from curation.core.files import read_bytes, require_no_conflict, write_folder
 from curation.core.messages import notice
 from curation.release.draft import Draft
 from curation.release.layout import MANIFEST, VERSION, releases, version_numbers
@@ -33,16 +33,6 @@ def manifest_of(space: Workspace, version: str) -> Manifest:
     if folder.exists() and StoredRelease.at(folder).manifest != manifest:
         raise CurateError(f"{folder} is not the release that {path} records. {remedy}")
     return manifest
-
-
-def remember(space: Workspace) -> None:
-    """Record each manifest here that is not recorded yet. The caller holds the lock."""
-    for folder in releases(space):
-        if (
-            not (path := space.versions / f"{folder.name}.json").exists()
-            and (folder / MANIFEST).exists()
-        ):
-            write_file(path, StoredRelease.at(folder).fetch(MANIFEST))
 
 
 def make_again(space: Workspace, version: str) -> Draft:

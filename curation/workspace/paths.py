@@ -105,6 +105,15 @@ class Workspace:
             write_file(attributes, GIT_ATTRIBUTES.encode())
         if is_due:
             write_file(ignore, GIT_IGNORE.encode())
+        if self.is_in_git:
+            self.record_versions()
+
+    def record_versions(self) -> None:
+        """Copy each release's manifest to where git carries it. The caller holds the lock."""
+        for manifest in self.curated.glob("[0-9]*/manifest.json"):
+            is_release = re.fullmatch(r"\d+\.\d+\.\d+", version := manifest.parent.name)
+            if is_release and not (path := self.versions / f"{version}.json").exists():
+                write_file(path, manifest.read_bytes())
 
     def report_path(self, name: str) -> Path:
         """Return a path in reports/, and see to it that git ignores that folder."""

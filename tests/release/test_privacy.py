@@ -9,7 +9,7 @@ import pytest
 
 import curation
 from curation import CurateError
-from curation.core.personal import is_personal_header
+from curation.core.personal import People, is_personal_header
 
 import export_support
 from support import FIXTURES, curate, vote, write_csv
@@ -116,3 +116,13 @@ def test_an_earlier_versions_release_with_a_name_is_not_published(tmp_path):
         curation.publish("1.0.0", "lab/m", dry_run=True, workspace=space)
     assert curation.make_release(workspace=space).version == "1.0.1"
     assert curation.publish("1.0.1", "lab/m", dry_run=True, workspace=space).version == "1.0.1"
+
+
+@pytest.mark.parametrize(
+    "cell",
+    ["Marta|Zoltan", "ok per Marta", "/home/marta/x.csv", "marta_1", "Kowalski, Piotr", "Jose"],
+)
+def test_a_name_is_found_among_other_words(cell):
+    people = People(["Marta", "Piotr Kowalski", "José", "Will"])
+    assert people.are_in(cell, surely=True)
+    assert not people.are_in("it will rain on Martha", surely=True)

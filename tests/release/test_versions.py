@@ -82,3 +82,9 @@ def test_a_conflict_in_a_sources_index_is_called_that(space):
         commit(one)
     assert git(space, "pull", "--no-rebase", "--no-edit", theirs)
     assert "source.json has a git conflict" in curate(space, "status").err
+
+
+def test_any_change_in_git_records_an_earlier_versions_releases(stored):
+    git(stored, "init")
+    curation.decide("talk:3", "no", by="simulated adjudicator", workspace=stored)
+    assert sorted(path.stem for path in stored.glob("data/versions/*")) == ["1.0.0", "1.1.0"]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
+from os import PathLike
 from pathlib import PurePath
 
 import numpy as np
@@ -133,7 +134,10 @@ def add_votes(
                 votes["origin"] = UPSTREAM
             into = round_name(round or _default_round(name), state.record)
             has_text = bool(votes.pop("has_text").all())
-            request = Request(name, into, bool(round), replace, version_of, new_table, has_text)
+            is_file = isinstance(file, str | PathLike)
+            request = Request(
+                name, into, bool(round), replace, version_of, new_table, has_text, is_file
+            )
             into, added, retracted = _take_in(space, state, votes, request)
         if votes["simulated"].any() and not state.settings.count_simulated:
             notice(SIMULATED_VOTES)

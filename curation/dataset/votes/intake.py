@@ -1,6 +1,6 @@
 """Tell what a table of votes is to the record: a repeat, a correction or new work. Or ask."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple, NoReturn
@@ -35,6 +35,8 @@ class Request(NamedTuple):
     new_table: bool
     has_text: bool
     """Whether its rows give their items' text, and so show which text was seen."""
+    is_file: bool
+    """A table in memory has no name, so it need not have all the rows of an earlier one."""
 
 
 class Intake(NamedTuple):
@@ -51,6 +53,10 @@ class Intake(NamedTuple):
     """Those of the table's earlier versions."""
     is_whole: bool = True
     """Whether its round then has a line for each row, so that a missing one must have been lost."""
+
+
+def _tally(votes: pd.DataFrame) -> dict[Hashable, int]:
+    return from_categorical(votes).value_counts().to_dict()
 
 
 @dataclass(frozen=True)
@@ -184,7 +190,8 @@ class IntakePlanner:
         if request.version_of and not fitting and len(found) > 1:
             self._ask(
                 f"{len(found)} tables were added as {found[0].file}, and it has no row of any.",
-                "Keep one row of the table that it corrects as it was.",
+                "Keep one row of the table that it corrects as it was. If only a name is wrong, "
+                "list both names under same_annotators in curation.toml.",
             )
         return fitting or found * bool(request.version_of)
 
@@ -264,20 +271,21 @@ class IntakePlanner:
         )
 
     def _require_no_upstream_copy(self) -> None:
-        """Ask about unnamed upstream votes on items of the user's own that came with votes."""
+        """Ask about unnamed votes that may be those which came with the user's own items."""
         unnamed, state = self.votes["annotator"].isna().to_numpy(), self.state
-        if (
-            self.request.new_table
-            or not unnamed.any()
-            or self._namesakes
-            or "origin" not in self.votes
-        ):
+        if self.request.new_table or not unnamed.any() or self._namesakes:
             return
-        own = (one for one in state.sources if one.name not in CORPORA)
-        voted = [one.imported.votes["item"].to_numpy() + state.spans[one.name].start for one in own]
-        if (rows := unnamed & np.isin(self.votes["item"], np.concatenate([[], *voted]))).any():
-            doubt = f"{self._describe(rows)} has no annotator, and its item came with votes."
-            self._ask(doubt, "If these are further votes, give --new-table.")
+        given = self.votes.loc[unnamed, ["item", "label"]]
+        for source in (one for one in state.sources if one.name not in CORPORA):
+            came = source.imported.votes.select(["item", "label"]).to_pandas()
+            came["item"] += state.spans[source.name].start
+            rows = unnamed & np.isin(self.votes["item"], came["item"])
+            if rows.any() and (
+                "origin" in self.votes
+                or _tally(came[came["item"].isin(given["item"])]) == _tally(given)
+            ):
+                doubt = f"{self._describe(rows)} has no annotator, and its item came with votes."
+                self._ask(doubt, "If these are further votes, give --new-table.")
 
     def _require_no_doubt(self) -> None:
         """Ask about a file with a new name that may be an earlier table again."""
@@ -288,15 +296,38 @@ class IntakePlanner:
         if (rows := ~same.is_named[0] & same.said.rows_in(counts)).any():
             doubt = f"{self._describe(rows)} has no annotator, and may have been taken in already."
             self._ask_if_version(doubt, same.said.lines_in(rows) & counts)
-        by_others = same.unsigned.lines_in() & ~same.person.lines_in() & counts
+        by_others = ~same.person.lines_in() & same.item.lines_in() & self._is_live
         for table in self.tables if by_others.any() else ():
-            if not (own := self._from(table) & counts).any():
-                continue
-            new, absent = same.typed.surplus(self._all_rows, own)
-            is_close = not new.all() or (self.request.replace and table in self._namesakes)
-            if is_close and same.unsigned.are_the_same(new, absent):
-                doubt = f"it is {table.file} again, with other names, as in {self._describe(new)}."
-                self._ask_if_version(doubt, own)
+            if (by_others & (own := self._from(table) & self._is_live)).any():
+                self._require_no_renaming(table, own)
+
+    def _require_no_renaming(self, table: TakenTable, own: Mask) -> None:
+        """Ask about a file that may be a table of other people's votes, with its names changed.
+
+        One person's table is not asked about, since a second person may well agree on every item.
+        """
+        same, is_namesake = self._same, table in self._namesakes and self.request.is_file
+        new, absent = same.typed.surplus(self._all_rows, own)
+        more, less = same.unsigned.surplus(new, absent)
+        has_its_votes = new.any() and not less.any()
+        is_same = has_its_votes and not more.any()
+        is_unnamed = not same.is_named[0].any()
+        several = len(np.unique(same.person.lines[own])) > 1
+        if (
+            (is_namesake and self.request.replace)
+            or (has_its_votes and not new.all())
+            or (is_same and several and (is_namesake or is_unnamed))
+        ):
+            doubt = f"it may be {table.file} again, with other names, as in {self._describe(new)}."
+            self._ask_if_version(doubt, own)
+        if has_its_votes and own.sum() > 1 and (is_namesake or not same.is_named[1][own].any()):
+            remedy = "list both names under same_annotators"
+            if not same.is_named[1][own].any():
+                remedy = f"put round {table.round} under exclude_rounds"
+            notice(
+                f"{self.request.file} has every answer of {table.file} under other names, and both "
+                f"count. If they are the same people's, {remedy} in curation.toml."
+            )
 
     def _require_no_doubling(self, new: Mask, absent: Mask, round: str) -> None:
         """Ask where votes without names could either correct the round's or add to them."""
@@ -330,7 +361,7 @@ class IntakePlanner:
             f"it lacks {count(int(missing.sum()), 'vote')} that the table of its name had, such as "
             f"{whose}on {first['item_id']}."
         )
-        if new.any() and any(map(self._shares_a_row, self._versions)):
+        if self.request.is_file and new.any() and any(map(self._shares_a_row, self._versions)):
             self._ask(lack, "Give --replace to retract them, or --new-table to keep them.")
         notice(f"{self.request.file}: {lack} They still count, and --replace retracts them.")
 

@@ -160,3 +160,59 @@ def test_twins_share_their_votes_without_a_copy_for_each(tmp_path):
     peak, _ = tracemalloc.get_traced_memory()[1], tracemalloc.stop()
     assert (counts["votes"][0], {*items_of(tmp_path / "w")["votes"]}) == (8000, {8000})
     assert peak < 8000 * 8000 * 4
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "words"),
+    [
+        (
+            "id,annotator,label;1,Bob,no;2,Bob,no",
+            "id,annotator,label;1,Bo,no;2,Bo,yes",
+            "a.csv --replace",
+        ),
+        ("id,Ann,Bob;1,no,no;2,no,yes", "id,Anne,Bo;1,no,no;2,no,yes", "a.csv"),
+        ("id,Ann,Bob;1,no,no;2,no,yes", "id,Ann,Bo;1,no,no;2,no,yes;3,no,no", "b.csv"),
+        ("id,Ann,Bob;1,no,no;2,no,yes", "id,label;1,no;1,no;2,no;2,yes", "b.csv"),
+    ],
+)
+def test_names_that_change_with_something_else_are_asked_about(run, tmp_path, first, second, words):
+    file, _, options = words.partition(" ")
+    (tmp_path / "a.csv").write_text(first.replace(";", "\n"))
+    assert run(f"add votes {tmp_path}/a.csv").code == 0
+    before = counted(tmp_path)
+    (tmp_path / file).write_text(second.replace(";", "\n"))
+    assert "--version-of a.csv" in run(f"add votes {tmp_path / file} {options}").err
+    assert counted(tmp_path) == before
+    run(f"add votes {tmp_path / file} --version-of a.csv")
+    assert counted(tmp_path).count("=") == second.count("no") - second.count("anno") + second.count(
+        "yes"
+    )
+
+
+def test_one_persons_table_under_a_second_name_counts_with_a_notice(run, tmp_path):
+    (tmp_path / "a.csv").write_text("id,label\n1,no\n2,yes")
+    said = run(*(f"add votes {tmp_path}/a.csv --annotator {name}" for name in ("Bob", "Bo"))).err
+    assert "same_annotators" in said
+    assert counted(tmp_path) == "1Bo=no 1Bob=no 2Bo=yes 2Bob=yes"
+
+
+def test_votes_that_came_with_the_items_are_not_added_again(tmp_path):
+    rows = [["id", "question", "answer", "votes"], [1, "Up?", "I am awake.", "no#no"]]
+    file = write_csv(tmp_path / "items.csv", rows)
+    curate(tmp_path, "add", "items", file, "--source", "m", "--column", "votes=votes")
+    assert "--new-table" in curate(tmp_path, "add", "votes", file, "--column", "votes=votes").err
+
+
+def test_tables_in_memory_may_overlap(run, tmp_path):
+    for ids in ((1, 2), (2, 3)):
+        rows = [{"id": f"m:{n}", "annotator": "Ann", "label": "no"} for n in ids]
+        curation.add_votes(rows, round="r", workspace=tmp_path)
+    assert counted(tmp_path) == "1Ann=no 2Ann=no 3Ann=no"
+
+
+def test_correcting_who_decided_overrules_nobody(run, tmp_path):
+    (file := tmp_path / "d.csv").write_text("id,decision,by\n1,no,Pat\n2,no,Pat")
+    run(f"decide --from {file}", "decide m:1 --label yes --by Sam")
+    file.write_text(file.read_text().replace("Pat", "Patricia"))
+    run(f"decide --from {file}")
+    assert items_of(tmp_path)["released_label"][["m:1", "m:2"]].tolist() == ["yes", "no"]
