@@ -1,11 +1,14 @@
 from .agreement.agree import agree as agree
 from .agreement.annotators import annotators as annotators
 from .agreement.consensus import consensus as consensus
+from .annotation.batches import write_batch as write_batch
 from .annotation.decisions import decide as decide
 from .annotation.decisions import open_items as open_items
 from .annotation.label_studio.push import push_round as push_round
 from .annotation.label_studio.server import Studio as Studio
 from .annotation.label_studio.server import studio as studio
+from .annotation.label_studio.watch import Progress as Progress
+from .annotation.label_studio.watch import watch_round as watch_round
 from .annotation.new_round import NewRound as NewRound
 from .annotation.new_round import new_round as new_round
 from .annotation.pull_round import Pulled as Pulled

@@ -1,6 +1,8 @@
 """Scripted annotators, and a proxy that fails, for tests against a real Label Studio."""
 
+import json
 import re
+from collections import Counter
 from http.server import BaseHTTPRequestHandler
 
 import requests
@@ -69,6 +71,41 @@ def proxy(target, fault):
             elif failure != "drop":
                 self.send_error(failure)
 
-        do_GET = do_POST = do_DELETE = relay
+        do_GET = do_POST = do_PATCH = do_DELETE = relay
+
+    return Handler
+
+
+def like_other_editions(target, page_size):
+    """A proxy that caps pages, and carries out an import when its state is asked again."""
+    waiting, looks = [], Counter()
+
+    class Handler(proxy(target, lambda *_: None)):
+        def answer(self, document):
+            self.send_response(200)
+            self.send_header("Content-Length", str(len(body := json.dumps(document).encode())))
+            self.end_headers()
+            self.wfile.write(body)
+
+        def do_POST(self):
+            if "/import" not in self.path:
+                return self.relay()
+            waiting.append(
+                (self.path, json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            )
+            return self.answer({"import": len(waiting)})
+
+        def do_GET(self):
+            self.path = re.sub(r"page_size=1000", f"page_size={page_size}", self.path)
+            if not (job := re.search(r"/imports/(\d+)", self.path)):
+                return self.relay()
+            looks[number := int(job[1])] += 1
+            if looks[number] == 2:
+                path, tasks = waiting[number - 1]
+                headers = {"Authorization": self.headers["Authorization"]}
+                requests.post(target + path, json=tasks, headers=headers)
+            return self.answer(
+                {"id": number, "status": "completed" if looks[number] > 1 else "in_progress"}
+            )
 
     return Handler

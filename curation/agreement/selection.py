@@ -12,6 +12,7 @@ import pandas as pd
 
 from curation.core.columns import map_distinct, select_rows, to_categorical, unify_spelling
 from curation.core.errors import CurateError, require_one_of
+from curation.core.messages import notice
 from curation.core.schema import FLAGS
 from curation.core.text import fold, label_key, parse_number
 from curation.dataset.state import State
@@ -24,9 +25,32 @@ SCALES = ("task", "raw")
 
 
 def source_votes(state: State, source: str) -> pd.DataFrame:
-    """Return the votes on a source that the policy admits."""
+    """Return the votes on a source that the policy admits, and that can measure agreement."""
+    votes = _admitted(state, source)
+    if (biased := _on_adaptive_suspects(state, votes)).any():
+        notice(
+            "An adaptive round stops asking when people agree, so its agreement is measured on its "
+            "audit and gold items only."
+        )
+    return select_rows(votes, ~biased)
+
+
+def count_adaptive_votes(state: State, source: str) -> int:
+    """Return how many of a source's votes `source_votes` leaves out."""
+    return int(_on_adaptive_suspects(state, _admitted(state, source)).sum())
+
+
+def _admitted(state: State, source: str) -> pd.DataFrame:
     span = state.spans[source]
     return select_rows(state.admitted, state.admitted["item"].between(span.start, span.stop - 1))
+
+
+def _on_adaptive_suspects(state: State, votes: pd.DataFrame) -> pd.Series:
+    rounds, found = state.record.rounds, pd.Series(False, votes.index)
+    for name in rounds["name"][rounds["max_votes"].notna()]:
+        for kind, some in by_kind(state, name, votes[votes["round"] == name]):
+            found[some.index] |= kind == "suspect"
+    return found
 
 
 def main_votes(votes: pd.DataFrame) -> tuple[pd.DataFrame, str]:
@@ -119,7 +143,8 @@ def select(
     if round is not None and not has_votes:
         raise CurateError(
             f"Round {round} has no votes that count here. They may be on another source, "
-            "simulated, or excluded in curation.toml; `curate status` tells."
+            "simulated, excluded in curation.toml, or on an adaptive round's suspects; `curate "
+            "status` tells."
         )
 
 

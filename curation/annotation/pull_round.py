@@ -1,49 +1,31 @@
 """`curate round pull`: bring a round's votes in, from the server or from files."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import numpy as np
-import orjson
-import pandas as pd
-
-from curation.annotation.label_studio.annotations import (
-    StudioTask,
-    is_flat_export,
-    parse_tasks,
-    unflatten_export,
-)
+from curation.annotation import batches, workbooks
+from curation.annotation.back_end import ReadingOptions, ReturnedFile
+from curation.annotation.label_studio import exports as label_studio_exports
 from curation.annotation.label_studio.client import connect
-from curation.annotation.label_studio.form import KEY
-from curation.annotation.label_studio.reconcile import fetch_emails, fetch_tasks, record_tasks
+from curation.annotation.label_studio.reconcile import pull_tasks
 from curation.annotation.round_view import RoundView
-from curation.annotation.workbooks import KNOWN_HEADERS, read_sheet
-from curation.core.errors import CurateError, join_names
+from curation.core.errors import CurateError
 from curation.core.files import is_data, read_bytes
 from curation.core.messages import count, notice
-from curation.core.schema import Judgment
 from curation.dataset.state import load_state
-from curation.dataset.votes.comparison import Comparison, repeats, voter_and_text
-from curation.dataset.votes.reports import report_alike_names
-from curation.tables import Table, parse_table
+from curation.tables import parse_table
 from curation.tables.headers import Columns
 from curation.tables.read import name_of
-from curation.tables.structured import json_document
-from curation.workspace import Workspace, WorkspaceLike, open_workspace, record
+from curation.workspace import Workspace, WorkspaceLike, open_workspace
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
-class _SheetOptions(NamedTuple):
-    columns: Columns
-    labels: Mapping[str, str]
-    annotator: str | None
-    sheet: str | None
-    encoding: str | None
+BACK_ENDS = (label_studio_exports.BACK_END, batches.BACK_END, workbooks.BACK_END)
+"""A returned file goes to the first of these that knows it."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +35,7 @@ class Pulled:
     Attributes:
         new: Votes that were added to the record.
         edited: Votes that changed since they were pulled. The new version counts.
-        deleted: Votes that were deleted on the server, and so were retracted.
+        deleted: Votes that were deleted on the server or rejected, and so were retracted.
         unchanged: Votes that the record already had.
         skipped: Tasks that an annotator skipped.
         drafts: Answers that have not been submitted.
@@ -91,7 +73,8 @@ def pull_round(
 
     Args:
         name: The round's name.
-        from_: A Label Studio export, a filled-in workbook, a folder of those, or a list of such
+        from_: A Label Studio export, a filled-in workbook, a table of `key`, `annotator` and
+            `label`, Mechanical Turk's results for a batch, a folder of those, or a list of such
             paths. By default the votes come from the server.
         simulated: Mark the votes as scripted, not people's.
         encoding: The encoding of text files. By default it is detected.
@@ -118,21 +101,21 @@ def pull_round(
         [5, 0]
     """
     space = open_workspace(workspace)
-    reading = _SheetOptions(columns or {}, labels or {}, annotator, sheet, encoding)
+    reading = ReadingOptions(columns or {}, labels or {}, annotator, sheet, encoding)
     if not from_ and any(reading):
         raise CurateError("The options that say how to read a file go with --from FILE.")
     with space.writing():
         view = RoundView(load_state(space), name)
         if from_:
             return Pulled(**_pull_files(space, view, _list_files(from_), simulated, reading))
-        client = connect(space)
-        tasks = fetch_tasks(client, view)
-        counts = record_tasks(space, view, tasks, fetch_emails(client), simulated)
-        if (missing := len(view.present) - len({task.key for task in tasks})) > 0:
-            notice(
-                f"The server lacks {count(missing, 'task')} of {name}. No vote on them was "
-                f"retracted, and `curate round push {name}` sends them."
-            )
+        counts, tasks = pull_tasks(connect(space), space, view, simulated)
+    # An adaptive round sends an item only when it wants a vote on it.
+    missing = len(view.present) - len({task.key for task in tasks})
+    if missing > 0 and not view.is_adaptive:
+        notice(
+            f"The server lacks {count(missing, 'task')} of {name}. No vote on them was "
+            f"retracted, and `curate round push {name}` sends them."
+        )
     return Pulled(**counts)
 
 
@@ -147,95 +130,28 @@ def _list_files(given: Paths) -> list[Path]:
 
 
 def _pull_files(
-    space: Workspace, view: RoundView, paths: list[Path], simulated: bool, reading: _SheetOptions
+    space: Workspace, view: RoundView, paths: list[Path], simulated: bool, reading: ReadingOptions
 ) -> Counter[str]:
-    """Record the votes in workbooks and exports. Every file is read before any is recorded."""
-    exports, sheets, faults = [], [], []
+    """Record the votes in returned files. Every file is read before any is recorded."""
+    found, faults = defaultdict(list), []
+    headers = {name for one in BACK_ENDS for name in one.headers}
     for path in paths:
         try:
-            data, headers = read_bytes(path), KNOWN_HEADERS | {KEY, "annotation_id"}
+            data = read_bytes(path)
             table = parse_table(
                 data, name_of(path), headers, sheet=reading.sheet, encoding=reading.encoding
             )
-            if is_flat_export(table) or "annotations" in table.header:
-                if reading.columns or reading.labels or reading.annotator:
-                    raise CurateError(
-                        f"{table.name} is an export, and --column, --label and --annotator are "
-                        "for workbooks. Pull it without them."
-                    )
-                exports.append(_read_export(table, data, view))
-            else:
-                sheets.append(
-                    read_sheet(table, view, reading.columns, reading.labels, reading.annotator)
-                )
+            for one in BACK_ENDS:
+                if (held := one.read(ReturnedFile(table, data, reading), view)) is not None:
+                    found[one.record].append(held)
+                    break
         except CurateError as error:
             faults.append(str(error))
     if faults:
         raise CurateError("\n".join(faults))
     counts: Counter[str] = Counter()
-    if votes := [sheet for sheet in sheets if len(sheet)]:
-        counts += _record_sheets(space, view, pd.concat(votes, ignore_index=True), simulated)
-    for tasks in exports:
-        counts += record_tasks(space, RoundView(load_state(space), view.name), tasks, {}, simulated)
+    # The tables go first, since only recording them can still find a fault.
+    for record in dict.fromkeys(one.record for one in reversed(BACK_ENDS) if one.record in found):
+        view = RoundView(load_state(space), view.name) if counts else view
+        counts += record(space, view, found[record], simulated)
     return counts
-
-
-def _read_export(table: Table, data: bytes, view: RoundView) -> list[StudioTask]:
-    """Return the round's tasks in a Label Studio export of any format."""
-    try:
-        if "annotations" in table.header:
-            raw: Any = json_document(data, table.name)
-            raw = raw.get("tasks", [raw]) if isinstance(raw, dict) else raw
-        else:
-            notice(
-                f"{table.name} is a JSON-MIN or CSV export, which loses skips, drafts, deletions "
-                "and who overwrote what. An overwritten annotation counts for its first author. "
-                "Export as JSON if you can."
-            )
-            raw = unflatten_export(table, view.state.labels)
-        tasks = parse_tasks(view, raw)
-        # Any annotation may have to be stored as it came, so check now that it can be.
-        orjson.dumps([annotation.raw for task in tasks for annotation in task.annotations])
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        raise CurateError(
-            f"{table.name} is not as Label Studio exports it ({error}). Export the project as JSON."
-        ) from None
-    if not tasks:
-        raise CurateError(f"{table.name} has no task of round {view.name}. Name its own round.")
-    if others := len(raw) - len(tasks):
-        notice(f"{table.name}: {count(others, 'task')} not of round {view.name}, so left out.")
-    return tasks
-
-
-def _record_sheets(
-    space: Workspace, view: RoundView, votes: pd.DataFrame, simulated: bool
-) -> Counter[str]:
-    """Record the votes from workbooks, and report those that change an earlier vote."""
-    stored = view.state.record
-    votes = votes.assign(simulated=simulated)
-    distinct = votes.assign(who=voter_and_text(votes)[0], flags=votes["flags"].astype(str))
-    distinct = distinct.drop_duplicates(["who", "label", "flags", "note"])
-    if (twice := distinct["who"].duplicated()).any():
-        both = distinct[distinct["who"] == distinct["who"][twice].iloc[0]]
-        raise CurateError(
-            f"{join_names(both['file'].unique())}: {both['annotator'].iloc[0]} has two votes on "
-            "one item. If they are two people's, correct the annotator column; if not, give only "
-            "the newer file."
-        )
-    recorded = stored.live(stored.judgments_of(view.name))
-    same = Comparison(votes := votes.loc[distinct.index], recorded, view.state.settings)
-    latest = same.voter.latest_line(np.ones(len(recorded), bool))
-    new = votes[np.append(same.whole.lines, -1)[latest] != same.whole.rows]
-    known = filter(None, stored.judgments.distinct("annotator"))
-    report_alike_names(new["annotator"].unique(), known, view.state.settings)
-    keys, keys_before = voter_and_text(new, recorded)
-    edited = int((again := np.isin(keys, keys_before)).sum())
-    for (file, who), rows in new[again].groupby(["file", "annotator"]):
-        notice(
-            f"{file} changes {count(len(rows), 'vote')} that {who} gave before, on "
-            f"{join_names(rows['item_id'], 10)}. If it is someone else's work, correct its "
-            f"annotator column, and pull it and {who}'s file again."
-        )
-    with record.append(space, stored) as additions:
-        additions.add(Judgment, new, repeats(new))
-    return Counter(new=len(new) - edited, edited=edited, unchanged=len(distinct) - len(new))

@@ -1,18 +1,21 @@
 """`curate round status`: report a round's progress, agreement and audit."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from curation.agreement.audit import audit
-from curation.agreement.selection import select
+from curation.agreement.selection import select, source_votes
 from curation.agreement.summary import sizes
 from curation.annotation.label_studio.annotations import find_stranded
 from curation.annotation.label_studio.client import Client, find_credentials
 from curation.annotation.label_studio.reconcile import fetch_tasks
 from curation.annotation.open_queue import disputed_decisions, pivotal
+from curation.annotation.planning import require_rate
 from curation.annotation.round_view import RoundView
+from curation.annotation.wanted import wanted_votes
 from curation.core.columns import to_user_frame
 from curation.core.errors import CurateError
 from curation.core.messages import notice
@@ -20,6 +23,8 @@ from curation.dataset.state import load_state
 from curation.stats.coefficients import estimate_alpha
 from curation.stats.estimate import as_json, estimates_frame, proportion
 from curation.workspace import Workspace, WorkspaceLike, open_workspace
+
+_GOLD_MISSES, _GOLD_SHARE = 2, 0.7
 
 
 @dataclass(frozen=True)
@@ -29,16 +34,22 @@ class RoundStatus:
     Attributes:
         name: The round's name.
         items: The number of items in the round.
-        complete: The number of items that have all their votes.
-        votes: The number of votes so far.
-        votes_wanted: The number of votes that would complete every item.
-        annotators: A row for each person, with their votes, flags, median seconds for a vote and
-            accuracy on gold items.
+        complete: The number of items that have votes, and want no more.
+        votes: The number of votes so far, less those of excluded annotators.
+        votes_wanted: The number of votes that would complete every item. In an adaptive round,
+            those so far and those that are wanted now.
+        annotators: A row for each person, with their votes, flags, skips, median seconds for a
+            vote, hours, pay and accuracy on gold items. The hours are unknown unless every one of
+            their votes was timed.
         agreement: Krippendorff's alpha for each set of the round's votes.
         audit: The error rate that the audit items show, or None if the round has no audit.
         stranded: The ids of the items that lack votes but that the server will not serve again,
             or None if no server could be asked.
         pivotal: The ids of the items whose outcome one more vote could change.
+        wanted_now: The number of votes that the round wants now. With none, it is done.
+        adaptive: Whether the round is adaptive.
+        failed_gold: Those who missed two or more gold items, and got under 70% of them right.
+        has_server: Whether the workspace uses a Label Studio, even one that is not running.
     """
 
     name: str
@@ -51,13 +62,20 @@ class RoundStatus:
     audit: dict[str, Any] | None
     stranded: list[str] | None
     pivotal: list[str]
+    wanted_now: int = 0
+    adaptive: bool = False
+    failed_gold: list[str] = field(default_factory=list)
+    has_server: bool = False
 
 
-def round_status(name: str, *, workspace: WorkspaceLike = ".") -> RoundStatus:
+def round_status(
+    name: str, *, rate: float | None = None, workspace: WorkspaceLike = "."
+) -> RoundStatus:
     """Report how far a round has come. Only votes that have been pulled are counted.
 
     Args:
         name: The round's name.
+        rate: The pay for an hour, to work out each person's.
         workspace: The workspace's folder.
 
     Returns:
@@ -72,65 +90,103 @@ def round_status(name: str, *, workspace: WorkspaceLike = ".") -> RoundStatus:
         >>> status.items, status.votes, status.votes_wanted
         (10, 0, 30)
     """
+    require_rate(rate)
     space = open_workspace(workspace)
     state = load_state(space)
     view = RoundView(state, name)
-    votes, wanted = view.votes, view.about["votes_per_item"]
-    judged = view.judged
-    admitted = (state.admitted["round"] == name).any()
-    if len(votes) and not admitted:
+    votes, wanted, judged = view.kept_votes, wanted_votes(view), view.judged
+    if len(view.votes) and not (state.admitted["round"] == name).any():
         notice(
             f"The votes of {name} do not count: they are simulated, or excluded in curation.toml."
         )
+    measured = any((source_votes(state, one)["round"] == name).any() for one in state.spans)
     agreement = [
         sizes(ratings) | {"alpha": estimate_alpha(ratings.patterns)}
-        for ratings in (select(state, round=name) if admitted else ())
+        for ratings in (select(state, round=name) if measured else ())
     ]
+    graded, (has_server, stranded) = _grade(view), _ask_server(space, view)
+    fixed = view.about["votes_per_item"] * len(view.items)
     return RoundStatus(
         name=name,
         items=len(view.items),
-        complete=int((votes["key"].value_counts() >= wanted).sum()),
+        complete=int((view.present["key"].isin(votes["key"]) & (wanted == 0)).sum()),
         votes=len(votes),
-        votes_wanted=wanted * len(view.items),
-        annotators=_summarize_annotators(view),
+        votes_wanted=len(votes) + int(wanted.sum()) if view.is_adaptive else fixed,
+        annotators=_summarize_annotators(view, graded, rate),
         agreement=to_user_frame(estimates_frame(agreement)),
         audit=as_json(audit(state, name)),
-        stranded=_list_stranded(space, view),
+        stranded=stranded,
         pivotal=judged["item_id"][pivotal(state)[judged["item"]]].tolist(),
+        wanted_now=int(wanted.sum()),
+        adaptive=view.is_adaptive,
+        failed_gold=_list_failing(graded.loc[votes.index]),
+        has_server=has_server,
     )
 
 
-def _summarize_annotators(view: RoundView) -> pd.DataFrame:
-    """Return a row for each annotator.
+def _grade(view: RoundView) -> pd.DataFrame:
+    """Return the round's votes, with whether each `is_gold` and is `right`.
 
-    Gold accuracy leaves out decisions that later votes dispute. A flag on a gold item is a miss.
+    Decisions that later votes dispute are left out. A flag on a gold item is a miss.
     """
     state, votes = view.state, view.votes
     gold = (votes["kind"] == "gold") & ~votes["item"].isin(disputed_decisions(state))
     verdicts = state.decisions["verdict"].reindex(votes["item"]).set_axis(votes.index)
     answers = votes["label"].mask(votes["broken"], "broken")
     answers = answers.mask(votes["no_implicature"], "no_implicature")
-    votes = votes.assign(is_gold=gold, right=gold & (answers == verdicts.fillna(votes["gold"])))
-    return estimates_frame(
-        {
-            "annotator": own["annotator"].iloc[-1],
-            "votes": len(own),
-            "flags": int((own["broken"] | own["no_implicature"]).sum()),
-            "median_seconds": float(own["seconds"].dropna().median()),
-            "gold_items": int(own["is_gold"].sum()),
-            "gold_accuracy": proportion(int(own["right"].sum()), int(own["is_gold"].sum())),
-        }
-        for _, own in votes.groupby("person")
-    )
+    return votes.assign(is_gold=gold, right=gold & (answers == verdicts.fillna(votes["gold"])))
 
 
-def _list_stranded(space: Workspace, view: RoundView) -> list[str] | None:
-    """Return the ids of the stranded items, or None if no server can be asked."""
+def _list_failing(graded: pd.DataFrame) -> list[str]:
+    return [
+        own["annotator"].iloc[-1]
+        for _, own in graded[graded["is_gold"]].groupby("person")
+        if (~own["right"]).sum() >= _GOLD_MISSES and own["right"].mean() < _GOLD_SHARE
+    ]
+
+
+def _skips(view: RoundView) -> dict[str, list[str]]:
+    """Return, by person, their name once for each item that they skipped and have not judged."""
+    aside, person = view.state.record.set_aside, view.state.settings.person
+    aside = aside[(aside["round"] == view.name) & (aside["why"] == "skipped")]
+    judged = view.votes.merge(view.items[["key", "item_id"]])
+    answered, skips = {*zip(judged["person"], judged["item_id"], strict=True)}, defaultdict(list)
+    for name, item_id in dict.fromkeys(zip(aside["annotator"], aside["item_id"], strict=True)):
+        if (person(name), item_id) not in answered:
+            skips[person(name)].append(name)
+    return skips
+
+
+def _summarize_annotators(
+    view: RoundView, graded: pd.DataFrame, rate: float | None
+) -> pd.DataFrame:
+    skips, by_person, rows = _skips(view), dict(iter(graded.groupby("person"))), []
+    for person in sorted(map(str, by_person.keys() | skips.keys())):
+        own, skipped = by_person.get(person, graded[:0]), skips.get(person, [])
+        hours = float(own["seconds"].sum(skipna=False)) / 3600
+        rows.append(
+            {
+                "annotator": [*skipped, *own["annotator"][-1:]][-1],
+                "votes": len(own),
+                "flags": int((own["broken"] | own["no_implicature"]).sum()),
+                "median_seconds": float(own["seconds"].dropna().median()),
+                "gold_items": int(own["is_gold"].sum()),
+                "gold_accuracy": proportion(int(own["right"].sum()), int(own["is_gold"].sum())),
+                "skips": len(skipped),
+                "hours": hours,
+                "pay": float("nan") if rate is None else hours * rate,
+            }
+        )
+    return estimates_frame(rows)
+
+
+def _ask_server(space: Workspace, view: RoundView) -> tuple[bool, list[str] | None]:
+    """Return whether there is a server, and the ids of the stranded items if it answers."""
     try:
         if not (credentials := find_credentials(space)):
-            return None
-        keys = find_stranded(view, fetch_tasks(Client(*credentials, attempts=1), view))
+            return False, None
+        keys = find_stranded(view, fetch_tasks(Client(*credentials, attempts=1), space, view))
     except CurateError as error:
         notice(f"The server could not be checked for stranded tasks. {error}")
-        return None
-    return view.items["item_id"][view.items["key"].isin(list(keys))].tolist()
+        return True, None
+    return True, view.items["item_id"][view.items["key"].isin(list(keys))].tolist()

@@ -1,14 +1,18 @@
 """A round's recorded items and votes, matched to the workspace's current items."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from curation.core.columns import from_categorical, to_records
+from curation.core.columns import from_categorical, list_series, to_records
 from curation.core.errors import CurateError, unknown_name
+from curation.core.labels import task_of_item
 from curation.core.messages import count, notice
+from curation.core.tasks.task import Task
+from curation.core.text import digest
 from curation.dataset.state import State
 from curation.dataset.votes.counting import latest_votes, locate
 from curation.workspace.paths import require_name
@@ -60,13 +64,43 @@ class RoundView:
             notice(f"Left out {count(gone, 'item')} of {self.name}, now removed or reworded.")
         return self.items[self.items["item"] >= 0]
 
-    def items_to_send(self) -> list[dict[str, Any]]:
-        """Return the items that can be sent out, each with its `key` and `selection`."""
+    @property
+    def is_adaptive(self) -> bool:
+        return self.about["max_votes"] is not None
+
+    def _order(self, key: str, options: Sequence[str] | None) -> list[int]:
+        """Return the source's place of each option, in the order in which they are shown."""
+        places = range(len(options or ()))
+        return sorted(places, key=lambda n: digest(f"{key}/{n}") if self.about["shuffled"] else n)
+
+    @cached_property
+    def shown(self) -> pd.DataFrame:
+        """Return the present items as annotators see them, with their `key` and `selection`."""
+        rows = self.state.items.take(self.present["item"].to_numpy()).reset_index(drop=True)
+        rows = rows.assign(**{name: self.present[name].array for name in ("key", "selection")})
+        options = [
+            one["options"] and [one["options"][n] for n in self._order(one["key"], one["options"])]
+            for one in to_records(rows[["key", "options"]])
+        ]
+        return rows.assign(options=list_series(options))
+
+    @cached_property
+    def meanings(self) -> dict[str, dict[str, str]]:
+        """Return, by key, the source's label for each label that an annotator can give."""
+        meanings = {}
+        for item in to_records(self.shown[["key", "scheme", "options"]]):
+            labels = task_of_item(item).scheme.labels_for(item["options"])
+            order = self._order(item["key"], item["options"]) or range(len(labels))
+            meanings[item["key"]] = {one: labels[n] for one, n in zip(labels, order, strict=True)}
+        return meanings
+
+    def require_items(self) -> None:
         if self.present.empty:
             raise CurateError(f"No item of {self.name} is left to send out. Make a new round.")
-        rows = self.state.items.take(self.present["item"].to_numpy())
-        keys = {name: self.present[name].array for name in ("key", "selection")}
-        return to_records(rows.assign(**keys))
+
+    def guidelines(self, task: Task) -> list[str]:
+        """Return the built-in paragraphs that go with the round's own guidelines, if it has any."""
+        return task.guidelines(advice=not self.about["guidelines"])
 
     @cached_property
     def votes(self) -> pd.DataFrame:
@@ -76,6 +110,13 @@ class RoundView:
         votes = latest_votes(votes, twins[votes["item"]]).assign(text=lambda v: twins[v["item"]])
         items = self.present[["key", "kind", "gold"]].assign(text=twins[self.present["item"]])
         return from_categorical(votes).merge(items, on="text")
+
+    @cached_property
+    def kept_votes(self) -> pd.DataFrame:
+        """Return the round's votes, less those of the annotators that the settings exclude."""
+        settings = self.state.settings
+        excluded = [settings.person(name) for name in settings.exclude_annotators]
+        return self.votes[~self.votes["person"].isin(excluded)]
 
     @cached_property
     def judged(self) -> pd.DataFrame:

@@ -1,39 +1,33 @@
-"""`curate round sheets`: write workbooks for annotators who have no server, and read them back."""
+"""`curate round sheets`: write workbooks for annotators who have no server."""
 
+import itertools
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from xlsxwriter.utility import xl_range_abs
 
+from curation.annotation.back_end import BackEnd
+from curation.annotation.returned_votes import KNOWN_HEADERS, read_returned, record_returned
 from curation.annotation.round_view import RoundView
-from curation.core.columns import positions
-from curation.core.errors import CurateError, RowErrors, join_names, quoted
+from curation.annotation.wanted import Ask, asks_of
+from curation.core.errors import CurateError
 from curation.core.files import atomic_write
 from curation.core.labels import task_of_item
-from curation.core.messages import notice
-from curation.core.schema import FLAGS, TEXT_COLUMNS, TEXT_FIELDS
+from curation.core.messages import count, notice
+from curation.core.schema import FLAGS, TEXT_COLUMNS
 from curation.core.tasks.registry import TASKS, task_by_key
-from curation.core.tasks.scheme import FLAG_NAMES
-from curation.core.text import clean, fold, listed
-from curation.dataset.matching import NAMING_FIELDS, match_rows
+from curation.core.text import clean, listed
 from curation.dataset.state import load_state
-from curation.dataset.votes.comparison import voter_and_text
-from curation.dataset.votes.read_judgments import read_judgments
-from curation.tables import Table, find_columns, known_names
-from curation.tables.headers import Columns
-from curation.tables.votes.fields import VOTE_FIELDS, VoteOptions
-from curation.tables.votes.read import read_votes
+from curation.tables import find_columns
+from curation.tables.read import read_table
 from curation.tables.write import new_workbook, write_text_cell
 from curation.workspace import WorkspaceLike, open_workspace
 
-_SHEET_FIELDS = {"key": (), **NAMING_FIELDS, **VOTE_FIELDS}
-KNOWN_HEADERS = known_names(_SHEET_FIELDS)
 _PLAIN_LIST = re.compile(r"[a-z_\n]{1,255}")
 _WIDTHS = {"label": 15, "flag": 15, "note": 30, "annotator": 16, "key": 16}
 
@@ -47,8 +41,9 @@ def write_sheets(
 ) -> pd.DataFrame:
     """Write an Excel workbook of a round's items for each annotator.
 
-    Items are dealt out so that each reaches as many people as the round wants. A workbook that
-    exists is left alone, since it may have been filled in. `pull_round` reads them back.
+    The votes that are wanted now are dealt out, and nobody gets a text that they have judged. A
+    workbook that exists is left alone. Once `pull_round` has read them back, call this again for
+    the next wave, such as `Ann.wave-2.xlsx`.
 
     Args:
         name: The round's name.
@@ -59,6 +54,7 @@ def write_sheets(
 
     Returns:
         A row for each workbook, with its `annotator`, its number of `items` and its `path`.
+        An adaptive round lists only those that have not come back.
 
     Raises:
         CurateError: The round does not exist or has no items left, or the annotators' names would
@@ -74,30 +70,94 @@ def write_sheets(
     """
     space = open_workspace(workspace)
     view = RoundView(load_state(space), name)
-    items, wanted = view.items_to_send(), view.about["votes_per_item"]
-    people = [
-        clean(one) for one in listed(annotators) or (f"{name}-{n}" for n in range(1, wanted + 1))
-    ]
+    asks, most = asks_of(view), max(view.about["votes_per_item"], view.about["max_votes"] or 0)
+    people = [clean(one) for one in listed(annotators) or (f"{name}-{n + 1}" for n in range(most))]
     stems = [re.sub(r"[^\w-]+", "-", one).strip("-") for one in people]
     if len({stem.casefold() for stem in stems} - {""}) < len(people):
         raise CurateError("Give each annotator a name of their own, with a letter or digit in it.")
-    if len(people) < wanted:
-        notice(f"{name} wants {wanted} votes on each item, and has only {len(people)} annotators.")
     folder = space.report_path(name) if out is None else Path(out).expanduser()
-    rows = []
-    for turn, (one, stem) in enumerate(zip(people, stems, strict=True)):
-        share = [item for n, item in enumerate(items) if (turn - n * wanted) % len(people) < wanted]
-        path = folder / f"{stem}.xlsx"
-        if path.exists():
-            notice(f"{path} exists and may hold votes, so it was left. Delete it to write it anew.")
-        else:
-            with atomic_write(path) as file:
-                _write_workbook(file, one, share)
-        rows.append((one, len(share), str(path)))
+    desks = [_Desk.at(folder, one, stem, view) for one, stem in zip(people, stems, strict=True)]
+    shares, rows = _deal(asks, desks, view), []
+    for desk, share in zip(desks, shares, strict=True):
+        for path, keys in desk.workbooks.items():
+            if path in desk.still_out or not view.is_adaptive:
+                notice(
+                    f"{path} exists and may hold votes, so it was left. Delete it to write it anew."
+                )
+                rows.append((desk.annotator, len(keys), str(path)))
+        if share or not (desk.workbooks or view.is_adaptive):
+            with atomic_write(desk.next_path) as file:
+                _write_workbook(file, desk.annotator, share, view)
+            rows.append((desk.annotator, len(share), str(desk.next_path)))
     return pd.DataFrame(rows, columns=["annotator", "items", "path"])
 
 
-def _write_workbook(file: IO[bytes], annotator: str, items: list[dict[str, Any]]) -> None:
+class _Desk(NamedTuple):
+    """One annotator, and the workbooks that have been written for them."""
+
+    annotator: str
+    workbooks: dict[Path, set[str]]
+    """The keys in each."""
+    still_out: dict[Path, set[str]]
+    """The keys that they may yet answer. In an adaptive round, a workbook comes back once."""
+    next_path: Path
+
+    @classmethod
+    def at(cls, folder: Path, annotator: str, stem: str, view: RoundView) -> "_Desk":
+        paths = sorted([*folder.glob(f"{stem}.xlsx"), *folder.glob(f"{stem}.wave-*.xlsx")])
+        workbooks = {path: _keys_in(path) for path in paths}
+        theirs = view.votes["person"] == view.state.settings.person(annotator)
+        answered = {*view.votes["key"][theirs].tolist()}
+        still_out = {
+            path: keys - answered
+            for path, keys in workbooks.items()
+            if not (view.is_adaptive and keys & answered)
+        }
+        names = (f"{stem}.wave-{n}.xlsx" if n > 1 else f"{stem}.xlsx" for n in itertools.count(1))
+        path = next(folder / name for name in names if folder / name not in workbooks)
+        return cls(annotator, workbooks, still_out, path)
+
+
+def _keys_in(path: Path) -> set[str]:
+    table = read_table(path, KNOWN_HEADERS)
+    key = find_columns(table, {"key": ()}, {}, ["key"])["key"]
+    return {*table.column(key).str.lower().tolist()}
+
+
+def _deal(
+    asks: Sequence[Ask], desks: Sequence[_Desk], view: RoundView
+) -> list[list[dict[str, Any]]]:
+    """Share out the wanted votes that are not out yet, among those who have not had their item."""
+    settings, shares, unplaced = view.state.settings, [list[dict[str, Any]]() for _ in desks], 0
+    people = [settings.person(desk.annotator) for desk in desks]
+    excluded = {*map(settings.person, settings.exclude_annotators)}
+    had = [set[str]().union(*desk.workbooks.values()) for desk in desks]
+    out = Counter(
+        key
+        for desk, person in zip(desks, people, strict=True)
+        for keys in desk.still_out.values()
+        for key in keys
+        if person not in excluded
+    )
+    for item, votes, seen_by in (ask for ask in asks if ask.votes > out[ask.item["key"]]):
+        barred, due = excluded | {*map(settings.person, seen_by)}, votes - out[item["key"]]
+        free = [
+            n for n, one in enumerate(people) if one not in barred and item["key"] not in had[n]
+        ]
+        for n in sorted(free, key=lambda n: len(shares[n]))[:due]:
+            shares[n].append(item)
+        unplaced += max(due - len(free), 0)
+    if unplaced:
+        notice(
+            f"{view.name} wants {count(unplaced, 'vote')} more, on items that these "
+            f"{len(desks)} annotators have all had. Run this again with a further name."
+        )
+    return shares
+
+
+def _write_workbook(
+    file: IO[bytes], annotator: str, items: list[dict[str, Any]], view: RoundView
+) -> None:
     """Write one annotator's workbook, with a sheet of guidelines and a sheet of items."""
     cells = [
         task_of_item(item).form_text(item) | {"annotator": annotator, "key": item["key"]}
@@ -111,8 +171,10 @@ def _write_workbook(file: IO[bytes], annotator: str, items: list[dict[str, Any]]
         guide, sheet = book.add_worksheet("Guidelines"), book.add_worksheet("Items")
         guide.set_column(0, 0, 110)
         lines = ["On the sheet Items, fill in the shaded columns. Leave the others as they are."]
+        lines += ["To pass over an item, leave its row empty. To correct an answer, type over it."]
+        lines += ["", *_paragraphs(own)] if (own := view.about["guidelines"]) else []
         for key in dict.fromkeys(item["scheme"] for item in items):
-            lines += ["", *task_by_key(key).guidelines()]
+            lines += ["", *view.guidelines(task_by_key(key))]
         for row, line in enumerate(lines):
             heading = not row or any(line.startswith(each.question) for each in TASKS.values())
             write_text_cell(guide, row, 0, line, bold if heading else text)
@@ -133,6 +195,10 @@ def _write_workbook(file: IO[bytes], annotator: str, items: list[dict[str, Any]]
                 sheet.data_validation(row, at, row, at, rule)
 
 
+def _paragraphs(markdown: str) -> list[str]:
+    return re.split(r"\n\s*\n", markdown.strip())
+
+
 def _write_lists(
     book: Any, lists: Sequence[tuple[str, ...]], style: Any
 ) -> dict[tuple[str, ...], str | list[str]]:
@@ -148,81 +214,4 @@ def _write_lists(
     return sources
 
 
-def read_sheet(
-    table: Table, view: RoundView, named: Columns, labels: Mapping[str, str], annotator: str | None
-) -> pd.DataFrame:
-    """Return the judgments in a filled-in workbook. One bad row rejects the whole file."""
-    columns = find_columns(
-        table, _SHEET_FIELDS, named, ["key", "label", *["annotator"] * (not annotator)]
-    )
-    keys, errors = table.column(columns["key"]).str.lower(), RowErrors(table.name)
-    at = positions(keys, view.items["key"])
-    if (at < 0).all():
-        raise CurateError(f"{table.name} has no item of round {view.name}. Name its own round.")
-    for row, key in zip(keys.index[at < 0], keys[at < 0], strict=True):
-        errors.add(row, f"{quoted(key)} is not a key of {view.name}. Copy it from a fresh sheet.")
-    errors.check()
-    label, flag, note = (table.column(columns.get(name)) for name in ("label", "flags", "note"))
-    used = label.ne("") | flag.ne("")
-    if len(skipped := keys.index[~used & note.ne("")]):
-        notice(f"{table.name}: skipped with only a note, in row {join_names(map(str, skipped))}.")
-    items = view.items.take(at).set_axis(keys.index)
-    if (gone := used & (items["item"] < 0)).any():
-        annotators = table.column(columns.get("annotator")).replace("", annotator or "")
-        _require_pulled(items[gone].assign(annotator=annotators), view, errors)
-        used &= ~gone
-    if not used.any():
-        notice(f"{table.name} has no votes yet.")
-        return pd.DataFrame()
-    cells = table.cells.copy()
-    tasks = view.state.items["scheme"].take(items["item"].to_numpy()).tolist()
-    for column in {columns["label"], columns.get("flags", columns["label"])}:
-        cells[column] = [*map(_read_title, cells[column], tasks)]
-    cells[columns["key"]] = items["item_id"]
-    sheet = replace(table, cells=cells[used])
-    text = {name: at for name, at in columns.items() if name in TEXT_FIELDS}
-    _require_own_text(sheet, text | {"item_id": columns["key"]}, view, errors)
-    said = {name: headers for name, headers in named.items() if name != "key"}
-    options = VoteOptions.checked("long", None, said | {"item": table.header[columns["key"]]})
-    votes = read_judgments(
-        read_votes(sheet, options), view.state.items, options, annotator=annotator, labels=labels
-    )
-    return votes.drop(columns="has_text").assign(
-        round=view.name, flags_offered=True, file=table.name
-    )
-
-
-def _read_title(cell: str, scheme: str) -> str:
-    """Read a label or a flag that was written as the guidelines call it, as "Yes, if"."""
-    entries = task_by_key(scheme).scheme.entries
-    titles = {one.name: one.title for one in entries if one.title != one.name} | FLAG_NAMES
-    return next((name for name, title in titles.items() if fold(title) == fold(cell) != name), cell)
-
-
-def _require_own_text(
-    table: Table, found: Mapping[str, int], view: RoundView, errors: RowErrors
-) -> None:
-    """Refuse rows whose text is not that of the item that their key names."""
-    strays = RowErrors(table.name)
-    match_rows(table, found, view.state.items, None, strays)
-    errors.add_all(
-        (row for row, _ in strays.faults),
-        "its key's item has other text. If some columns were sorted without the rest, copy each "
-        "key from the row with its text in a fresh sheet. If the text was edited, "
-        "put it back.",
-    )
-    errors.check()
-
-
-def _require_pulled(rows: pd.DataFrame, view: RoundView, errors: RowErrors) -> None:
-    """Refuse votes on items that are gone or changed, unless they were pulled before."""
-    keys, recorded = voter_and_text(rows, view.state.record.judgments_of(view.name))
-    errors.add_all(
-        rows.index[~np.isin(keys, recorded)],
-        "its item is gone or has other text now. Bring the item back, or clear this row's vote.",
-    )
-    errors.check()
-    notice(
-        f"{errors.file}: row {join_names(map(str, rows.index))} passed over, since the item has "
-        "changed. The vote that was pulled before is kept."
-    )
+BACK_END = BackEnd(KNOWN_HEADERS, read_returned, record_returned)

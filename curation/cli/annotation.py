@@ -1,7 +1,9 @@
 """Commands for the annotation round trip."""
 
 import signal
+import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -28,6 +30,7 @@ rounds = typer.Typer(
 )
 Name = Annotated[str, argument("NAME", "The round's name.", completion.rounds)]
 Names = list[str] | None
+Rate = Annotated[float | None, option("--rate PAY", "The pay for an hour, to work out the cost.")]
 
 
 @app.command()
@@ -74,6 +77,25 @@ def new(
     votes: Annotated[
         int | None, option("--votes N", "People for each item. By default, min_votes.")
     ] = None,
+    adaptive: Annotated[
+        bool, option("--adaptive", "Ask one person, and more only where it matters.")
+    ] = False,
+    max_votes: Annotated[
+        int | None, option("--max-votes N", "The most for a suspect, with --adaptive.")
+    ] = None,
+    vote_budget: Annotated[
+        int | None, option("--vote-budget N", "The most in all, with --adaptive.")
+    ] = None,
+    gold_ids: Annotated[Names, listed("--gold-id ID", "This item as gold, or ID=LABEL.")] = None,
+    guidelines: Annotated[
+        Path | None, option("--guidelines FILE", "Your own, in Markdown.")
+    ] = None,
+    audit_margin: Annotated[
+        float | None, option("--audit-margin X", "An audit large enough for ± this, as 0.05.")
+    ] = None,
+    error_rate: Annotated[float, option("--error-rate X", "What --audit-margin assumes.")] = 0.1,
+    rate: Rate = None,
+    dry_run: opt.DryRun = False,
     seed: opt.Seed = 0,
     json: opt.Json = False,
 ) -> None:
@@ -85,11 +107,22 @@ def new(
         f"Round {name} has {count(plan.items, 'item')}: {count(plan.suspects, 'suspect')}, "
         f"{plan.audit:,} audit (a random sample) and {plan.gold:,} gold."
     )
+    if adaptive:
+        work = f"That is from {plan.fewest_votes:,} to {count(plan.votes, 'vote')}: at most"
+    else:
+        each = count(plan.votes_per_item, "vote")
+        work = f"With {each} on each, that is {count(plan.votes, 'vote')}: about"
     terminal.say(
-        f"With {count(plan.votes_per_item, 'vote')} on each, that is {count(plan.votes, 'vote')}: "
-        f"about {plan.hours:.1f} hours in all, at {plan.seconds_per_vote:.0f} seconds a vote."
+        f"{work} {plan.hours:.1f} hours in all, at {plan.seconds_per_vote:.0f} seconds a vote."
     )
-    terminal.next_step(f"round push {name}", "with `studio` running; or `round sheets`")
+    if plan.cost is not None:
+        terminal.say(f"At {rate:g} an hour, those hours cost {plan.cost:,.2f}.")
+    if dry_run:
+        return terminal.say("Nothing was stored.")
+    terminal.next_step(
+        f"round {'watch' if adaptive else 'push'} {name}",
+        "with `studio` running; or `round sheets`, or `round batch`",
+    )
 
 
 @rounds.command()
@@ -103,7 +136,44 @@ def push(
     result = call(curation.push_round, locals())
     terminal.show_rows(result, list(result.columns))
     terminal.say("Annotators open the project and choose Label All Tasks.")
-    terminal.next_step(f"round pull {name}", "at any time")
+    terminal.next_step(f"round watch {name}", "or `round pull`, at any time")
+
+
+@rounds.command()
+def watch(
+    name: Name,
+    every: Annotated[float, option("--every SECONDS", "How often to look.")] = 10,
+    simulated: opt.Simulated = False,
+    json: opt.Json = False,
+) -> None:
+    """Pull from Label Studio and ask for the next votes, until the round is done."""
+    call(
+        curation.watch_round, locals(), on_progress=None if json else partial(_show_progress, set())
+    )
+    terminal.next_step(f"round status {name}", "the round is done")
+
+
+def _show_progress(named: set[str], progress: "curation.Progress") -> None:
+    for url in sorted({*progress.projects} - named):
+        named.add(url)
+        terminal.say(f"Annotators open {url} and choose Label All Tasks.")
+    counts = f"{count(progress.votes, 'vote')} pulled, and {progress.wanted:,} wanted now."
+    terminal.say(f"{time.strftime('%H:%M')}  {counts}")
+
+
+@rounds.command()
+def batch(
+    name: Name,
+    out: Annotated[Path, option("--out FILE", "A .csv, .xlsx or .jsonl file, or the like.")],
+    json: opt.Json = False,
+) -> None:
+    """Write a row for each vote that is wanted now, for any other platform."""
+    rows = call(curation.write_batch, locals())
+    terminal.say(f"Wrote {count(len(rows), 'row')} to {out}.")
+    if rows.empty:
+        return terminal.next_step(f"round status {name}", "no more votes are wanted")
+    terminal.say(f"The guidelines are in {Path(target.folder, 'reports', f'{name}-batch')}.")
+    terminal.next_step(f"round pull {name} --from FILE", "with key, annotator and label")
 
 
 @rounds.command()
@@ -122,6 +192,8 @@ def sheets(
         annotators=parse_commas([*(people or ()), annotators or ""]),
     )
     terminal.show_rows(result, list(result.columns))
+    if result.empty:
+        return terminal.next_step(f"round status {name}", "there is nothing to deal out")
     terminal.next_step(f"round pull {name} --from FOLDER", "when they come back")
 
 
@@ -130,7 +202,9 @@ def pull(
     name: Name,
     from_: Annotated[
         list[Path] | None,
-        option("--from PATH", "An export, a workbook or a folder. May be repeated."),
+        option(
+            "--from PATH", "An export, a workbook, a batch's results or a folder. May be repeated."
+        ),
     ] = None,
     simulated: opt.Simulated = False,
     annotator: opt.Annotator = None,
@@ -159,7 +233,7 @@ def pull(
 
 
 @rounds.command()
-def status(name: Name, json: opt.Json = False) -> None:
+def status(name: Name, rate: Rate = None, json: opt.Json = False) -> None:
     """Show a round's progress, agreement, gold accuracy and audit."""
     state = terminal.jsonable(call(curation.round_status, locals()))
     terminal.say(
@@ -167,8 +241,17 @@ def status(name: Name, json: opt.Json = False) -> None:
         f"{state['complete']:,} of {count(state['items'], 'item')} complete.",
         "bold",
     )
-    people = ["annotator", "votes", "flags", "median_seconds", "gold_items", "gold_accuracy"]
-    terminal.show_rows(state["annotators"], people)
+    people = ["annotator", "votes", "flags", "skips", "median_seconds", "hours", "pay"]
+    people += ["gold_items", "gold_accuracy"]
+    known = [
+        name for name in people if any(terminal.cell(row[name]) for row in state["annotators"])
+    ]
+    terminal.show_rows(state["annotators"], known)
+    if state["failed_gold"]:
+        terminal.say(
+            f"Failed the gold items: {', '.join(state['failed_gold'])}. List someone under "
+            "exclude_annotators in curation.toml, and their items want votes again."
+        )
     terminal.show_rows(state["agreement"], ["name", "items", "votes", "alpha"])
     if (audit := state["audit"]) and audit["judged"]:
         terminal.say(
@@ -179,13 +262,17 @@ def status(name: Name, json: opt.Json = False) -> None:
     if state["stranded"]:
         freeing = target.command(f"round push {name} --requeue")
         terminal.say(f"{count(len(state['stranded']), 'task')} stranded, short of votes: {freeing}")
-    if state["pivotal"]:
+    if state["pivotal"] and not (state["adaptive"] and state["wanted_now"]):
         terminal.say(
             f"One more vote could change {count(len(state['pivotal']), 'item')}: "
             + target.command(f"round new NAME --follow-up {name}")
         )
-    if state["complete"] < state["items"]:
-        files = " --from FOLDER" * (state["stranded"] is None)
+    if state["wanted_now"] and state["adaptive"]:
+        others = "or `round batch`; pull, and repeat"
+        step, why = ("watch", "or `round sheets`") if state["has_server"] else ("sheets", others)
+        return terminal.next_step(f"round {step} {name}", why)
+    if state["wanted_now"]:
+        files = " --from FOLDER" * (not state["has_server"])
         why = "when there are more votes; `decide` and `release` need not wait"
         return terminal.next_step(f"round pull {name}{files}", why)
     terminal.next_step("decide", "settle what is open, then `release`")

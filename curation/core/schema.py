@@ -47,6 +47,8 @@ FORMAT_1_LABELS = (
 )
 """All that the fields in `LABEL_FIELDS` can hold in format 1."""
 LABEL_FIELDS = ("label", "verdict", "gold")
+FORMAT_2_FIELDS = ("max_votes", "shuffled")
+"""A line that has one of these needs format 2."""
 UPSTREAM = "upstream"
 """The `origin` of a vote that came with its corpus. It needs format 2."""
 
@@ -154,6 +156,12 @@ class Round(Line):
     population_digest: str = _about("A digest of their ids")
     models: list[str] = _about("The models whose answers helped to choose the suspects")
     items_digest: str = _about("The `selection` of its items")
+    max_votes: int | None = _about(
+        "The most that a suspect gets. Only an adaptive round has it", default=None
+    )
+    vote_budget: int | None = _about("The most votes that an adaptive round asks for", default=None)
+    shuffled: bool | None = _about("Whether options are shown in another order", default=None)
+    guidelines: str | None = _about("The user's own, in Markdown", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -167,6 +175,7 @@ class RoundItem(Line):
     text_hash: str = _about("The text hash of what is shown")
     kind: Literal["suspect", "audit", "gold"] = _about("Why it was chosen")
     gold: str | None = _about("The label that a gold item should get", default=None)
+    priority: int | None = _about("In an adaptive round, 0 is the likeliest change", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -176,8 +185,10 @@ class SetAside(Line):
     round: str = _about("Its round")
     origin: str = _about("The annotation, as a judgment would name it")
     edited: str = _about("When the annotation was last changed")
-    why: str = _about("overwritten, unknown_label or empty")
+    why: str = _about("skipped, overwritten, unknown_label or empty")
     annotation: str = _about("The annotation, as JSON")
+    item_id: str | None = _about("Its item. Null until 0.2.0", default=None)
+    annotator: str | None = _about("Its author. Null until 0.2.0", default=None)
 
 
 @dataclass(frozen=True, kw_only=True)

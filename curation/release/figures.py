@@ -8,7 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from curation.agreement.audit import audit
-from curation.agreement.selection import by_kind, by_round, main_votes, make_ratings, source_votes
+from curation.agreement.selection import (
+    by_kind,
+    by_round,
+    count_adaptive_votes,
+    main_votes,
+    make_ratings,
+    source_votes,
+)
 from curation.agreement.summary import sizes
 from curation.core.schema import RELEASED, STATUSES
 from curation.dataset.state import State
@@ -87,4 +94,4 @@ def measure_agreement(state: State, names: Pseudonyms, source: str) -> dict[str,
         "after": alpha(main[released[main["item"]]]),
         "raw_scale": alpha(main, "raw") if finer else None,
         "rounds": {name: rounds[name] for name in names.rounds.values() if name in rounds},
-    }
+    } | ({"adaptive_votes": left_out} if (left_out := count_adaptive_votes(state, source)) else {})

@@ -82,7 +82,7 @@ def nest_estimates(row: Mapping[str, Any]) -> dict[str, Any]:
     return nested
 
 
-def proportion(hits: int, total: int) -> Estimate:
+def proportion(hits: float, total: int) -> Estimate:
     """Return a share of a random sample, with its exact (Clopper-Pearson) interval."""
     from scipy.special import betaincinv
 

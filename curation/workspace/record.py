@@ -20,6 +20,7 @@ from curation.core.digests import digest_of_sorted, number_repeats
 from curation.core.json_rows import encode
 from curation.core.schema import (
     FORMAT_1_LABELS,
+    FORMAT_2_FIELDS,
     LABEL_FIELDS,
     RECORD_FORMAT,
     UPSTREAM,
@@ -255,7 +256,8 @@ def _format_of(lines: pd.DataFrame) -> int:
         one for name in LABEL_FIELDS if name in lines for one in lines[name].dropna().unique()
     }
     is_upstream = "origin" in lines and (lines["origin"] == UPSTREAM).any()
-    return RECORD_FORMAT if is_upstream or labels - {*FORMAT_1_LABELS} else 1
+    is_newer = any(name in lines and lines[name].notna().any() for name in FORMAT_2_FIELDS)
+    return RECORD_FORMAT if is_upstream or is_newer or labels - {*FORMAT_1_LABELS} else 1
 
 
 def _after(earlier: Iterable[str]) -> str:

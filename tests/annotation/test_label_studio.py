@@ -3,11 +3,13 @@
 import json
 import os
 import random
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
+from collections import Counter
 from urllib.parse import urlsplit
 
 import pandas as pd
@@ -19,7 +21,7 @@ from curation.annotation.label_studio.client import connect
 from curation.annotation.label_studio.server import find_environment
 from curation.workspace import open_workspace
 
-from studio_support import PASSWORD, Annotator, proxy, result_of
+from studio_support import PASSWORD, Annotator, like_other_editions, proxy, result_of
 from support import UNRULY, curate, items_of, need, serving
 
 pytestmark = [pytest.mark.extras, pytest.mark.slow]
@@ -316,3 +318,119 @@ def test_a_source_with_its_own_labels_gets_a_form_of_its_own(space, people):
     assert pull(space, "own") == {"new": 6}
     (space / "curation.toml").write_text("count_simulated = true")
     assert items_of(space)["released_label"][["own:1", "mine:1"]].tolist() == [labels[11], "no"]
+
+
+def test_an_adaptive_round_survives_a_killed_watch(tmp_path, people, admin):
+    own_round(tmp_path, "unused", size=12, votes=1)
+    options = {"statuses": "unreviewed", "budget": 12, "audit": 0, "gold": 0, "adaptive": True}
+    curation.new_round("adaptive", workspace=tmp_path, **options)
+    project, asked = push(tmp_path, "adaptive"), Counter()
+    words = ["-C", tmp_path, "round", "watch", "adaptive", "--every", "0.2", "--simulated"]
+
+    def answer(data):
+        asked[n := int(data["utterance"])] += 1
+        return "yes" if n < 2 or (n < 4 and asked[n] == 1) else "no"
+
+    def watch_until(enough):
+        with subprocess.Popen([sys.executable, "-m", "curation", *words]) as process:
+            deadline = time.monotonic() + 180
+            while process.poll() is None and not enough() and time.monotonic() < deadline:
+                for person in people:
+                    person.work(project, answer)
+                time.sleep(0.2)
+            process.kill()
+        return process.returncode
+
+    assert watch_until(lambda: asked.total() > 12) == -9
+    assert watch_until(lambda: False) == 0
+    assert [asked[n] for n in range(12)] == [3] * 4 + [1] * 8
+    assert curation.export("judgments", workspace=tmp_path)["counted"].tolist() == [True] * 20
+    statuses = items_of(tmp_path)["status"].value_counts().to_dict()
+    assert statuses == {"unreviewed": 8, "relabelled": 2, "confirmed": 2}
+    assert len(admin.list_tasks(project)) == 12
+
+
+def test_nobody_is_asked_twice_and_an_excluded_persons_items_are_served_again(tmp_path, people):
+    own_round(tmp_path, "first", size=3, votes=2)
+    project = push(tmp_path, "first")
+    assert [person.work(project, lambda _: "yes") for person in people] == [3, 3, 0]
+    pull(tmp_path, "first")
+    curation.new_round("then", follow_up="first", gold=0, workspace=tmp_path)
+    later = push(tmp_path, "then")
+    assert [person.work(later, lambda _: "yes") for person in people[:2]] == [0, 0]
+    assert (bool(people[2].call("GET", f"projects/{later}/next/")), pull(tmp_path, "then")) == (
+        True,
+        {},
+    )
+    excluding = f'count_simulated = true\nexclude_annotators = ["{people[1].email}"]'
+    (tmp_path / "curation.toml").write_text(excluding)
+    push(tmp_path, "first")
+    assert [person.work(project, lambda _: "yes") for person in people] == [0, 0, 3]
+
+
+def test_a_pull_names_who_withdrew_or_overwrote_what(tmp_path, people, admin):
+    own_round(tmp_path, "named", size=3, votes=2)
+    project, (ann, bo, _) = push(tmp_path, "named"), people
+    tasks = {task["data"]["utterance"]: task["id"] for task in admin.list_tasks(project)}
+    withdrawn, overwritten, _ = (ann.annotate(tasks[n], "no") for n in "012")
+    time.sleep(3)  # So that a later pull does not list these as changed.
+    pull(tmp_path, "named")
+    ann.call("PATCH", f"annotations/{withdrawn}/", {"was_cancelled": True})
+    bo.call("PATCH", f"annotations/{overwritten}/", {"result": result_of("yes")})
+    said = curate(tmp_path, "round", "pull", "named", "--simulated").err
+    assert f"mine:0: {ann.email} answered and then pressed Skip" in said
+    assert f"mine:1: {bo.email} overwrote {ann.email}'s answer" in said
+    assert curation.round_status("named", workspace=tmp_path).annotators["skips"].tolist() == [1]
+    admin.sdk.tasks.delete(tasks["2"])
+    assert "lacks 1 task" in curate(tmp_path, "round", "pull", "named").err
+
+
+def test_removed_members_stay_different_people(tmp_path, server, admin):
+    own_round(tmp_path, "removed", size=1, votes=3)
+    project = push(tmp_path, "removed")
+    for n in range(3):
+        leaver = Annotator(server, f"simulated-leaver-{n}@example.org")
+        leaver.work(project, lambda _: "yes")
+        me = leaver.call("GET", "current-user/whoami")
+        admin.sdk.organizations.members.delete(me["active_organization"], me["id"])
+    assert pull(tmp_path, "removed") == {"new": 3}
+    assert items_of(tmp_path)["status"].tolist() == ["relabelled"]
+
+
+def test_a_server_that_caps_its_pages_and_imports_in_the_background(
+    tmp_path, server, people, admin, monkeypatch
+):
+    own_round(tmp_path, "elsewhere", size=7, votes=1)
+    with serving(like_other_editions(server.url, page_size=3)) as address:
+        monkeypatch.setenv("LABEL_STUDIO_URL", address)
+        project = push(tmp_path, "elsewhere")
+        assert len(admin.list_tasks(project)) == people[0].work(project, lambda _: "no") == 7
+        assert pull(tmp_path, "elsewhere") == {"new": 7}
+
+
+def test_shuffled_options_are_mapped_back(tmp_path, people):
+    row = {"answer": "Up.", "options": ["shed", "box", "attic", "car"], "label": "a"}
+    curation.add_items(
+        [row | {"id": n, "question": f"Where is {n}?"} for n in range(6)],
+        "c",
+        task="choice",
+        workspace=tmp_path,
+    )
+    curation.new_round("shuffled", audit=0, gold=0, workspace=tmp_path)
+    people[0].work(
+        push(tmp_path, "shuffled"), lambda data: re.search(r"(.)\. attic", data["options"])[1]
+    )
+    pull(tmp_path, "shuffled")
+    assert curation.export("judgments", workspace=tmp_path)["label"].tolist() == ["c"] * 6
+
+
+def test_another_host_with_a_personal_access_token(home, tmp_path, monkeypatch):
+    shutil.copytree(home / "data", tmp_path / "data")
+    own_round(tmp_path, "hosted", size=2, votes=1)
+    with curation.studio(host="127.0.0.2", port=0, workspace=tmp_path) as running:
+        assert running.invitation.startswith("http://127.0.0.2:")
+        person = Annotator(running, "simulated-remote@example.org")
+        monkeypatch.setenv("LABEL_STUDIO_URL", running.url)
+        monkeypatch.setenv("LABEL_STUDIO_API_KEY", person.call("POST", "token/")["token"])
+        assert person.work(push(tmp_path, "hosted"), lambda _: "no") == 2
+        assert curation.watch_round("hosted", simulated=True, workspace=tmp_path).votes == 2

@@ -16,7 +16,7 @@ BELIEF = """
 from dataclasses import replace
 
 from curation.core.tasks import nli
-from curation.core.tasks.task import Label, Scheme
+from curation.core.tasks.scheme import Label, Scheme
 
 LABELS = tuple(Label(name, name) for name in ("yes", "unsure", "no"))
 TASK = replace(nli.TASK, name="belief", scheme=Scheme(LABELS))
@@ -41,7 +41,7 @@ def test_a_new_task_that_shares_labels_goes_from_a_table_to_a_score(space, tmp_p
     tasks = shutil.copytree(ROOT / "curation", tmp_path / "site/curation") / "core/tasks"
     (tasks / "belief.py").write_text(BELIEF)
     registry = (tasks / "registry.py").read_text().replace("import choice", "import belief, choice")
-    (tasks / "registry.py").write_text(registry.replace("nli, choice)", "nli, choice, belief)"))
+    (tasks / "registry.py").write_text(registry.replace("nli, choice", "nli, choice, belief"))
     (space / "curation.toml").write_text("count_simulated = true")
     items = [("b1", "It may rain.", "It will.", "yes"), ("b2", "I doubt it.", "It is so.", "no")]
     write_csv(space / "beliefs.csv", [("id", "premise", "hypothesis", "label"), *items])

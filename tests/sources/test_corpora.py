@@ -122,7 +122,7 @@ def test_ids_survive_reordering_and_saving_again(mamidi, tmp_path):
     (entry,) = (entry for entry in raw if not entry["pinned"])
     assert entry["sha256"] == sha256((tmp_path / name).read_bytes()).hexdigest()
     old = shared(f"raw/george_mamidi/{name}").read_bytes()
-    assert (mamidi / "data/raw/.replaced" / sha256(old).hexdigest()).read_bytes() == old
+    assert (mamidi / "data/raw/.replaced/corpora" / sha256(old).hexdigest()).read_bytes() == old
 
 
 @pytest.mark.parametrize(

@@ -113,7 +113,13 @@ class Trial:
         if ended.code == 0 and self.name != "score":  # It may say that the report will lack them.
             assert now == self.after, why
         elif self.name in ONE_CHANGE:
-            assert now in (self.before, self.after), why
+            # A release's entry in data/versions/ follows it, or else comes with the next command.
+            whole = {
+                name: data
+                for name, data in self.after.items()
+                if name in now or "versions" not in name
+            }
+            assert now in (self.before, whole), why
         assert self.before.keys() <= now.keys(), why
         for name in self.before:
             if name.endswith(".jsonl") and self.name != "repair":

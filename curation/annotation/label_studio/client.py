@@ -9,8 +9,10 @@ import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import timedelta
+from email.utils import parsedate_to_datetime
 from itertools import count
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from urllib.parse import urlencode, urlsplit
 
 import orjson
@@ -25,14 +27,18 @@ from tenacity import (
 from curation.core.errors import CurateError, require_format
 from curation.core.messages import step
 from curation.workspace import Workspace
+from curation.workspace.record import TIME_FORMAT
 
 URL, TOKEN = "LABEL_STUDIO_URL", "LABEL_STUDIO_API_KEY"
 ATTEMPTS = 6
 FIRST_WAIT_SECONDS = 0.5
 _PAGE = 1000
+_IMPORT_SECONDS = 1800
+_SAVING_TIME = timedelta(seconds=1)
+"""How long after its time a change may take to show in a listing."""
 # Asking for few fields is several times faster. The list applies to annotations' own fields too.
 _FIELDS = (
-    "id,data,annotations,draft_exists,created_at,updated_at,"
+    "id,data,annotations,overlap,is_labeled,draft_exists,created_at,updated_at,"
     "completed_by,updated_by,result,was_cancelled,lead_time"
 )
 
@@ -41,14 +47,26 @@ class TransientError(CurateError):
     """A request failed, but may succeed later. The server may have carried it out all the same."""
 
 
+class UnreachableError(CurateError):
+    """A request has failed again and again, in ways that may pass."""
+
+
+class Listing(NamedTuple):
+    """Some tasks of a project."""
+
+    tasks: list[dict[str, Any]]
+    time: str | None
+    """By the server's clock. Whatever the listing may have missed has a later time."""
+
+
 def retrying(attempts: int = ATTEMPTS) -> Retrying:
     """Return a policy that retries after a `TransientError`, waiting longer each time.
 
-    The last failure is raised as a plain `CurateError`, so that an outer loop does not retry it.
+    The last failure is raised as an `UnreachableError`, so that an outer loop does not retry it.
     """
 
     def give_up(state: RetryCallState) -> NoReturn:
-        raise CurateError(str(state.outcome and state.outcome.exception())) from None
+        raise UnreachableError(str(state.outcome and state.outcome.exception())) from None
 
     return Retrying(
         retry=retry_if_exception_type(TransientError),
@@ -146,29 +164,75 @@ class Client:
 
     def list_tasks(self, project: int) -> list[dict[str, Any]]:
         """Return all of a project's tasks with their annotations. A partial list is an error."""
-        return retrying()(self._read_pages, project)
+        return self.list_changes(project, None).tasks
 
-    def _read_pages(self, project: int) -> list[dict[str, Any]]:
+    def list_changes(self, project: int, since: str | None) -> Listing:
+        """Return the tasks that changed after a time or have a draft; with no time, all."""
+        query: dict[str, object] = {"project": project, "fields": "all", "include": _FIELDS}
+        if since:
+            either = (
+                ("updated_at", "greater", "Datetime", since),
+                ("draft_exists", "equal", "Boolean", True),
+            )
+            items = [
+                {"filter": f"filter:tasks:{name}", "operator": test, "type": kind, "value": value}
+                for name, test, kind, value in either
+            ]
+            query["query"] = orjson.dumps({"filters": {"conjunction": "or", "items": items}})
+        return retrying()(self._read_pages, query)
+
+    def count_tasks(self, project: int) -> tuple[int, int] | None:
+        """Return the number of a project's tasks, and of their annotations that are not skips."""
+        query = {"project": project, "page_size": 1, "include": "id"}
+        page = self.repeat(self._get_page, query)
+        return page and (page["total"], page["total_annotations"])
+
+    def _read_pages(self, query: dict[str, object]) -> Listing:
+        """Read pages until all the tasks are there, since a server may cap a page's size."""
         tasks: dict[int, dict[str, Any]] = {}
-        number, total = 1, 1
-        while (number - 1) * _PAGE < total:
-            if not (page := self.repeat(self._get_page, project, number)):
+        total, times = 1, []
+        for number in count(1):
+            page = self.repeat(self._get_page, query | {"page": number, "page_size": _PAGE})
+            if not page:
                 break
             tasks |= {task["id"]: task for task in page["tasks"]}
-            number, total = number + 1, page["total"]
+            total = page["total"]
+            times.append(page["asked_at"])
             step(f"Read {len(tasks):,} of {total:,} tasks")
+            if len(tasks) >= total or not page["tasks"]:
+                break
         if len(tasks) != total:
             raise TransientError(
-                f"The tasks of project {project} at {self.address} kept changing while they were "
-                "read. Run the command again."
+                f"The tasks of project {query['project']} at {self.address} kept changing while "
+                "they were read. Run the command again."
             )
-        return [task for _, task in sorted(tasks.items())]
+        return Listing([task for _, task in sorted(tasks.items())], times[0])
 
-    def _get_page(self, project: int, number: int) -> Any:
+    def _get_page(self, query: dict[str, object]) -> Any:
         """Return a page of tasks as JSON, since building the SDK's models would slow a pull."""
-        query = {"project": project, "page": number, "page_size": _PAGE}
-        url = f"{self.address}/api/tasks/?fields=all&include={_FIELDS}&{urlencode(query)}"
-        return self._http.get(url, headers=self.sdk.get_auth_headers()).json()
+        url = f"{self.address}/api/tasks/?{urlencode(query)}"
+        reply = self._http.get(url, headers=self.sdk.get_auth_headers())
+        asked_at = None
+        if date := reply.headers.get("Date"):
+            moment = parsedate_to_datetime(date) - reply.elapsed - _SAVING_TIME
+            asked_at = moment.strftime(TIME_FORMAT)
+        return orjson.loads(reply.content) | {"asked_at": asked_at}
+
+    def import_tasks(self, project: int, tasks: list[dict[str, Any]]) -> None:
+        """Send tasks once, and wait for them where the server imports in the background."""
+        job = self.send(self.sdk.projects.import_tasks, project, request=tasks)
+        deadline = time.monotonic() + _IMPORT_SECONDS
+        while job and job.import_ is not None:
+            state = self.repeat(self.sdk.tasks.create_many_status, project, job.import_)
+            if state and state.status == "completed":
+                return
+            if not state or state.status == "failed" or time.monotonic() > deadline:
+                raise CurateError(
+                    f"{self._server} has not finished importing into project {project}. Look at "
+                    "the "
+                    "project, and run the command again once the import has ended."
+                )
+            time.sleep(FIRST_WAIT_SECONDS)
 
 
 def find_credentials(workspace: Workspace) -> tuple[str, str] | None:

@@ -1,13 +1,25 @@
 """The labeling form and the instructions of a project."""
 
+from collections.abc import Sequence
 from html import escape
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from markdown_it import MarkdownIt
 
 from curation.core.tasks.scheme import FLAG_NAMES
 from curation.core.tasks.task import Task
 
 KEY = "item_key"
 _FLAG_KEYS = {"no_implicature": "0", "broken": "9"}
+_HOW_TO = (
+    "Start with Label All Tasks. The number keys choose, and Ctrl+Enter submits. After writing a "
+    "note, click Submit, since the keys do nothing while the cursor is in it.",
+    "To pass over an item, click Skip. Skip on an item that you have answered withdraws your "
+    "answer.",
+    "To correct an answer, go back with the left arrow above the item, change it and click Update. "
+    "Then go on with the right arrow, and not with Skip. Never open a task from the list: what you "
+    "change there may be a colleague's answer.",
+)
 
 
 def marker_of(selection: str) -> str:
@@ -48,12 +60,9 @@ def build_form(task: Task, marker: str, context: bool) -> str:
     return tostring(view, encoding="unicode")
 
 
-def build_instructions(task: Task) -> str:
-    """Return the task's guidelines as HTML, with a paragraph on using Label Studio."""
-    keys = (
-        "Start with Label All Tasks, and do not open tasks from the list. The number keys choose, "
-        "and Ctrl+Enter submits."
-    )
-    return "".join(
-        f"<p style='margin: 0 0 0.6em'>{escape(text)}</p>" for text in [*task.guidelines(), keys]
+def build_instructions(paragraphs: Sequence[str], own: str | None) -> str:
+    """Return the guidelines as HTML, after the user's `own`, in which HTML stays text."""
+    markdown = MarkdownIt("js-default").render(own or "")
+    return str(markdown) + "".join(
+        f"<p style='margin: 0 0 0.6em'>{escape(text)}</p>" for text in [*paragraphs, *_HOW_TO]
     )

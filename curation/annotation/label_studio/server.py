@@ -35,15 +35,17 @@ _QUIET = {
     "FEATURE_FLAGS_OFFLINE": "true",
     "DISABLE_SIGNUP_WITHOUT_LINK": "true",
 }
-# Its standard input closes when curate ends, however that happens, and then the server goes too.
+# The launcher's standard input closes when curate ends, however that happens, and it then stops the
+# server. That is another process, because on Windows a blocked read makes importing numpy hang.
 _LAUNCHER = """
-import os, sys, threading
+import os, subprocess, sys, threading
+main = "import sys; from label_studio.server import main; sys.exit(main())"
+server = subprocess.Popen([sys.executable, "-c", main, *sys.argv[1:]], stdin=subprocess.DEVNULL)
 def watch():
     os.read(0, 1)
-    os.killpg(0, 9) if hasattr(os, "killpg") else os._exit(0)
+    os.killpg(0, 9) if hasattr(os, "killpg") else server.kill()
 threading.Thread(target=watch, daemon=True).start()
-from label_studio.server import main
-sys.exit(main())
+sys.exit(server.wait())
 """
 
 
@@ -166,7 +168,7 @@ def studio(
 def _launch(
     python: Path, folder: Path, account: dict[str, Any], host: str
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Start the server, and stop it and its children when the block ends."""
+    """Start the server. Ending the block closes the launcher's input, which stops it."""
     # Secrets go by the environment, since anyone on the machine can read a command line.
     settings = {
         "LABEL_STUDIO_BASE_DATA_DIR": str(folder.resolve()),
@@ -195,8 +197,6 @@ def _launch(
             with suppress(ProcessLookupError):
                 if os.name == "posix":
                     os.killpg(process.pid, signal.SIGTERM)
-                else:
-                    process.terminate()
 
 
 def _wait_for_invitation(process: subprocess.Popen[bytes], client: Client, folder: Path) -> str:

@@ -75,12 +75,12 @@ class Task:
         parts = {**item, "options": lettered_options(item["options"])}
         return {name: parts[name] or "" for name in self.fields}
 
-    def guidelines(self) -> list[str]:
-        """Return what annotators are told, as paragraphs."""
+    def guidelines(self, advice: bool = True) -> list[str]:
+        """Return what annotators are told, as paragraphs. A user's own replace the `advice`."""
         described = [one for one in self.scheme.entries if one.description]
         titles = (one.title + f" ({one.name})" * (one.title != one.name) for one in described)
         return [
-            f"{self.question} {self.advice}",
+            f"{self.question} {self.advice}" if advice else self.question,
             *(f"{names}: {one.description}" for one, names in zip(described, titles, strict=True)),
             "No implicature: the meaning is said outright, so nothing is implied. "
             + self.direct_example,

@@ -199,14 +199,21 @@ def _take_in(
 
 
 def _require_no_round(read: VoteTable, stored: record.Record) -> None:
-    """Refuse the export of a round's project, whose annotators a pull knows by other names."""
-    if read.export and "item_key" in read.items.titles:
-        keys, sent = read.items.column(read.items.titles.index("item_key")), stored.items_of()
-        for name in sent["round"][is_in(sent["key"], keys)].head(1):
-            raise CurateError(
-                f"{read.name} is an export of round {name}. Bring it in with "
-                f"`curate round pull {name} --from FILE`, so that no vote counts twice."
-            )
+    """Refuse a round's own file where only a pull knows its annotators, or its options' order."""
+    titles = [title.casefold() for title in read.items.titles]
+    for header in ("item_key", "key") if len(stored.rounds) else ():
+        if header in titles:
+            keys, sent = read.items.column(titles.index(header)), stored.items_of()
+            if not (read.export and header == "item_key"):
+                sent = sent[
+                    sent["round"].isin(stored.rounds["name"][stored.rounds["shuffled"].notna()])
+                ]
+            for name in sent["round"][is_in(sent["key"], keys)].head(1):
+                raise CurateError(
+                    f"{read.name} belongs to round {name}. Bring it in with `curate round pull "
+                    f"{name} --from FILE`, so that each vote counts once, for the label that was "
+                    "meant."
+                )
 
 
 def _in_round(votes: pd.DataFrame, name: str) -> pd.DataFrame:

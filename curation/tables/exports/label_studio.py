@@ -34,7 +34,12 @@ def control_value(value: Mapping[str, Any]) -> Any:
 
 
 def _user(given: Any) -> str:
-    return as_text(given.get("email") or given.get("id") if isinstance(given, dict) else given)
+    if not isinstance(given, dict):
+        return as_text(given)
+    # Every member who has been removed has the address "Deleted".
+    return as_text(
+        given.get("id") if given.get("email") in (None, "", "Deleted") else given["email"]
+    )
 
 
 def _rows(task: str, data: Mapping[str, Any], annotations: list[Any]) -> list[dict[Any, Any]]:

@@ -1,0 +1,147 @@
+"""`curate round batch`: a file of items for any other platform, and that platform's results."""
+
+from collections import Counter
+from os import PathLike
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from curation.annotation.back_end import BackEnd, ReturnedFile
+from curation.annotation.returned_votes import read_returned, record_returned
+from curation.annotation.round_view import RoundView
+from curation.annotation.wanted import asks_of
+from curation.core.columns import to_text_series, to_user_frame
+from curation.core.errors import CurateError
+from curation.core.files import write_file
+from curation.core.labels import task_of_item
+from curation.core.messages import notice
+from curation.core.schema import TEXT_COLUMNS
+from curation.core.tasks.registry import task_by_key
+from curation.dataset.state import load_state
+from curation.dataset.votes.comparison import voter_and_text
+from curation.dataset.votes.reports import report_retracted
+from curation.tables import Table
+from curation.tables.exports import mechanical_turk
+from curation.tables.exports.export import Export, find
+from curation.tables.exports.registry import read_export
+from curation.tables.votes.fields import VoteOptions
+from curation.tables.votes.read import read_votes
+from curation.tables.write import write_table, writer_for
+from curation.workspace import Workspace, WorkspaceLike, open_workspace, record
+
+
+def write_batch(
+    name: str, out: str | PathLike[str], *, workspace: WorkspaceLike = "."
+) -> pd.DataFrame:
+    """Write a row for each vote that a round wants now, to have it judged on any platform.
+
+    The guidelines go to reports/NAME-batch/, with a list of who has judged which row already.
+    `pull_round` reads the results. An adaptive round then wants another batch, until one is empty.
+
+    Args:
+        name: The round's name.
+        out: The file to write, in the format that its suffix names.
+        workspace: The workspace's folder.
+
+    Returns:
+        The rows, with `key` and the text fields of the round's tasks, and nothing else.
+
+    Raises:
+        CurateError: The round does not exist or has no items left, or the file cannot be written.
+
+    Example:
+        >>> _ = curation.new_round("may", budget=5, source="demo_answers", adaptive=True)
+        >>> batch = curation.write_batch("may", "batch.csv")
+        >>> len(batch), list(batch.columns)
+        (5, ['key', 'context', 'question', 'utterance'])
+    """
+    writer_for(out)
+    space = open_workspace(workspace)
+    view = RoundView(load_state(space), name)
+    asks = asks_of(view)
+    tasks = [task_by_key(key) for key in dict.fromkeys(ask.item["scheme"] for ask in asks)]
+    fields = [field for field in TEXT_COLUMNS if any(field in task.fields for task in tasks)]
+    # An item's rows lie far apart, so that a platform which deals in order gives them to others.
+    rows = [
+        {"key": ask.item["key"], **task_of_item(ask.item).form_text(ask.item)}
+        for turn in range(max(ask.votes for ask in asks))
+        for ask in asks
+        if turn < ask.votes
+    ]
+    batch = pd.DataFrame(rows, columns=["key", *fields], dtype="str").fillna("")
+    write_table(batch, out)
+    folder = space.report_path(f"{name}-batch")
+    paragraphs = [
+        view.about["guidelines"],
+        *(one for task in tasks for one in view.guidelines(task)),
+    ]
+    write_file(folder / "guidelines.md", ("\n\n".join(filter(None, paragraphs)) + "\n").encode())
+    seen = [(ask.item["key"], who) for ask in asks if ask.votes for who in ask.seen_by]
+    write_table(pd.DataFrame(seen, columns=["key", "annotator"], dtype="str"), folder / "seen.csv")
+    if seen:
+        notice(
+            f"Some of these rows have been judged before, by the people in {folder / 'seen.csv'}. "
+            "Keep each row from them: a person counts once on an item."
+        )
+    return to_user_frame(batch)
+
+
+class _Results(NamedTuple):
+    votes: pd.DataFrame
+    rejected: pd.DataFrame
+    """The `key` and the `annotator` of the work that was rejected."""
+
+
+def _read_results(file: ReturnedFile, view: RoundView) -> _Results | None:
+    """Read Mechanical Turk's results, where the batch's `key` has become `Input.key`."""
+    named = {field: header for field, header in file.options.columns.items() if field != "key"}
+    labels = VoteOptions.checked(None, None, named).named("label")
+    if not (export := read_export(file.table, labels, mechanical_turk.FORMAT.name)):
+        return None
+    if (key := find(export.table, key="Input.key").get("key")) is None:
+        raise CurateError(
+            f"{file.table.name} has no column Input.key, so it is not the result of a batch. Bring "
+            "it in with `curate add votes`."
+        )
+    options = VoteOptions.checked(None, None, named | {"item": export.table.header[key]})
+    read = read_votes(export.table, options, export)
+    cells = read.votes.drop(columns="at").assign(
+        key=read.names.take(read.votes["at"].to_numpy()).array
+    )
+    cells = cells.drop(columns="time", errors="ignore").apply(to_text_series)
+    table = Table(
+        file.table.name, [*cells.columns], cells.set_axis(range(cells.shape[1]), axis=1), ""
+    )
+    plain = ReturnedFile(table, file.data, file.options._replace(columns={}))
+    return _Results(
+        read_returned(plain, view) if len(cells) else pd.DataFrame(), _rejected(export, key)
+    )
+
+
+def _rejected(export: Export, key: int) -> pd.DataFrame:
+    columns = {"key": key, "annotator": export.fields["annotator"]}
+    work = pd.DataFrame({name: export.table.column(at) for name, at in columns.items()})
+    return work[np.any([*export.left_out.values()], axis=0)]
+
+
+def _record(
+    space: Workspace, view: RoundView, results: list[_Results], simulated: bool
+) -> Counter[str]:
+    """Record the votes, and retract those that were pulled before their work was rejected."""
+    counts = record_returned(space, view, [one.votes for one in results], simulated)
+    rejected = pd.concat(one.rejected for one in results).merge(view.items, on="key")
+    if len(rejected):
+        stored = record.read_record(space)
+        lines = stored.live(stored.judgments_of(view.name))
+        accepted = (one.votes for one in results if len(one.votes))
+        pulled, refused, *kept = voter_and_text(lines, rejected, *accepted)
+        lines = lines[np.isin(pulled, np.setdiff1d(refused, np.concatenate([[], *kept])))]
+        with record.append(space, stored) as additions:
+            additions.retract(lines["id"].tolist())
+        report_retracted("Rejected work", lines)
+        counts["deleted"] += len(lines)
+    return counts
+
+
+BACK_END = BackEnd(mechanical_turk.FORMAT.headers, _read_results, _record)

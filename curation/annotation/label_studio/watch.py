@@ -1,0 +1,92 @@
+"""`curate round watch`: keep Label Studio and the record in step until a round is done."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from curation.annotation.label_studio.client import Client, UnreachableError, connect
+from curation.annotation.label_studio.push import send
+from curation.annotation.label_studio.reconcile import pull_tasks
+from curation.annotation.round_view import RoundView
+from curation.annotation.wanted import asks_of
+from curation.core.errors import CurateError
+from curation.core.messages import notice
+from curation.dataset.state import load_state
+from curation.workspace import Workspace, WorkspaceLike, open_workspace
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far a watched round has come.
+
+    Attributes:
+        votes: The number of votes that have been pulled.
+        wanted: The number of votes that the server is asking for now.
+        projects: The addresses at which annotators work.
+    """
+
+    votes: int
+    wanted: int
+    projects: list[str]
+
+
+def watch_round(
+    name: str,
+    *,
+    every: float = 10,
+    simulated: bool = False,
+    on_progress: Callable[[Progress], object] | None = None,
+    workspace: WorkspaceLike = ".",
+) -> Progress:
+    """Pull a round's votes and send what is wanted next, again and again, until nothing is.
+
+    It may be stopped or killed at any moment, and started again. If the server goes away, it waits.
+
+    Args:
+        name: The round's name.
+        every: The seconds between two looks at the server.
+        simulated: Mark the votes as scripted, not people's.
+        on_progress: A function to call with each new `Progress`.
+        workspace: The workspace's folder.
+
+    Returns:
+        The last `Progress`, in which no vote is wanted.
+
+    Raises:
+        CurateError: There is no such round, or the server refuses the token or cannot be reached
+            at the start.
+
+    Example:
+        >>> _ = curation.new_round("may", budget=2, votes=1, source="demo_answers")
+        >>> rows = curation.write_batch("may", "batch.csv").assign(annotator="Ann", label="no")
+        >>> rows.to_csv("back.csv", index=False)
+        >>> _ = curation.pull_round("may", from_="back.csv", simulated=True)
+        >>> with curation.studio(port=0):
+        ...     curation.watch_round("may").votes
+        2
+    """
+    if not 0 < every < float("inf"):
+        raise CurateError("--every is a number of seconds above 0.")
+    space, last = open_workspace(workspace), None
+    client = connect(space)
+    while True:
+        try:
+            progress = _take_turn(client, space, name, simulated)
+        except UnreachableError as error:
+            if last is None:
+                raise
+            notice(f"{error} Still watching.")
+            progress = last
+        if on_progress and progress != last:
+            on_progress(progress)
+        if not (last := progress).wanted:
+            return progress
+        time.sleep(every)
+
+
+def _take_turn(client: Client, space: Workspace, name: str, simulated: bool) -> Progress:
+    with space.writing():
+        pull_tasks(client, space, RoundView(load_state(space), name), simulated)
+        view = RoundView(load_state(space), name)
+        projects = send(client, space, view, asks := asks_of(view))
+    return Progress(len(view.kept_votes), sum(ask.votes for ask in asks), projects["url"].tolist())

@@ -1,0 +1,182 @@
+"""Choose a round's suspects, its audit sample and its gold items."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from curation.annotation.open_queue import gold_labels, pivotal
+from curation.annotation.round_view import RoundView
+from curation.core.columns import positions, text_series, to_records
+from curation.core.errors import CurateError, require_one_of
+from curation.core.labels import not_a_label, task_of_item
+from curation.core.messages import count, notice
+from curation.core.schema import STATUSES
+from curation.dataset.checks.check import NO_IMPLICATURE, WRONG_LABEL
+from curation.dataset.checks.registry import CHECKS
+from curation.dataset.matching import find_item
+from curation.dataset.state import State
+from curation.dataset.votes.counting import Integers, locate
+from curation.ranking.queue import CLOSED, Ranking
+
+_NOTHING_FITS = (
+    "No item fits. Settled items and those of earlier rounds are left out, unless --status or --id "
+    "names them."
+)
+
+
+def named_suspects(
+    state: State, ids: Sequence[str] | None, follow_up: str | None
+) -> Integers | None:
+    if follow_up is not None:
+        at = RoundView(state, follow_up).judged["item"].to_numpy()
+        if not len(at := at[pivotal(state)[at]]):
+            raise CurateError(
+                f"One more vote would change no item of {follow_up}. Make a new round."
+            )
+        return np.asarray(at)
+    if not ids:
+        return None
+    found = positions(pd.Series(list(ids), dtype="str"), state.items["id"])
+    return np.array(
+        [
+            at if at >= 0 else find_item(state.items, name)
+            for at, name in zip(found, ids, strict=True)
+        ]
+    )
+
+
+def named_gold(state: State, given: Sequence[str]) -> pd.Series:
+    """Return the label of each gold item that is named as ID or ID=LABEL, by position."""
+    labels = {}
+    for one in given:
+        name, _, cell = one.rpartition("=") if "=" in one else (one, "", "")
+        at = find_item(state.items, name)
+        (item,) = to_records(state.items.take([at]))
+        scheme = task_of_item(item).scheme
+        labels[at] = scheme.read(cell) if cell else state.outcomes["released_label"][at]
+        if labels[at] not in (allowed := scheme.labels_for(item["options"])):
+            fault = not_a_label(cell, allowed) if cell else f"It has no label. Give {name}=LABEL."
+            raise CurateError(f"The gold item {name}: {fault}")
+    return text_series([*labels.values()], pd.Index([*labels], dtype=np.int64))
+
+
+def with_the_rest(ranking: Ranking, queue: Integers, question: str | None, spared: int) -> Integers:
+    """Add the other unreviewed items to a queue, likeliest first, but for some to be audited."""
+    state, order = ranking.state, ranking.order(question).index.to_numpy()
+    is_open = (state.outcomes["status"] == "unreviewed").to_numpy() & ~_sent_before(state)
+    every = np.r_[queue, order[is_open[order]]]
+    every = every[~state.items["text_hash"].take(every).duplicated().to_numpy()]
+    return np.asarray(every[: max(len(every) - spared, len(queue))])
+
+
+def _sent_before(state: State) -> np.ndarray:
+    at = locate(state.record.items_of(), state.items, "gold")
+    return np.isin(state.twins, state.twins[at[at >= 0]])
+
+
+def _from_both_lists(ranking: Ranking, question: str | None, is_free: np.ndarray) -> Integers:
+    """Return the open suspects, with two doubted labels or texts for each direct reply."""
+    if question:
+        return np.compress(is_free[at := ranking.open_suspects(question)], at)
+    direct, others = ranking.open_suspects(NO_IMPLICATURE), ranking.open_suspects(None)
+    # A fault of the text stays in the first list, even where the reply is direct too.
+    others = others[ranking.scores.loc[others, [f"suspect_{WRONG_LABEL}", "faulty"]].any(axis=1)]
+    others, direct = others[is_free[others]], direct[is_free[direct]]
+    turns = np.r_[np.arange(len(others)), 1 + 2 * np.arange(len(direct))]
+    return np.asarray(np.r_[others, direct][np.argsort(turns, kind="stable")])
+
+
+def suspect_queue(
+    ranking: Ranking,
+    named: Integers | None,
+    statuses: Sequence[str] | None,
+    checks: Sequence[str] | None,
+    question: str | None,
+) -> Integers:
+    """Return the candidates for suspects, most suspect first, with one item for each text."""
+    state, status = ranking.state, ranking.state.outcomes["status"]
+    if statuses:
+        allowed = status.isin([require_one_of("status", name, STATUSES) for name in statuses])
+    elif named is None:
+        settled = [*CLOSED, "relabelled", "labelled"] if checks else CLOSED
+        allowed = ~status.isin(settled) & ~_sent_before(state)
+    else:
+        allowed = pd.Series(True, status.index)
+    if named is None and not (statuses or checks):
+        at = _from_both_lists(ranking, question, allowed.to_numpy())
+    else:
+        if named is not None:
+            allowed &= status.index.isin(named)
+        if checks:
+            fired = ranking.findings["check"].isin(
+                [require_one_of("check", name, CHECKS) for name in checks]
+            )
+            allowed &= status.index.isin(ranking.findings["item"][fired])
+        at = ranking.order(question).index.to_numpy()
+        if not len(at := at[allowed.to_numpy()[at]]):
+            raise CurateError(_NOTHING_FITS)
+    return np.asarray(at[~state.items["text_hash"].take(at).duplicated().to_numpy()])
+
+
+def pick(
+    state: State,
+    sources: Sequence[str],
+    queue: Integers,
+    size: int,
+    wanted: dict[str, int],
+    named_count: int | None,
+    fills: bool,
+    own_gold: pd.Series,
+    rng: np.random.Generator,
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the round's items in the order shown, and the population of its audit sample."""
+    items, golden = state.items, gold_labels(state)
+    inside = items["source"].isin(sources)
+    unreviewed = inside & (state.outcomes["status"] == "unreviewed") & ~_sent_before(state)
+    unreviewed &= ~items["text_hash"].isin(items["text_hash"].take(own_gold.index.to_numpy()))
+    queue = queue[~np.isin(state.twins[queue], state.twins[own_gold.index])]
+    # No other kind of item comes again in a later round, so gold that did would stand out.
+    golden = golden[(inside & ~_sent_before(state))[golden.index]].drop(
+        own_gold.index, errors="ignore"
+    )
+    # What cannot be had of one kind goes to the suspects.
+    others = min(wanted["audit"], int(unreviewed.sum())) + len(own_gold)
+    others += min(drawn := max(wanted["gold"] - len(own_gold), 0), len(golden))
+    if named_count is None and others > size:
+        raise CurateError(f"The audit and gold items are more than the budget of {size}. Raise it.")
+    suspects = queue[: size - others if named_count is None else named_count]
+
+    def free(among: pd.Series, taken: Integers) -> pd.DataFrame:
+        rows = items.loc[among & ~items["text_hash"].isin(items["text_hash"].take(taken))]
+        return rows[["id", "source", "text_hash"]].sort_values("id").drop_duplicates("text_hash")
+
+    def draw(rows: pd.DataFrame, number: int) -> Integers:
+        return rng.choice(rows.index.to_numpy(np.int64), min(number, len(rows)), replace=False)
+
+    population = free(unreviewed, suspects)
+    spare = size - others - len(suspects) if fills else 0
+    audit = draw(population, wanted["audit"] + spare)
+    if not len(queue) + len(audit):
+        raise CurateError(_NOTHING_FITS)
+    if spare:
+        found = f"only {count(len(suspects), 'suspect')}" if len(suspects) else "no suspects"
+        sample = f"a random sample of {count(len(audit), 'unreviewed item')}, which is its audit"
+        rest = sample if len(audit) else "no unreviewed items to add at random"
+        notice(f"The evidence points to {found} that people have not seen. The round has {rest}.")
+    both = np.concatenate([suspects, audit])
+    # Gold from a source that the round has nothing else from would stand out.
+    alike = items["source"].isin(items["source"].take(both)) & items.index.isin(golden.index)
+    gold = np.r_[own_gold.index, draw(free(alike, np.r_[both, own_gold.index]), drawn)]
+    kinds = ["suspect"] * len(suspects) + ["audit"] * len(audit) + ["gold"] * len(gold)
+    picked = pd.DataFrame({"item": np.concatenate([both, gold]), "kind": kinds})
+    if picked.empty:
+        raise CurateError("That leaves the round with no items. Raise the budget.")
+    picked["gold"] = (
+        pd.concat([golden, own_gold])
+        .reindex(picked["item"])
+        .set_axis(picked.index)
+        .where(picked["kind"] == "gold")
+    )
+    # The index keeps each suspect's place in the queue.
+    return picked.take(rng.permutation(len(picked))), population
