@@ -5,6 +5,7 @@ the round asks for them. Name corpora to run only those. `--plot FILE` draws the
 """
 
 import argparse
+import logging
 import shutil
 from collections import Counter
 from pathlib import Path
@@ -166,6 +167,7 @@ if __name__ == "__main__":
     parser.add_argument("corpora", nargs="*", default=["george_mamidi", "de_marneffe", "circa"])
     parser.add_argument("--plot")
     arguments, rows = parser.parse_args(), []
+    logging.disable(logging.WARNING)
     for name in arguments.corpora:
         with TemporaryDirectory() as scratch:
             real, folder = Path(scratch, "real"), Path(scratch, "round")

@@ -85,7 +85,7 @@ def write_sheets(
                     f"{path} exists and may hold votes, so it was left. Delete it to write it anew."
                 )
                 rows.append((desk.annotator, len(keys), str(path)))
-        if share or not (desk.workbooks or view.is_adaptive):
+        if share:
             with atomic_write(desk.next_path) as file:
                 _write_workbook(file, desk.annotator, share, view)
             rows.append((desk.annotator, len(share), str(desk.next_path)))
@@ -105,7 +105,7 @@ class _Desk(NamedTuple):
     @classmethod
     def at(cls, folder: Path, annotator: str, stem: str, view: RoundView) -> "_Desk":
         paths = sorted([*folder.glob(f"{stem}.xlsx"), *folder.glob(f"{stem}.wave-*.xlsx")])
-        workbooks = {path: _keys_in(path) for path in paths}
+        workbooks = {path: _keys_in(path, view) for path in paths}
         theirs = view.votes["person"] == view.state.settings.person(annotator)
         answered = {*view.votes["key"][theirs].tolist()}
         still_out = {
@@ -118,10 +118,14 @@ class _Desk(NamedTuple):
         return cls(annotator, workbooks, still_out, path)
 
 
-def _keys_in(path: Path) -> set[str]:
-    table = read_table(path, KNOWN_HEADERS)
-    key = find_columns(table, {"key": ()}, {}, ["key"])["key"]
-    return {*table.column(key).str.lower().tolist()}
+def _keys_in(path: Path, view: RoundView) -> set[str]:
+    """Return a workbook's keys. One that cannot be read may hold any of the round's."""
+    try:
+        table = read_table(path, KNOWN_HEADERS)
+        keys = table.column(find_columns(table, {"key": ()}, {}, ["key"])["key"]).str.lower()
+    except CurateError:
+        keys = view.items["key"]
+    return {*keys.tolist()}
 
 
 def _deal(
