@@ -45,7 +45,7 @@ class RoundView:
     @cached_property
     def about(self) -> dict[str, Any]:
         """Return the round's line in the record, with settings such as `votes_per_item`."""
-        rounds = self.state.record.rounds
+        rounds = self.state.record.rounds.astype({"max_votes": "Int64", "vote_budget": "Int64"})
         return to_records(rounds[rounds["name"] == self.name])[0]
 
     @cached_property

@@ -106,6 +106,7 @@ def test_a_budget_is_kept_and_goes_first_to_the_likeliest_changes(tmp_path, budg
         simulated=True,
         workspace=tmp_path,
     )
+    curation.new_round("fixed", ids=["m:0"], audit=0, gold=0, workspace=tmp_path)
     options = {"adaptive": True, "max_votes": most, "votes": 3, "vote_budget": budget}
     curation.new_round("r", budget=40, audit=2, gold=0, workspace=tmp_path, **options)
     given = replay(tmp_path, "r", script)

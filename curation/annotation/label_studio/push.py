@@ -98,7 +98,8 @@ def send(client: Client, space: Workspace, view: RoundView, asks: Sequence[Ask])
         rows.append(
             (task_by_key(about.scheme).name, f"{client.address}/projects/{project}", held, added)
         )
-    if len(view.votes) or len(view.state.record.set_aside):
+    # An import takes a skip for an answer, and may close its task.
+    if accounts or len(view.votes) or len(view.state.record.set_aside):
         _set_places(client, view, fetch_tasks(client, space, view), asks)
     return pd.DataFrame(rows, columns=["task", "url", "tasks", "added"])
 
