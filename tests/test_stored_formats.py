@@ -1,11 +1,14 @@
 """What an earlier version stored opens whole. The files in fixtures/format-*/ never change."""
 
 import json
+import shutil
 
 import datasets
 import pytest
 
 import curation
+from curation.annotation.round_view import RoundView
+from curation.dataset.state import load_state
 from curation.models.hosted import Hosted
 from curation.models.runner import ModelRunner
 from curation.workspace import open_workspace
@@ -116,3 +119,25 @@ def test_each_release_of_format_2_verifies_and_is_rebuilt(stored_2, version):
 def test_a_release_of_format_2_loads_with_its_corrected_text(stored_2):
     rows = curation.load("1.1.0", "shop", workspace=stored_2).set_index("id")
     assert rows.loc["shop:14", "utterance"] == "I served it at my fiancée’s party."
+
+
+def test_a_workspace_of_format_3_opens_whole_and_rebuilds(tmp_path):
+    """It has own labels, upstream votes, a judge, and an unfinished adaptive, shuffled round."""
+    space = shutil.copytree(FIXTURES / "format-3", tmp_path / "stored")
+    before = snapshot(space)
+    assert items_of(space)[["status", "released_label"]].fillna("").T.to_dict("list") == {
+        "tone:1": ["confirmed", "ironic"],
+        "tone:2": ["confirmed", "plain"],
+        "tone:3": ["contested", ""],
+        "where:1": ["relabelled", "c"],
+        "where:2": ["unreviewed", "a"],
+    }
+    assert len(curation.export("predictions", workspace=space)) == 2
+    for version in ("1.0.0", "1.1.0"):
+        assert curation.verify(version, rebuild=True, workspace=space).rebuilt
+    assert snapshot(space) == before
+    batch = curation.write_batch("may", tmp_path / "batch.csv", workspace=space)
+    assert batch["utterance"].tolist() == ["Oh, perfect."]
+    # Work that is out must still be read by the order in which its options were shown.
+    shown = RoundView(load_state(space), "may").shown.set_index("id")["options"]
+    assert shown["where:1"] == ["a box", "the attic", "the shed"]

@@ -162,3 +162,14 @@ def test_an_id_with_a_point_in_one_source_does_not_hide_its_twin_in_another(tmp_
         curation.add_votes(votes, source=source, round=source, simulated=True, workspace=tmp_path)
     voted = curation.export("judgments", workspace=tmp_path)["item_id"]
     assert voted.tolist() == ["floats:12", "mixed:12.0"]
+
+
+def test_an_optional_text_box_is_not_taken_for_unanimous_votes(tmp_path):
+    header = ["id", "sentiment", "why", "annotator", "annotation_id", "lead_time"]
+    rows = [
+        [n, ["yes", "no"][n % 2], why, who, 3 * n + who, 2.5]
+        for n in range(4)
+        for who, why in enumerate(["typo", "unclear", ""], 1)
+    ]
+    file = write_csv(tmp_path / "project.csv", [header, *rows])
+    assert "--column label=" in curate(tmp_path, "agree", file).err

@@ -58,7 +58,8 @@ def read(table: Table, label: Sequence[str]) -> Export | None:
     # A control that few use, such as a flag or a note, is filled in on only some of a task's rows.
     sparse = [at for at in rest if at not in varying and _is_patchy(table, at, own)]
     # What differs may be only a comment or a confidence, beside votes that never do.
-    notes = [at for at in varying if _is_aside(names[at], table.column(at))]
+    answered = table.column(own["annotation_id"]) != ""
+    notes = [at for at in varying if _is_aside(names[at], table.column(at)[answered])]
     data = [at for at in rest if at not in (*varying, *sparse)]
     if len(varying) == len(notes):  # With one vote on each task, or no dissent, any could be it.
         varying += [at for at in data if names[at] not in _NAMING and not GOLD.search(names[at])]
@@ -75,7 +76,10 @@ def read(table: Table, label: Sequence[str]) -> Export | None:
 def _is_aside(name: str, cells: pd.Series) -> bool:
     given = cells[cells != ""]
     is_free_text = given.nunique() > max(0.7 * len(given), 2) and given.str.contains(" ").any()
-    return name in ("note", *NOTE_NAMES) or bool(ABOUT_VOTES.search(name) or is_free_text)
+    is_optional = len(given) < 0.75 * len(cells)
+    return name in ("note", *NOTE_NAMES) or bool(
+        ABOUT_VOTES.search(name) or is_free_text or is_optional
+    )
 
 
 def _is_patchy(table: Table, at: int, own: dict[str, int]) -> bool:
