@@ -27,6 +27,8 @@ MOST = 3
 BUDGETS = (0.05, 0.1, 0.2, 0.4)
 """In votes for each item."""
 STEPS = 20
+SAMPLE = 3000
+"""ActiveLab takes minutes for one budget on all of Circa, so both tools get a random sample."""
 
 
 def load(name, real, first_as_label):
@@ -41,6 +43,14 @@ def load(name, real, first_as_label):
         items = items.assign(label=items["votes"].str[0], votes=items["votes"].str[1:])
     items = items[items["label"].notna() & (items["votes"].str.len() >= MOST)]
     return items[[*TEXT, "label", "votes"]].fillna("").reset_index(drop=True)
+
+
+def workspace_of(items, folder):
+    curation.add_items(
+        items.drop(columns="votes").reset_index(names="id"), "trial", workspace=folder
+    )
+    (folder / "curation.toml").write_text("count_simulated = true")
+    return folder
 
 
 def replay(items, start, folder, **options):
@@ -175,11 +185,11 @@ if __name__ == "__main__":
             # Where a label is its votes' majority, none is wrong, so a first vote stands in too.
             for first_as_label in (False, True)[: 1 + (name != "george_mamidi")]:
                 title = name + ", first vote as label" * first_as_label
-                items, start = load(name, real, first_as_label), Path(scratch, title)
-                table = items.drop(columns="votes").reset_index(names="id")
-                curation.add_items(table, "trial", workspace=start)
-                (start / "curation.toml").write_text("count_simulated = true")
-                against_fixed(title, items, start, folder)
+                items = load(name, real, first_as_label)
+                against_fixed(title, items, workspace_of(items, Path(scratch, title)), folder)
+            if len(items) > SAMPLE:
+                items = items.sample(SAMPLE, random_state=0, ignore_index=True)
+            start = workspace_of(items, Path(scratch, "sample"))
             rows += against_active_lab(title, items, start, folder)
     if arguments.plot:
         draw(rows, arguments.plot)

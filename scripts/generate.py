@@ -53,6 +53,8 @@ FUNCTION_OF = {
     "round push": "push_round",
     "round sheets": "write_sheets",
     "round pull": "pull_round",
+    "round watch": "watch_round",
+    "round batch": "write_batch",
     "round status": "round_status",
     "eval": "run_eval",
 }

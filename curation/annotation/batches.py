@@ -128,20 +128,32 @@ def _rejected(export: Export, key: int) -> pd.DataFrame:
 def _record(
     space: Workspace, view: RoundView, results: list[_Results], simulated: bool
 ) -> Counter[str]:
-    """Record the votes, and retract those that were pulled before their work was rejected."""
-    counts = record_returned(space, view, [one.votes for one in results], simulated)
-    rejected = pd.concat(one.rejected for one in results).merge(view.items, on="key")
+    """Record the votes, and retract those that were pulled before their work was rejected.
+
+    A rejection holds against an earlier download too, but not against other work in its own file.
+    """
+    rejected = pd.concat(
+        _apart_from(one.rejected.merge(view.items, on="key"), one.votes) for one in results
+    )
+    votes = [_apart_from(one.votes, rejected) for one in results]
+    counts = record_returned(space, view, votes, simulated)
     if len(rejected):
         stored = record.read_record(space)
         lines = stored.live(stored.judgments_of(view.name))
-        accepted = (one.votes for one in results if len(one.votes))
-        pulled, refused, *kept = voter_and_text(lines, rejected, *accepted)
-        lines = lines[np.isin(pulled, np.setdiff1d(refused, np.concatenate([[], *kept])))]
+        lines = lines.drop(_apart_from(lines, rejected).index)
         with record.append(space, stored) as additions:
             additions.retract(lines["id"].tolist())
         report_retracted("Rejected work", lines)
         counts["deleted"] += len(lines)
     return counts
+
+
+def _apart_from(rows: pd.DataFrame, others: pd.DataFrame) -> pd.DataFrame:
+    """Return the rows whose annotator and text are not those of any of the others."""
+    if rows.empty or others.empty:
+        return rows
+    own, theirs = voter_and_text(rows, others)
+    return rows[~np.isin(own, theirs)]
 
 
 BACK_END = BackEnd(mechanical_turk.FORMAT.headers, _read_results, _record)

@@ -223,6 +223,13 @@ def _count_votes(
             f"The audit and gold items alone take {count(fixed, 'vote')}. Raise --vote-budget, or "
             "lower --audit and --gold."
         )
+    if budget is not None and budget < low:
+        notice(
+            f"The audit and gold items take {fixed:,} of the votes. That leaves {budget - fixed:,} "
+            f"for {count(suspects, 'suspect')}, so only the likeliest will be judged."
+        )
+    if most and not fixed:
+        notice("With no audit or gold items, an adaptive round gives no figure for agreement.")
     return min(low, budget or low), min(high, budget or high)
 
 

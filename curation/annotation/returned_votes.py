@@ -10,10 +10,11 @@ import pandas as pd
 
 from curation.annotation.back_end import ReturnedFile
 from curation.annotation.round_view import RoundView
-from curation.core.columns import map_distinct, positions, text_series
+from curation.core.columns import map_distinct, positions, text_series, to_records
 from curation.core.errors import CurateError, RowErrors, join_names, quoted
 from curation.core.messages import count, notice
 from curation.core.schema import TEXT_FIELDS, Judgment
+from curation.core.tasks.prompts import lettered_options
 from curation.core.tasks.registry import task_by_key
 from curation.core.tasks.scheme import FLAG_NAMES
 from curation.core.text import fold
@@ -59,6 +60,8 @@ def read_returned(file: ReturnedFile, view: RoundView) -> pd.DataFrame:
     tasks = view.state.items["scheme"].take(items["item"].to_numpy()).tolist()
     for column in {columns["label"], columns.get("flags", columns["label"])}:
         cells[column] = [*map(_read_title, cells[column], tasks)]
+    shown = {one["key"]: one["options"] for one in to_records(view.shown[["key", "options"]])}
+    cells[columns["label"]] = [*map(_read_option, cells[columns["label"]], map(shown.get, keys))]
     cells[columns["key"]] = items["item_id"]
     sheet = replace(table, cells=cells[used])
     text = {name: at for name, at in columns.items() if name in TEXT_FIELDS}
@@ -80,6 +83,11 @@ def _read_title(cell: str, scheme: str) -> str:
     entries = task_by_key(scheme).scheme.entries
     titles = {one.name: one.title for one in entries if one.title != one.name} | FLAG_NAMES
     return next((name for name, title in titles.items() if fold(title) == fold(cell) != name), cell)
+
+
+def _read_option(cell: str, options: list[str] | None) -> str:
+    """Read an option that was copied with its letter, as "b. the shed"."""
+    return cell.strip()[0] if cell.strip() in lettered_options(options).splitlines() else cell
 
 
 def _require_own_text(
@@ -120,18 +128,19 @@ def record_returned(
     stored = view.state.record
     votes = pd.concat(tables, ignore_index=True).assign(simulated=simulated)
     distinct = votes.assign(who=voter_and_text(votes)[0], flags=votes["flags"].astype(str))
-    distinct = distinct.drop_duplicates(["who", "label", "flags", "note"])
-    if (twice := distinct["who"].duplicated()).any():
-        both = distinct[distinct["who"] == distinct["who"][twice].iloc[0]]
-        raise CurateError(
-            f"{join_names(both['file'].unique())}: {both['annotator'].iloc[0]} has two votes on "
-            "one item. If they are two people's, correct the annotator column; if not, give only "
-            "the newer file."
-        )
-    recorded = stored.live(stored.judgments_of(view.name))
-    same = Comparison(votes := votes.loc[distinct.index], recorded, view.state.settings)
-    latest = same.voter.latest_line(np.ones(len(recorded), bool))
-    new = votes[np.append(same.whole.lines, -1)[latest] != same.whole.rows]
+    distinct = distinct.drop_duplicates(["who", "label", "flags", "note"], keep="last")
+    _require_one_file_each(distinct)
+    every = stored.judgments_of(view.name)
+    same = Comparison(
+        votes := votes.loc[distinct.index], recorded := stored.live(every), view.state.settings
+    )
+    latest = same.voter.latest_line(everything := np.ones(len(recorded), bool))
+    differs = np.append(same.whole.lines, -1)[latest] != same.whole.rows
+    # An answer that a later row overrides is recorded once, and the later one after it.
+    is_last = ~distinct["who"].duplicated(keep="last").to_numpy()
+    earlier = ~is_last & ~same.whole.rows_in(everything)
+    new = votes[earlier | (is_last & (differs | distinct["who"].isin(distinct["who"][earlier])))]
+    _report_repeats(votes[earlier], new, every[~every.index.isin(recorded.index)], view)
     _require_no_renaming(new, recorded, same)
     known = filter(None, stored.judgments.distinct("annotator"))
     report_alike_names(new["annotator"].unique(), known, view.state.settings)
@@ -140,12 +149,41 @@ def record_returned(
     for (file, who), rows in new[again].groupby(["file", "annotator"]):
         notice(
             f"{file} changes {count(len(rows), 'vote')} that {who} gave before, on "
-            f"{join_names(rows['item_id'], 10)}. If it is someone else's work, correct its "
+            f"{join_names(rows['item_id'], 10)}, as a person counts once on an item. If it is "
+            "someone else's work, correct its "
             f"annotator column, and pull it and {who}'s file again."
         )
     with record.append(space, stored) as additions:
         additions.add(Judgment, new, repeats(new))
     return Counter(new=len(new) - edited, edited=edited, unchanged=len(distinct) - len(new))
+
+
+def _require_one_file_each(votes: pd.DataFrame) -> None:
+    """Refuse files that disagree on what a person answered, since they are in no order."""
+    by_file = votes.drop_duplicates(["who", "file"])
+    for who in by_file["who"][by_file["who"].duplicated()].head(1):
+        both = by_file[by_file["who"] == who]
+        raise CurateError(
+            f"{join_names(both['file'])}: {both['annotator'].iloc[0]} has two votes on "
+            f"{both['item_id'].iloc[0]}. If they are two people's, correct the annotator column; "
+            "if not, pull the files one at a time, the newer last."
+        )
+
+
+def _report_repeats(
+    overridden: pd.DataFrame, new: pd.DataFrame, retracted: pd.DataFrame, view: RoundView
+) -> None:
+    """Name the answers that add no vote, and those that come back after a retraction."""
+    same = Comparison(new, retracted, view.state.settings)
+    revived = new[same.whole.rows_in(np.ones(len(retracted), bool))]
+    for rows, what in (
+        (overridden, "answered more than once, and only the last answer counts"),
+        (revived, "had a vote retracted, and this file brings it back"),
+    ):
+        for (file, who), own in rows.groupby(["file", "annotator"]):
+            notice(f"{file}: on {join_names(own['item_id'].unique(), 10)}, {who} {what}.")
+    if new.empty and view.is_adaptive:
+        notice("These votes were all pulled before. What is still wanted must come from others.")
 
 
 def _require_no_renaming(new: pd.DataFrame, recorded: pd.DataFrame, same: Comparison) -> None:

@@ -39,8 +39,8 @@ class RoundStatus:
         votes_wanted: The number of votes that would complete every item. In an adaptive round,
             those so far and those that are wanted now.
         annotators: A row for each person, with their votes, flags, skips, median seconds for a
-            vote, hours, pay and accuracy on gold items. The hours are unknown unless every one of
-            their votes was timed.
+            vote, hours, pay, accuracy on gold items and whether they are excluded.
+            The hours are unknown unless every one of their votes was timed.
         agreement: Krippendorff's alpha for each set of the round's votes.
         audit: The error rate that the audit items show, or None if the round has no audit.
         stranded: The ids of the items that lack votes but that the server will not serve again,
@@ -50,6 +50,8 @@ class RoundStatus:
         adaptive: Whether the round is adaptive.
         failed_gold: Those who missed two or more gold items, and got under 70% of them right.
         has_server: Whether the workspace uses a Label Studio, even one that is not running.
+        vote_budget: The most votes that the round asks for, or None.
+        unjudged: The number of items that have no vote.
     """
 
     name: str
@@ -66,6 +68,8 @@ class RoundStatus:
     adaptive: bool = False
     failed_gold: list[str] = field(default_factory=list)
     has_server: bool = False
+    vote_budget: int | None = None
+    unjudged: int = 0
 
 
 def round_status(
@@ -121,6 +125,8 @@ def round_status(
         adaptive=view.is_adaptive,
         failed_gold=_list_failing(graded.loc[votes.index]),
         has_server=has_server,
+        vote_budget=view.about["vote_budget"],
+        unjudged=int((~view.present["key"].isin(votes["key"])).sum()),
     )
 
 
@@ -161,6 +167,7 @@ def _summarize_annotators(
     view: RoundView, graded: pd.DataFrame, rate: float | None
 ) -> pd.DataFrame:
     skips, by_person, rows = _skips(view), dict(iter(graded.groupby("person"))), []
+    excluded = {*map(view.state.settings.person, view.state.settings.exclude_annotators)}
     for person in sorted(map(str, by_person.keys() | skips.keys())):
         own, skipped = by_person.get(person, graded[:0]), skips.get(person, [])
         hours = float(own["seconds"].sum(skipna=False)) / 3600
@@ -175,6 +182,7 @@ def _summarize_annotators(
                 "skips": len(skipped),
                 "hours": hours,
                 "pay": float("nan") if rate is None else hours * rate,
+                "excluded": person in excluded,
             }
         )
     return estimates_frame(rows)

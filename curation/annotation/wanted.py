@@ -12,6 +12,7 @@ import pandas as pd
 
 from curation.annotation.round_view import RoundView
 from curation.core.columns import from_categorical, to_records
+from curation.core.messages import count, notice
 from curation.core.schema import FLAGS, Policy
 from curation.dataset.policy import Evidence, distinct_evidence, judge
 from curation.dataset.state import State
@@ -132,6 +133,12 @@ def wanted_votes(view: RoundView) -> Integers:
     chosen = (open_ := _open_suspects(view, items[is_suspect])).index
     if (budget := view.about["vote_budget"]) is not None:
         left = budget - len(view.votes) - int(short[~is_suspect].sum())
+        if left < 0:
+            notice(
+                f"{view.name} goes {count(-left, 'vote')} over its budget of {budget:,}. Every "
+                "vote "
+                "that came counts as spent, and audit and gold items still get all of theirs."
+            )
         chosen = _within_budget(view, items[is_suspect], open_, left)
     return np.asarray(np.where(is_suspect, items.index.isin(chosen), short > 0), np.int64)
 

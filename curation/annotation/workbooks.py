@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -15,8 +15,8 @@ from curation.annotation.back_end import BackEnd
 from curation.annotation.returned_votes import KNOWN_HEADERS, read_returned, record_returned
 from curation.annotation.round_view import RoundView
 from curation.annotation.wanted import Ask, asks_of
-from curation.core.errors import CurateError
-from curation.core.files import atomic_write
+from curation.core.errors import CurateError, join_names
+from curation.core.files import atomic_write, is_data
 from curation.core.labels import task_of_item
 from curation.core.messages import count, notice
 from curation.core.schema import FLAGS, TEXT_COLUMNS
@@ -73,76 +73,82 @@ def write_sheets(
     asks, most = asks_of(view), max(view.about["votes_per_item"], view.about["max_votes"] or 0)
     people = [clean(one) for one in listed(annotators) or (f"{name}-{n + 1}" for n in range(most))]
     stems = [re.sub(r"[^\w-]+", "-", one).strip("-") for one in people]
-    if len({stem.casefold() for stem in stems} - {""}) < len(people):
+    distinct = (
+        {stem.casefold() for stem in stems} - {""},
+        {*map(view.state.settings.person, people)},
+    )
+    if min(map(len, distinct)) < len(people):
         raise CurateError("Give each annotator a name of their own, with a letter or digit in it.")
     folder = space.report_path(name) if out is None else Path(out).expanduser()
-    desks = [_Desk.at(folder, one, stem, view) for one, stem in zip(people, stems, strict=True)]
-    shares, rows = _deal(asks, desks, view), []
-    for desk, share in zip(desks, shares, strict=True):
-        for path, keys in desk.workbooks.items():
-            if path in desk.still_out or not view.is_adaptive:
+    books = [*_find_workbooks(folder, dict(zip(stems, people, strict=True)), view)]
+    person, rows = view.state.settings.person, []
+    for one, stem, share in zip(people, stems, _deal(asks, people, books, view), strict=True):
+        for book in (book for book in books if book.person == person(one)):
+            if book.still_out:
                 notice(
-                    f"{path} exists and may hold votes, so it was left. Delete it to write it anew."
+                    f"{book.path} exists and may hold votes, so it was left. Delete it to write it "
+                    "anew."
                 )
-                rows.append((desk.annotator, len(keys), str(path)))
+            if book.still_out or not view.is_adaptive:
+                rows.append((one, len(book.keys), str(book.path)))
         if share:
-            with atomic_write(desk.next_path) as file:
-                _write_workbook(file, desk.annotator, share, view)
-            rows.append((desk.annotator, len(share), str(desk.next_path)))
+            names = (
+                f"{stem}.wave-{n}.xlsx" if n > 1 else f"{stem}.xlsx" for n in itertools.count(1)
+            )
+            with atomic_write(
+                path := next(folder / n for n in names if not (folder / n).exists())
+            ) as file:
+                _write_workbook(file, one, share, view)
+            rows.append((one, len(share), str(path)))
     return pd.DataFrame(rows, columns=["annotator", "items", "path"])
 
 
-class _Desk(NamedTuple):
-    """One annotator, and the workbooks that have been written for them."""
+class _Workbook(NamedTuple):
+    """A workbook that has been written."""
 
-    annotator: str
-    workbooks: dict[Path, set[str]]
-    """The keys in each."""
-    still_out: dict[Path, set[str]]
-    """The keys that they may yet answer. In an adaptive round, a workbook comes back once."""
-    next_path: Path
-
-    @classmethod
-    def at(cls, folder: Path, annotator: str, stem: str, view: RoundView) -> "_Desk":
-        paths = sorted([*folder.glob(f"{stem}.xlsx"), *folder.glob(f"{stem}.wave-*.xlsx")])
-        workbooks = {path: _keys_in(path, view) for path in paths}
-        theirs = view.votes["person"] == view.state.settings.person(annotator)
-        answered = {*view.votes["key"][theirs].tolist()}
-        still_out = {
-            path: keys - answered
-            for path, keys in workbooks.items()
-            if not (view.is_adaptive and keys & answered)
-        }
-        names = (f"{stem}.wave-{n}.xlsx" if n > 1 else f"{stem}.xlsx" for n in itertools.count(1))
-        path = next(folder / name for name in names if folder / name not in workbooks)
-        return cls(annotator, workbooks, still_out, path)
+    path: Path
+    person: str
+    keys: set[str]
+    still_out: set[str]
+    """The keys that may yet be answered. In an adaptive round, a workbook comes back once."""
 
 
-def _keys_in(path: Path, view: RoundView) -> set[str]:
-    """Return a workbook's keys. One that cannot be read may hold any of the round's."""
-    try:
-        table = read_table(path, KNOWN_HEADERS)
-        keys = table.column(find_columns(table, {"key": ()}, {}, ["key"])["key"]).str.lower()
-    except CurateError:
-        keys = view.items["key"]
-    return {*keys.tolist()}
+def _find_workbooks(folder: Path, names: Mapping[str, str], view: RoundView) -> Iterator[_Workbook]:
+    """Yield the round's workbooks in a folder. One that cannot be read may hold any item."""
+    every = {*view.items["key"].tolist()}
+    for path in sorted(filter(is_data, folder.glob("*.xlsx"))):
+        owner = names.get(path.name.partition(".")[0], "")
+        try:
+            table = read_table(path, KNOWN_HEADERS)
+            found = find_columns(table, {"key": (), "annotator": ()}, {}, ["key", "annotator"])
+            keys = every & {*table.column(found["key"]).str.lower().tolist()}
+            owner = table.column(found["annotator"]).iloc[0] or owner
+        except CurateError:
+            keys = every
+        if keys and owner:
+            person = view.state.settings.person(owner)
+            answered = {*view.votes["key"][view.votes["person"] == person].tolist()}
+            is_back = view.is_adaptive and keys & answered
+            yield _Workbook(path, person, keys, set() if is_back else keys - answered)
 
 
 def _deal(
-    asks: Sequence[Ask], desks: Sequence[_Desk], view: RoundView
+    asks: Sequence[Ask], names: Sequence[str], books: Sequence[_Workbook], view: RoundView
 ) -> list[list[dict[str, Any]]]:
     """Share out the wanted votes that are not out yet, among those who have not had their item."""
-    settings, shares, unplaced = view.state.settings, [list[dict[str, Any]]() for _ in desks], 0
-    people = [settings.person(desk.annotator) for desk in desks]
+    settings, shares, unplaced = view.state.settings, [list[dict[str, Any]]() for _ in names], 0
+    people = [*map(settings.person, names)]
     excluded = {*map(settings.person, settings.exclude_annotators)}
-    had = [set[str]().union(*desk.workbooks.values()) for desk in desks]
-    out = Counter(
-        key
-        for desk, person in zip(desks, people, strict=True)
-        for keys in desk.still_out.values()
-        for key in keys
-        if person not in excluded
-    )
+    had = [{key for book in books if book.person == one for key in book.keys} for one in people]
+    # A fixed round may be dealt to a second group in full, but an adaptive one has a budget.
+    awaited = [
+        b for b in books if b.person not in excluded and (view.is_adaptive or b.person in people)
+    ]
+    out = Counter(key for book in awaited for key in book.still_out)
+    if others := [
+        book.path.name for book in awaited if book.still_out and book.person not in people
+    ]:
+        notice(f"Items are still out in {join_names(others)}. Delete a workbook to deal it again.")
     for item, votes, seen_by in (ask for ask in asks if ask.votes > out[ask.item["key"]]):
         barred, due = excluded | {*map(settings.person, seen_by)}, votes - out[item["key"]]
         free = [
@@ -154,7 +160,7 @@ def _deal(
     if unplaced:
         notice(
             f"{view.name} wants {count(unplaced, 'vote')} more, on items that these "
-            f"{len(desks)} annotators have all had. Run this again with a further name."
+            f"{len(names)} annotators have all had. Run this again with a further name."
         )
     return shares
 

@@ -107,7 +107,9 @@ def new(
         f"Round {name} has {count(plan.items, 'item')}: {count(plan.suspects, 'suspect')}, "
         f"{plan.audit:,} audit (a random sample) and {plan.gold:,} gold."
     )
-    if adaptive:
+    if plan.fewest_votes == plan.votes and adaptive:
+        work = f"That is {count(plan.votes, 'vote')}: about"
+    elif adaptive:
         work = f"That is from {plan.fewest_votes:,} to {count(plan.votes, 'vote')}: at most"
     else:
         each = count(plan.votes_per_item, "vote")
@@ -241,6 +243,14 @@ def status(name: Name, rate: Rate = None, json: opt.Json = False) -> None:
         f"{state['complete']:,} of {count(state['items'], 'item')} complete.",
         "bold",
     )
+    if budget := state["vote_budget"]:
+        spent = sum(row["votes"] for row in state["annotators"])
+        unasked = f" It did not reach {count(state['unjudged'], 'item')}."
+        is_short = state["unjudged"] and not state["wanted_now"]
+        terminal.say(f"{spent:,} of its budget of {budget:,} spent." + unasked * bool(is_short))
+    for row in state["annotators"]:
+        row["annotator"] += " (excluded)" * row["excluded"]
+        row |= {name: f"{row[name]:,.2f}" for name in ("hours", "pay") if terminal.cell(row[name])}
     people = ["annotator", "votes", "flags", "skips", "median_seconds", "hours", "pay"]
     people += ["gold_items", "gold_accuracy"]
     known = [

@@ -96,8 +96,11 @@ def test_mechanical_turks_results_with_work_that_is_rejected_later(space):
     assert pull() == {"new": 4}
     people = curation.round_status("r", rate=12, workspace=space).annotators
     assert people[["hours", "pay"]].iloc[0].tolist() == [0.5, 6]
+    results.to_csv(earlier := space / "earlier.csv", index=False)
     results.loc[2:, "AssignmentStatus"] = "Rejected"
     assert (pull(), pull()) == ({"unchanged": 2, "deleted": 2}, {"unchanged": 2})
+    both = [earlier, space / "Batch_1_batch_results.csv"]
+    assert curation.pull_round("r", from_=both, simulated=True, workspace=space).new == 0
     assert len(curation.write_batch("r", space / "batch.csv", workspace=space)) == 2
     assert {*pd.read_csv(space / "reports/r-batch/seen.csv")["annotator"]} == {"SIMULATED1"}
 
@@ -122,3 +125,25 @@ def test_the_cost_and_the_audits_size_are_known_before_anything_is_stored(tmp_pa
     assert [high - low <= 0.2 for low, high in widths] == [False, True]
     assert plan["cost"] == pytest.approx((1 + plan["audit"]) * 3 * 20 / 3600 * 18)
     assert snapshot(tmp_path) == before
+
+
+def test_a_second_answer_in_one_file_counts_once_however_often_it_is_pulled(space):
+    curation.new_round("r", budget=1, audit=0, gold=0, workspace=space)
+    batch = curation.write_batch("r", space / "batch.csv", workspace=space)
+    batch.assign(annotator=["Ann", "Bo", "Ann"], label=["no", "no", "yes"]).to_csv(
+        file := space / "back.csv", index=False
+    )
+    assert "Ann answered more than once" in curate(space, "round", "pull", "r", "--from", file).err
+    assert curation.pull_round("r", from_=file, workspace=space).unchanged == 3
+    votes = curation.export("judgments", workspace=space).query("annotator == 'Ann'")
+    assert dict(zip(votes["label"], votes["counted"], strict=True)) == {"no": False, "yes": True}
+
+
+def test_an_option_may_be_copied_with_its_letter(choices):
+    rows = curation.write_batch("r", choices / "batch.csv", workspace=choices).drop_duplicates(
+        "key"
+    )
+    copied = rows["options"].str.extract(r"(.\. a box)")[0]
+    rows.assign(annotator="Ann", label=copied).to_csv(choices / "back.csv", index=False)
+    curation.pull_round("r", from_=choices / "back.csv", workspace=choices)
+    assert {*curation.export("judgments", workspace=choices)["label"]} == {"b"}

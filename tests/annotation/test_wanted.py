@@ -113,6 +113,10 @@ def test_a_budget_is_kept_and_goes_first_to_the_likeliest_changes(tmp_path, budg
     assert given.total() == budget
     assert items_of(tmp_path)["status"][["m:38", "m:39"]].tolist() == ["relabelled"] * 2
     assert curation.round_status("r", workspace=tmp_path).audit["judged"] == 2
+    assert (
+        f"{budget} of its budget of {budget} spent. It did not reach"
+        in curate(tmp_path, "round", "status", "r").out
+    )
 
 
 def test_options_that_do_not_fit_are_refused(space):
@@ -139,6 +143,9 @@ def test_workbooks_come_in_waves_and_nobody_has_a_text_twice(tmp_path):
     curation.new_round("r", budget=8, audit=0, gold=0, adaptive=True, workspace=tmp_path)
     first = curation.write_sheets("r", PEOPLE, workspace=tmp_path)
     assert first.equals(curation.write_sheets("r", PEOPLE, workspace=tmp_path))
+    assert curation.write_sheets("r", ["ann", "Ed"], workspace=tmp_path)["path"].tolist() == [
+        first["path"][0]
+    ]
 
     def answer(row):
         turn = sum(n == number(row) for _, n in asked)
