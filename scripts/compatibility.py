@@ -12,8 +12,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TOOLS = (
-    "hatchling", "hypothesis", "jsonschema", "openpyxl", "playwright", "pytest", "pytest-xdist",
-    "statsmodels",
+    "hatchling", "hypothesis", "jsonschema", "nltk", "openpyxl", "playwright", "pytest",
+    "pytest-xdist", "statsmodels",
 )  # fmt: skip
 
 

@@ -24,15 +24,24 @@ from curation.tables.votes.spelling import Spelling
 SCALES = ("task", "raw")
 
 
-def source_votes(state: State, source: str) -> pd.DataFrame:
-    """Return the votes on a source that the policy admits, and that can measure agreement."""
+def source_votes(state: State, source: str, round: str | None = None) -> pd.DataFrame:
+    """Return the votes on a source that the policy admits, and that can measure agreement.
+
+    A notice names what is left out, unless only another `round` is of interest.
+    """
     votes = _admitted(state, source)
-    if (biased := _on_adaptive_suspects(state, votes)).any():
+    biased = _on_adaptive_suspects(state, votes)
+    if (biased if round is None else biased & (votes["round"] == round)).any():
         notice(
             "An adaptive round stops asking when people agree, so its agreement is measured on its "
             "audit and gold items only."
         )
     return select_rows(votes, ~biased)
+
+
+def is_measured(state: State, round: str) -> bool:
+    """Tell whether a round has any votes that can measure agreement."""
+    return any((source_votes(state, one, round)["round"] == round).any() for one in state.spans)
 
 
 def count_adaptive_votes(state: State, source: str) -> int:
@@ -120,7 +129,7 @@ def select(
         require_one_of("round", round, state.record.round_names)
     has_votes = False
     for name in names:
-        votes = source_votes(state, name)
+        votes = source_votes(state, name, round)
         title, about = name, {"source": name, "subset": subset, "round": None, "kind": None}
         if subset is not None:
             votes = votes[(subsets == subset).to_numpy()[votes["item"]]]

@@ -16,6 +16,7 @@ from curation.annotation.round_items import (
     suspect_queue,
     with_the_rest,
 )
+from curation.annotation.round_view import RoundView
 from curation.core.errors import CurateError
 from curation.core.messages import count, notice
 from curation.core.schema import Round, RoundItem
@@ -110,7 +111,8 @@ def new_round(
         max_votes: The most votes for a suspect of an adaptive round. By default, `votes`.
         vote_budget: The most votes for an adaptive round in all.
         gold_ids: Items to use as gold, each as `ID`, with its present label, or as `ID=LABEL`.
-        guidelines: A Markdown file with your own guidelines and examples.
+        guidelines: A Markdown file with your own guidelines and examples. A follow-up has those
+            of its earlier round by default.
         audit_margin: In place of `audit`, how exact its error rate should be: 0.05 asks for an
             interval of five points either way.
         error_rate: The error rate that `audit_margin` assumes.
@@ -151,6 +153,8 @@ def new_round(
         if require_name("round", name).casefold() in map(str.casefold, state.record.round_names):
             raise CurateError(f"There is a round {name} already. Give the new one another name.")
         named, question = named_suspects(state, ids, follow_up), read_question(for_)
+        if follow_up and not guidelines:
+            about["guidelines"] = RoundView(state, follow_up).about["guidelines"]
         sources = state.names(
             source or (None if named is None else list(state.items["source"].take(named)))
         )

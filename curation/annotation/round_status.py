@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from curation.agreement.audit import audit
-from curation.agreement.selection import select, source_votes
+from curation.agreement.selection import is_measured, select
 from curation.agreement.summary import sizes
 from curation.annotation.label_studio.annotations import find_stranded
 from curation.annotation.label_studio.client import Client, find_credentials
@@ -103,7 +103,7 @@ def round_status(
         notice(
             f"The votes of {name} do not count: they are simulated, or excluded in curation.toml."
         )
-    measured = any((source_votes(state, one)["round"] == name).any() for one in state.spans)
+    measured = is_measured(state, name)
     agreement = [
         sizes(ratings) | {"alpha": estimate_alpha(ratings.patterns)}
         for ratings in (select(state, round=name) if measured else ())

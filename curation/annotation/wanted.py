@@ -83,7 +83,7 @@ def _progress(view: RoundView) -> pd.DataFrame:
 
 
 def _open_suspects(view: RoundView, suspects: pd.DataFrame) -> pd.DataFrame:
-    """Return the suspects that have had no vote, or are worth another."""
+    """Return the undecided suspects that have had no vote, or are worth another."""
     state, most = _as_if_counted(view), view.about["max_votes"]
     cases, case = distinct_evidence(
         state.items, state.tally, state.decisions["verdict"], state.held
@@ -92,7 +92,7 @@ def _open_suspects(view: RoundView, suspects: pd.DataFrame) -> pd.DataFrame:
     @cache
     def is_open(case: int, has: int, against: int) -> bool:
         if not has:
-            return True
+            return not cases[case].verdict
         return _is_worth_another(cases[case], most - has, not against, state.settings)
 
     facts = (case[suspects["item"]], suspects["has"], suspects["against"])

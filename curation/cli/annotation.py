@@ -115,7 +115,8 @@ def new(
         each = count(plan.votes_per_item, "vote")
         work = f"With {each} on each, that is {count(plan.votes, 'vote')}: about"
     terminal.say(
-        f"{work} {plan.hours:.1f} hours in all, at {plan.seconds_per_vote:.0f} seconds a vote."
+        f"{work} {plan.hours:,.{1 if plan.hours >= 1 else 2}f} hours in all, at "
+        f"{plan.seconds_per_vote:.0f} seconds a vote."
     )
     if plan.cost is not None:
         terminal.say(f"At {rate:g} an hour, those hours cost {plan.cost:,.2f}.")

@@ -107,6 +107,19 @@ def test_markup_stays_text_in_the_form_and_the_list(tmp_path, server, browser):
     page.close()
 
 
+def test_own_guidelines_are_shown_with_their_lists(space, server, browser):
+    (guide := space / "guide.md").write_text(
+        "## Ours\n\n- First <img src=x>\n- Second\n\n| Said | Label |\n|-|-|\n| I ate. | no |"
+    )
+    curation.new_round("guided", budget=2, audit=0, gold=0, guidelines=guide, workspace=space)
+    page = signed_up(browser, server, "simulated-guided@example.org")
+    page.goto(f"{server.url}/projects/{push(space, 'guided')}/data")
+    page.get_by_role("button", name="Label All Tasks").click()
+    first = page.locator("li", has_text="First <img src=x>")
+    expect(first).to_have_css("list-style-type", "disc", timeout=30_000)
+    page.close()
+
+
 def test_three_annotators_change_the_next_release(mamidi, server, people, admin, browser):
     (mamidi / "curation.toml").write_text("count_simulated = true")
     items = items_of(mamidi)

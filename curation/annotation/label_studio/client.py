@@ -198,9 +198,9 @@ class Client:
             tasks |= {task["id"]: task for task in page["tasks"]}
             total = page["total"]
             times.append(page["asked_at"])
-            step(f"Read {len(tasks):,} of {total:,} tasks")
             if len(tasks) >= total or not page["tasks"]:
                 break
+            step(f"Read {len(tasks):,} of {total:,} tasks")
         if len(tasks) != total:
             raise TransientError(
                 f"The tasks of project {query['project']} at {self.address} kept changing while "
@@ -257,11 +257,11 @@ def load_account(workspace: Workspace) -> dict[str, Any] | None:
     raise CurateError(f"{path} is damaged. Restore it from a copy, or set {URL} and {TOKEN}.")
 
 
-def connect(workspace: Workspace) -> Client:
+def connect(workspace: Workspace, attempts: int = ATTEMPTS) -> Client:
     """Return a client for the server that the workspace uses."""
     if not (credentials := find_credentials(workspace)):
         raise CurateError(
             "There is no Label Studio to use. Run `curate studio` in another terminal, or set "
             f"{URL} and {TOKEN}. Without a server, use `curate round sheets`."
         )
-    return Client(*credentials)
+    return Client(*credentials, attempts)

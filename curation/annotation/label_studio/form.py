@@ -12,14 +12,26 @@ from curation.core.tasks.task import Task
 KEY = "item_key"
 _FLAG_KEYS = {"no_implicature": "0", "broken": "9"}
 _HOW_TO = (
-    "Start with Label All Tasks. The number keys choose, and Ctrl+Enter submits. After writing a "
-    "note, click Submit, since the keys do nothing while the cursor is in it.",
+    "Work through Label All Tasks. A number key chooses, and Ctrl+Enter submits. While the cursor "
+    "is "
+    "in the note those keys do not work, so click Submit. If no tasks are left, look again in a "
+    "minute: more may come.",
     "To pass over an item, click Skip. Skip on an item that you have answered withdraws your "
-    "answer.",
-    "To correct an answer, go back with the left arrow above the item, change it and click Update. "
-    "Then go on with the right arrow, and not with Skip. Never open a task from the list: what you "
-    "change there may be a colleague's answer.",
+    "answer. "
+    "To undo that, go back, click Cancel skip and submit again.",
+    "To correct an answer, click the left arrow at the bottom of the page (after the last item, Go "
+    "to "
+    "Previous Task), change it and click Update. Then click the right arrow until you reach an "
+    "unanswered item, and no further. Never open a task from the list: what you change there may "
+    "be "
+    "a colleague's answer.",
 )
+# The page's own style sheet takes bullets, margins and the like from the instructions.
+_STYLE = """
+.part { margin-bottom: 0.75em; font-size: 1.1em; }
+[class*=modal] :is(p, ul, ol, li, blockquote, hr, h2, h3) { all: revert; }
+[class*=modal] :is(td, th) { padding-right: 1em; text-align: left; }
+"""
 
 
 def marker_of(selection: str) -> str:
@@ -30,7 +42,7 @@ def marker_of(selection: str) -> str:
 def build_form(task: Task, marker: str, context: bool) -> str:
     """Return a project's labeling config as XML. It shows a context only if `context` is set."""
     view = Element("View", className=marker)
-    SubElement(view, "Style").text = ".part { margin-bottom: 0.75em; font-size: 1.1em; }"
+    SubElement(view, "Style").text = _STYLE
     for name, heading in task.fields.items():
         if name == "context" and not context:
             continue
@@ -62,7 +74,6 @@ def build_form(task: Task, marker: str, context: bool) -> str:
 
 def build_instructions(paragraphs: Sequence[str], own: str | None) -> str:
     """Return the guidelines as HTML, after the user's `own`, in which HTML stays text."""
-    markdown = MarkdownIt("js-default").render(own or "")
-    return str(markdown) + "".join(
-        f"<p style='margin: 0 0 0.6em'>{escape(text)}</p>" for text in [*paragraphs, *_HOW_TO]
-    )
+    parts = ["".join(f"<p>{escape(text)}</p>" for text in one) for one in (paragraphs, _HOW_TO)]
+    markdown = MarkdownIt("js-default", {"breaks": True}).render(own or "")
+    return "<hr>".join(filter(None, [markdown, *parts]))

@@ -27,13 +27,15 @@ from curation.workspace import WorkspaceLike, open_workspace
 VERSION = "1.23.2"
 ENVIRONMENT = "CURATE_STUDIO_ENV"
 _START_SECONDS = 600
-_QUIET = {
+_SETTINGS = {
     "LATEST_VERSION_CHECK": "false",
     "COLLECT_ANALYTICS": "false",
     "SENTRY_DSN": "",
     "FRONTEND_SENTRY_DSN": "",
     "FEATURE_FLAGS_OFFLINE": "true",
     "DISABLE_SIGNUP_WITHOUT_LINK": "true",
+    # By default, a task that somebody opens and leaves is kept from the others for a day.
+    "TASK_LOCK_TTL": "1200",
 }
 # The launcher's standard input closes when curate ends, however that happens, and it then stops the
 # server. That is another process, because on Windows a blocked read makes importing numpy hang.
@@ -183,7 +185,7 @@ def _launch(
         (folder / "log.txt").open("wb") as log,
         subprocess.Popen(
             [python.absolute(), "-c", _LAUNCHER, *start, "--enable-legacy-api-token"],
-            env=inherited | _QUIET | settings,
+            env=inherited | _SETTINGS | settings,
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=log,

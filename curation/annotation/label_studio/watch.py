@@ -1,15 +1,16 @@
 """`curate round watch`: keep Label Studio and the record in step until a round is done."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from curation.annotation.label_studio.client import Client, UnreachableError, connect
+from curation.annotation.label_studio.annotations import StudioTask
+from curation.annotation.label_studio.client import ATTEMPTS, Client, UnreachableError, connect
 from curation.annotation.label_studio.push import send
 from curation.annotation.label_studio.reconcile import pull_tasks
 from curation.annotation.round_view import RoundView
-from curation.annotation.wanted import asks_of
-from curation.core.errors import CurateError
+from curation.annotation.wanted import Ask, asks_of
+from curation.core.errors import CurateError, join_names
 from curation.core.messages import notice
 from curation.dataset.state import load_state
 from curation.workspace import Workspace, WorkspaceLike, open_workspace
@@ -68,14 +69,15 @@ def watch_round(
     if not 0 < every < float("inf"):
         raise CurateError("--every is a number of seconds above 0.")
     space, last = open_workspace(workspace), None
-    client = connect(space)
     while True:
         try:
+            # The workspace's own server may have come back on another port.
+            client = connect(space, ATTEMPTS if last is None else 1)
             progress = _take_turn(client, space, name, simulated)
-        except UnreachableError as error:
+        except UnreachableError:
             if last is None:
                 raise
-            notice(f"{error} Still watching.")
+            notice(f"Label Studio at {client.address} does not answer. Still watching.")
             progress = last
         if on_progress and progress != last:
             on_progress(progress)
@@ -86,7 +88,20 @@ def watch_round(
 
 def _take_turn(client: Client, space: Workspace, name: str, simulated: bool) -> Progress:
     with space.writing():
-        pull_tasks(client, space, RoundView(load_state(space), name), simulated)
+        tasks = pull_tasks(client, space, RoundView(load_state(space), name), simulated)[1]
         view = RoundView(load_state(space), name)
         projects = send(client, space, view, asks := asks_of(view))
+    _report_stuck(asks, tasks)
     return Progress(len(view.kept_votes), sum(ask.votes for ask in asks), projects["url"].tolist())
+
+
+def _report_stuck(asks: Sequence[Ask], tasks: Sequence[StudioTask]) -> None:
+    """Say so when all that is wanted has been judged or skipped by everyone who has taken part."""
+    users = {task.key: {one.user for one in task.annotations} for task in tasks}
+    everyone, waiting = set[object]().union(*users.values()), [a.item for a in asks if a.votes]
+    if everyone and waiting and all(users.get(item["key"]) == everyone for item in waiting):
+        notice(
+            "Everyone so far has judged or skipped "
+            f"{join_names((one['id'] for one in waiting), 5)}. "
+            "The round waits for a further annotator."
+        )
