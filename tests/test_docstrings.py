@@ -9,7 +9,7 @@ import pytest
 import curation
 
 FUNCTIONS = [name for name in curation.__all__ if inspect.isfunction(getattr(curation, name))]
-WITH_A_SERVER = ("studio", "push_round")
+WITH_A_SERVER = ("studio", "push_round", "watch_round")
 WITH_A_MODEL = ("run_eval", "pragmatics")
 
 
