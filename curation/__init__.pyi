@@ -43,6 +43,7 @@ from .sources.import_sources import import_sources as import_sources
 from .version import __version__ as __version__
 from .workflows.export import export as export
 from .workflows.report.page import make_report as make_report
+from .workflows.review.server import review as review
 from .workflows.run import demo as demo
 from .workflows.run import run as run
 from .workflows.show import History as History

@@ -93,12 +93,12 @@ def decide(
                 intake = TableIntake(state, wanted, table.name, has_text, version_of, new_table)
             else:
                 at = find_item(state.items, item or "")
-                given = corrections or {}
-                wanted = {at: {} if undo else _from_options(state, at, label, exclude, given)}
+                given, (row,) = corrections or {}, to_records(state.items.loc[[at]])
+                wanted = {at: {} if undo else read_verdict(row, label, exclude, given)}
             if undo:
-                changed = _undo(space, state, wanted, intake)
+                changed = undo_decisions(space, state, wanted, intake)
             else:
-                changed = _record(
+                changed = record_decisions(
                     space, state, intake.new_rows() if intake else wanted, by, why, intake
                 )
             after = state.with_lines(**record.read_decisions(space))
@@ -137,14 +137,13 @@ def open_items(*, source: str | None = None, workspace: WorkspaceLike = ".") -> 
     )
 
 
-def _from_options(
-    state: State,
-    at: int,
+def read_verdict(
+    item: Mapping[str, Any],
     label: str | None,
     exclude: str | None,
     corrections: Mapping[str, str | Sequence[str]],
 ) -> dict[str, Any]:
-    item = to_records(state.items.loc[[at]])[0]
+    """Return what a decision on an item says: its `verdict`, and any corrected text."""
     if (label is None) == (exclude is None):
         raise CurateError(f"Give either --label, or --exclude with {' or '.join(FLAGS)}.")
     options = item["options"] or ()
@@ -158,13 +157,13 @@ def _from_options(
     return {"verdict": verdict, **corrected_parts(item, corrections)}
 
 
-def _record(
+def record_decisions(
     space: Workspace,
     state: State,
     wanted: Wanted,
     by: str | None,
     why: str | None,
-    table: TableIntake | None,
+    table: TableIntake | None = None,
 ) -> list[int]:
     """Write the decisions that change something, or that uphold one which later votes dispute."""
     standing = dict(zip(state.decisions.index, to_records(state.decisions), strict=True))
@@ -196,7 +195,9 @@ def _record(
     return list(lines)
 
 
-def _undo(space: Workspace, state: State, wanted: Wanted, table: TableIntake | None) -> list[int]:
+def undo_decisions(
+    space: Workspace, state: State, wanted: Wanted, table: TableIntake | None = None
+) -> list[int]:
     standing = state.decisions["id"][state.decisions.index.isin(list(wanted))]
     if table is not None:
         standing = table.last_written(standing)

@@ -108,7 +108,7 @@ def round_status(
         sizes(ratings) | {"alpha": estimate_alpha(ratings.patterns)}
         for ratings in (select(state, round=name) if measured else ())
     ]
-    graded, (has_server, stranded) = _grade(view), _ask_server(space, view)
+    graded, (has_server, stranded) = grade(view), _ask_server(space, view)
     fixed = view.about["votes_per_item"] * len(view.items)
     return RoundStatus(
         name=name,
@@ -116,7 +116,7 @@ def round_status(
         complete=int((view.present["key"].isin(votes["key"]) & (wanted == 0)).sum()),
         votes=len(votes),
         votes_wanted=len(votes) + int(wanted.sum()) if view.is_adaptive else fixed,
-        annotators=_summarize_annotators(view, graded, rate),
+        annotators=summarize_annotators(view, graded, rate),
         agreement=to_user_frame(estimates_frame(agreement)),
         audit=as_json(audit(state, name)),
         stranded=stranded,
@@ -130,7 +130,7 @@ def round_status(
     )
 
 
-def _grade(view: RoundView) -> pd.DataFrame:
+def grade(view: RoundView) -> pd.DataFrame:
     """Return the round's votes, with whether each `is_gold` and is `right`.
 
     Decisions that later votes dispute are left out. A flag on a gold item is a miss.
@@ -163,9 +163,7 @@ def _skips(view: RoundView) -> dict[str, list[str]]:
     return skips
 
 
-def _summarize_annotators(
-    view: RoundView, graded: pd.DataFrame, rate: float | None
-) -> pd.DataFrame:
+def summarize_annotators(view: RoundView, graded: pd.DataFrame, rate: float | None) -> pd.DataFrame:
     skips, by_person, rows = _skips(view), dict(iter(graded.groupby("person"))), []
     excluded = {*map(view.state.settings.person, view.state.settings.exclude_annotators)}
     for person in sorted(map(str, by_person.keys() | skips.keys())):

@@ -3,9 +3,10 @@
 import gc
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from curation.cli import (
     agreement,
@@ -22,7 +23,29 @@ from curation.core.errors import CurateError
 from curation.version import __version__
 
 _INTERRUPTED = 130
+_STAGES = {
+    "Start": ("demo", "run", "status"),
+    "Bring data in": ("import", "add"),
+    "Find and settle suspects": ("flag", "review", "decide", "show", "report"),
+    "Collect and measure votes": ("studio", "round", "agree", "annotators", "consensus"),
+    "Release": ("release", "verify", "diff", "publish", "load", "export"),
+    "Evaluate models": ("score", "eval", "contrast", "pragmatics"),
+}
+
+
+class _ByStage(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        staged = {name for names in _STAGES.values() for name in names}
+        others = [name for name, one in self.commands.items() if not (name in staged or one.hidden)]
+        width = max(map(len, self.commands))
+        for stage, names in {**_STAGES, "Other": others}.items():
+            with formatter.section(stage):
+                rows = [(n.ljust(width), self.commands[n].get_short_help_str(200)) for n in names]
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
+    cls=_ByStage,
     help="Find, relabel and release the wrong labels in implicature benchmarks.\n\n"
     "New here? Try: curate demo",
     no_args_is_help=True,

@@ -1,22 +1,31 @@
-"""`curate decide` with no arguments: walk the open queue, a key for each verdict."""
+"""`curate decide` with no item: walk a queue, with a key for each verdict and an item a screen."""
 
 import shlex
+import shutil
 import sys
+from collections.abc import Iterator
 from string import ascii_lowercase
 
 import typer
+from rich.console import Console
+from rich.text import Text
 
-import curation
 from curation.cli import terminal
-from curation.cli.inspect import print_history
 from curation.cli.options import target
 from curation.core.messages import count
-from curation.workflows.show import history_of, stored_ranking
+from curation.core.tasks.prompts import lettered_options
+from curation.core.text import escape_controls
+from curation.workflows.review.queues import Filters
+from curation.workflows.review.session import ChangedError, Session
+from curation.workflows.review.views import Json
+from curation.workspace import open_workspace
 
 _EXCLUSIONS = {"i": "no_implicature", "x": "broken"}
 _OF_THE_TEXT = ("corrupt_text", "damaged_text")
 _MOVES = {"s": "skip", "u": "undo the last", "q": "quit"}
 _LABEL_KEYS = [key for key in f"123456789{ascii_lowercase}" if key not in _EXCLUSIONS | _MOVES]
+_EVIDENCE_LINES = 5
+"""How many lines a long context leaves for the label and the votes."""
 
 
 def _key(allowed: list[str]) -> str:
@@ -29,44 +38,83 @@ def _key(allowed: list[str]) -> str:
             return key.lower()
 
 
-def walk(source: str | None, by: str | None) -> None:
-    queue = curation.open_items(source=source, workspace=target.folder)
-    # A decision changes no other text's history, and an undo brings back the one that is here.
-    ranking = stored_ranking(target.folder)
-    decided: list[int] = []
-    at = 0
+def _evidence(item: Json) -> Iterator[str]:
+    yield f"Source's label: {item['label'] or 'none'} ({item['status']}). {item['outcome']}"
+    yield f"Votes: {item['votes'] or 'none'}"
+    for vote in item["judgments"]:
+        if vote["note"] or vote["flags"]:
+            answer = ", ".join(filter(None, [vote["label"], *vote["flags"]]))
+            yield f"{vote['annotator'] or 'unnamed'}: {answer}. {vote['note'] or ''}"
+    yield from (f"{one['check']}: {one['reason']}" for one in item["findings"])
+    if any(found["check"] in _OF_THE_TEXT for found in item["findings"]):
+        fix = target.command(f"decide {shlex.quote(item['id'])} --label LABEL --utterance TEXT")
+        yield f"To correct its text, skip it and run: {fix}"
+    yield from (f"Twin {one['id']}: {one['label'] or 'no label'}" for one in item["twins"])
+    yield from (
+        f"Decided {one['verdict']} by {one['by']}" for one in item["decisions"] if one["stands"]
+    )
+    yield from (f"Model {one['model']}: {one['label']}" for one in item["predictions"])
+
+
+def screen(item: Json, heading: str, keys: str, width: int, height: int) -> list[str]:
+    """Lay an item out. What does not fit is cut from the evidence, and from a context's start."""
+
+    def wrapped(*texts: str) -> list[str]:
+        plain = Text("\n".join(map(escape_controls, "\n".join(texts).splitlines())))
+        return [line.plain.rstrip() for line in plain.wrap(Console(), width)] if any(texts) else []
+
+    shown = item | (item["corrected"] or {})
+    shown["options"] = shown["options"] and "\n" + lettered_options(shown["options"])
+    parts = {
+        name: wrapped(f"{title}: {shown[name]}") for name, title in item["fields"] if shown[name]
+    }
+    context, text = parts.pop("context", []), [line for part in parts.values() for line in part]
+    top, bottom, evidence = wrapped(heading), wrapped(keys), wrapped(*_evidence(item))
+    room = height - len(top) - len(text) - len(bottom) - 3
+    if len(context) > (fits := max(room - min(len(evidence), _EVIDENCE_LINES), 1)):
+        context = ["…", *context[len(context) - fits + 1 :]]
+    if len(evidence) > (fits := max(room - len(context), 1)):
+        evidence = [*evidence[: fits - 1], "… `curate show ID` has the rest."]
+    return [*top, *context, *text, "", *evidence, "", *bottom]
+
+
+def walk(filters: Filters, by: str | None) -> None:
+    session = Session(open_workspace(target.folder), by, learns=filters.queue != "open")
+    state, places = session.ranking.state, session.select(filters)
+    texts = state.items.take(places).drop_duplicates(["source", "text_hash"])
+    queue, at, said = texts["id"].tolist(), 0, ""
+    decided: list[tuple[int, dict[str, str]]] = []
     while at < len(queue):
-        item = queue["id"][at]
-        history = terminal.jsonable(history_of(ranking, item))
-        terminal.say(f"── {at + 1:,} of {len(queue):,}. {queue['why'][at]}", "cyan")
-        print_history(history)
-        if any(found["check"] in _OF_THE_TEXT for found in history["findings"]):
-            fix = target.command(f"decide {shlex.quote(item)} --label LABEL --utterance TEXT")
-            terminal.say(f"To correct its text, skip it and run: {fix}  (or --question and so on)")
-        scheme = ranking.state.tasks[history["item"]["source"]].scheme
-        labels = scheme.labels_for(history["item"]["options"])
+        session.refresh()
+        item = session.item(queue[at])
+        labels = (label["name"] for label in item["labels"])
         verdicts = dict(zip(_LABEL_KEYS, labels, strict=False)) | _EXCLUSIONS
-        terminal.say(
-            "   ".join(f"[{key}] {name}" for key, name in (verdicts | _MOVES).items()), "bold"
-        )
-        key = _key([*verdicts, "s", "q", *("u" if decided else "")])
-        if key == "q":
+        keys = "  ".join(f"[{key}] {name}" for key, name in (verdicts | _MOVES).items())
+        heading = f"{said}── {at + 1:,} of {len(queue):,}: {item['id']}. {item['why_open'] or ''}"
+        Console().clear()
+        for line in screen(item, heading, keys, *shutil.get_terminal_size()):
+            terminal.say(line, "bold" if line.startswith(("──", "[")) else "")
+        if (key := _key([*verdicts, "s", "q", *("u" if decided else "")])) == "q":
+            said = ""
             break
-        if key == "u":
-            at = decided.pop()
-            curation.decide(queue["id"][at], undo=True, workspace=target.folder)
-            terminal.say(f"Undone: {queue['id'][at]}.", "green")
-            continue
-        if key in verdicts:
-            saved = curation.decide(item, verdicts[key], by=by, workspace=target.folder)
-            if not saved["changed"].iloc[0]:  # It has been decided so since the walk began.
-                terminal.say(f"It is {verdicts[key]} already.")
-                at += 1
+        try:
+            if key == "u":
+                at, written = decided.pop()
+                session.undo(written)
+                said = f"Undone: {queue[at]}.\n"
                 continue
-            decided.append(at)
-            terminal.say(f"Saved: {verdicts[key]}.", "green")
-        at += 1
+            said = ""
+            if key in verdicts:
+                written = session.decide([item["id"]], item["version"], verdicts[key])
+                decided += [(at, written)] * bool(written)
+                said = (
+                    f"Saved: {verdicts[key]}.\n" if written else f"It is {verdicts[key]} already.\n"
+                )
+            at += 1
+        except ChangedError as error:
+            said = f"Nothing was saved. {error}\n"
     terminal.say(
-        f"{count(len(decided), 'decision')} saved; {len(queue) - len(decided):,} still open."
+        f"{said.replace(chr(10), ' ')}{count(len(decided), 'decision')} saved; "
+        f"{len(queue) - len(decided):,} still open."
     )
     terminal.next_step("release")

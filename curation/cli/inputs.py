@@ -11,7 +11,7 @@ from curation.cli import completion, terminal
 from curation.cli import options as opt
 from curation.cli.call import call
 from curation.cli.options import argument, listed, option, parse_columns, parse_pairs, target
-from curation.core.errors import join_names
+from curation.core.errors import CurateError, join_names
 from curation.core.messages import count
 from curation.core.tasks.registry import TASKS
 
@@ -188,20 +188,39 @@ def decide(
     version_of: opt.VersionOf = None,
     new_table: opt.NewTable = False,
     dry_run: opt.DryRun = False,
+    queue: Annotated[
+        str | None,
+        option("--queue NAME", "Walk open, wrong_label, no_implicature, decided or all."),
+    ] = None,
+    round: Annotated[
+        str, option("--round NAME", "Walk this round's items.", completion.rounds)
+    ] = "",
+    check: Annotated[str, option("--check NAME", "Walk the items that this check found.")] = "",
+    search: Annotated[str, option("--search WORDS", "Walk the items with these words.")] = "",
     json: opt.Json = False,
 ) -> None:
-    """Give an item its final label, or exclude it. With no item, walk the open queue."""
-    if item is None and from_ is None and not (label or exclude or undo or dry_run):
+    """Give an item its final label, or exclude it. With no item, walk a queue."""
+    is_walk = item is None and from_ is None and not (label or exclude or undo or dry_run)
+    if (queue or round or check or search) and (json or not is_walk):
+        raise CurateError("--queue, --round, --check and --search choose a walk. Give them alone.")
+    if is_walk:
         if json:
             return terminal.print_json(curation.open_items(source=source, workspace=target.folder))
         from curation.cli.decide_walk import walk
+        from curation.workflows.review.queues import Filters
 
-        return walk(source, by)
+        name = (queue or ("all" if round or check or search else "open")).replace("-", "_")
+        return walk(Filters(name, source or "", check=check, round=round, words=search), by)
     given = locals() | {"columns": parse_columns(columns)}
     from curation.core.schema import TEXT_COLUMNS
 
     corrections = {name: given[name] for name in TEXT_COLUMNS if given[name] is not None}
-    result = call(curation.decide, given, without=TEXT_COLUMNS, corrections=corrections)
+    result = call(
+        curation.decide,
+        given,
+        without=[*TEXT_COLUMNS, "is_walk", "queue", "round", "check", "search"],
+        corrections=corrections,
+    )
     done = count(int(result["changed"].sum()), "decision")
     if dry_run:
         now, before = (

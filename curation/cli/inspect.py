@@ -1,7 +1,11 @@
 """Commands that show a workspace."""
 
 import shlex
+import signal
+import sys
+import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -32,14 +36,18 @@ def status(json: opt.Json = False) -> None:
     if view.sources.empty:
         terminal.say(f"There are no items in {target.folder.resolve()} yet.")
         return terminal.next_step("run", "the five corpora; or `add items FILE`, or `demo`")
-    terminal.show_rows(view.sources, ["source", "items", "votes", "released", "statuses"])
+    terminal.show_rows(view.sources, ["source", "items", "votes", "released"])
+    for row in terminal.jsonable(view.sources):
+        listed = ", ".join(f"{number:,} {name}" for name, number in row["statuses"].items())
+        terminal.say(f"{row['source']}: {listed}")
+    terminal.say()
     if left_out := int(view.sources["left_out_votes"].sum()):
         terminal.say(
             f"{count(left_out, 'vote')} left out: simulated, or excluded in curation.toml."
         )
     if view.open_items:
         waiting = f"{count(view.open_items, 'item')} open to a decision (twins count once)"
-        terminal.say(f"{waiting}: {target.command('decide')}")
+        terminal.say(f"{waiting}: {target.command('review')}, or `decide`")
     for name in view.unfinished_rounds:
         terminal.say(f"Round {name} lacks votes: {target.command(f'round status {name}')}")
     if not view.up_to_date:
@@ -162,8 +170,8 @@ def flag(
     if out:
         terminal.say(f"Wrote {count(len(result), 'row')} to {out}.")
     if not question and result.attrs["suspects"]["no_implicature"]:
-        return terminal.next_step("flag --for no_implicature", "or `report`, to search them all")
-    terminal.next_step("report", "search them all in a browser")
+        return terminal.next_step("flag --for no_implicature", "or `review`, to decide them")
+    terminal.next_step("review", "decide them in a browser; `report` writes a page to share")
 
 
 def _was_given(context: typer.Context, name: str) -> bool:
@@ -191,3 +199,30 @@ def report(
     path = call(curation.make_report, locals(), to_json=lambda path: {"path": path})
     terminal.say(f"Wrote {path}. Open it in a browser.")
     terminal.next_step("show ID", "one item's whole history")
+
+
+@app.command()
+def review(
+    port: Annotated[int, option("--port", "By default, a free one.")] = 0,
+    by: Annotated[str | None, option("--by", "Who decides. By default, your login.")] = None,
+    no_browser: Annotated[bool, option("--no-browser", "Only print the address.")] = False,
+    json: opt.Json = False,
+) -> None:
+    """Look at the suspects and decide them in a browser, until Ctrl-C."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with (
+        curation.review(port=port, by=by, workspace=target.folder) as address,
+        suppress(KeyboardInterrupt),
+    ):
+        if json:
+            terminal.print_json({"url": address})
+        else:
+            terminal.say("Each verdict is saved as you give it. Ctrl-C stops the page, which is at")
+            typer.echo(address)
+        sys.stdout.flush()
+        if not (no_browser or json):
+            import webbrowser
+
+            webbrowser.open(address)
+        while True:
+            time.sleep(60)

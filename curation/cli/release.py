@@ -69,7 +69,7 @@ def demo(
         return terminal.print_json(_release_json(made))
     terminal.say(about)
     _print_release(made)
-    terminal.next_step("show demo_answers:15", "see why a label changed")
+    terminal.next_step("review", "look at the suspects, and decide them in a browser")
 
 
 @app.command()

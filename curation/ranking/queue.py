@@ -146,7 +146,8 @@ class Ranking:
         return np.asarray(at[~self.is_settled(question)[at]])
 
     @cached_property
-    def _reasons(self) -> pd.Series:
+    def reasons(self) -> pd.Series:
+        """Return why each item stands where it does in the queue."""
         state, size = self.state, len(self.state.items)
         listed = pc.binary_join(pa.array(per_item(self.findings, "reason", size)), " ")
         reason = pd.Series(listed, dtype="str")
@@ -179,7 +180,7 @@ class Ranking:
         table = state.items[["id", "source"]].assign(
             score=self.scores["score"],
             checks=per_item(self.findings, "check", len(state.items)),
-            reason=self._reasons,
+            reason=self.reasons,
             label=state.items["label"],
             status=state.outcomes["status"],
         )

@@ -12,7 +12,7 @@ import curation
 from generate import FUNCTION_OF, commands
 from support import curate
 
-NOT_THROUGH_CALL = ("demo", "studio", "status", "show")
+NOT_THROUGH_CALL = ("demo", "studio", "review", "status", "show")
 COMMANDS = {
     name: command
     for words, command in commands()

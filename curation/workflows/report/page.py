@@ -20,6 +20,7 @@ from curation.ranking.queue import Ranking
 from curation.version import __version__
 from curation.workflows.report import sections
 from curation.workflows.report.queue import suspect_columns
+from curation.workflows.review.queues import QUEUES
 from curation.workflows.status import summarise
 from curation.workspace import Workspace, WorkspaceLike, open_workspace
 
@@ -56,25 +57,29 @@ def make_report(out: str | PathLike[str] | None = None, *, workspace: WorkspaceL
 
 def write_report(space: Workspace, state: State, path: Path) -> None:
     """Write the report on a state that is already loaded."""
+    write_file(path, render_report(space, state).encode())
+
+
+def render_report(space: Workspace, state: State) -> str:
     ranking = Ranking(space, state, state.names(None))
     suspects = suspect_columns(ranking)
     step("Writing the report")
-    page = _render(
+    return render(
+        "report",
+        ranking,
         sources=to_records(summarise(state)),
+        rounds=sections.round_rows(state),
         agreement=sections.agreement_rows(state),
         annotators=sections.annotator_rows(state),
         results=sections.group_results(space),
-        findings=ranking.findings["check"].value_counts().to_dict(),
-        notes=ranking.notes,
         listed=len(suspects["id"]),
-        simulated=int(state.counted["simulated"].sum()),
         # Compressed, it is a tenth of the size, and no item's text can end the element it is in.
         data=base64.b64encode(gzip.compress(orjson.dumps(suspects), 4, mtime=0)).decode(),
     )
-    write_file(path, page.encode())
 
 
-def _render(**parts: Any) -> str:
+def render(page: str, ranking: Ranking, **parts: Any) -> str:
+    """Return the `report` or the `review` page, as one file. They share the list of items."""
     environment = Environment(
         loader=PackageLoader("curation.workflows.report"),
         autoescape=True,
@@ -83,12 +88,23 @@ def _render(**parts: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters["n"] = "{:,}".format
-    script, style = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.js", "page.css"))
-    return environment.get_template("page.html.jinja").render(
+    script, style = (
+        "".join((_TEMPLATES / f"{name}.{kind}").read_text("utf-8") for name in ("page", page))
+        for kind in ("js", "css")
+    )
+    state = ranking.state
+    return environment.get_template(f"{page}.html.jinja").render(
         parts,
         script=script,
         script_hash=base64.b64encode(sha256(script.encode()).digest()).decode(),
         style=style,
+        queues=QUEUES,
+        source_names=[*state.spans],
+        round_names=state.record.round_names,
+        labels=[*dict.fromkeys(one for task in state.tasks.values() for one in task.scheme.labels)],
+        findings=ranking.findings["check"].value_counts().to_dict(),
+        notes=ranking.notes,
+        simulated=int(state.counted["simulated"].sum()),
         checks=CHECKS,
         meanings=STATUS_MEANINGS,
         released=RELEASED,

@@ -8,18 +8,19 @@ import pandas as pd
 
 from curation.core.columns import from_categorical, to_list
 from curation.core.schema import FLAGS
-from curation.dataset.checks.check import QUESTIONS
+from curation.dataset.votes.counting import Integers
 from curation.ranking.queue import Ranking
+from curation.workflows.review.queues import QUEUES, Filters, Queues
+from curation.workflows.review.views import corrections_of
 
 MOST_ITEMS = 100_000
 """A browser searches this many quickly. `export suspects` has them all."""
 _REPEATED_VOTES = 20
 
 
-def _listed(ranking: Ranking, question: str, shown: pd.Index) -> list[int]:
-    """Return the suspects on one question in their order, as rows of the page."""
-    suspect = ranking.order(question)
-    rows = shown.get_indexer(suspect.index[suspect])
+def _listed(places: Integers, shown: pd.Index) -> list[int]:
+    """Return some items in their order, as rows of the page."""
+    rows = shown.get_indexer(pd.Index(places))
     return [int(row) for row in rows[rows >= 0]]
 
 
@@ -36,7 +37,7 @@ def suspect_columns(ranking: Ranking) -> dict[str, Any]:
     table = table.sort_values("suspect", ascending=False, kind="stable").head(MOST_ITEMS)
     at, outcomes = table.index.to_numpy(), state.outcomes.loc[table.index]
     columns = {str(name): to_list(column) for name, column in table.round(2).items()}
-    votes = state.counted
+    votes, queues = state.counted, Queues(ranking)
     votes = from_categorical(
         votes[votes["annotator"].notna() & np.isin(state.twins[votes["item"]], state.twins[at])]
     )
@@ -47,7 +48,14 @@ def suspect_columns(ranking: Ranking) -> dict[str, Any]:
     for item, is_own, text in zip(votes["item"], votes["round"].isna(), described, strict=True):
         (own[item] if is_own else shared[state.twins[item]]).append(text)
     return columns | {
-        "lists": {question: _listed(ranking, question, table.index) for question in QUESTIONS},
+        "queues": {
+            name: _listed(queues.queue(name), table.index) for name in QUEUES if name != "all"
+        },
+        "rounds": {
+            name: _listed(queues.select(Filters("all", round=name), state.decisions), table.index)
+            for name in state.record.round_names
+        },
+        "corrected": [*map(corrections_of(state).get, at.tolist())],
         "released_label": to_list(outcomes["released_label"]),
         "outcome": to_list(outcomes["reason"]),
         "votes": state.context.votes_text(at),

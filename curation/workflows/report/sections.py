@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 
 from curation.agreement.annotators import profile_all, workspace_ratings
+from curation.agreement.audit import audit
 from curation.agreement.selection import select
 from curation.agreement.summary import Method, measure, sizes
+from curation.annotation.round_status import grade, summarize_annotators
+from curation.annotation.round_view import RoundView
 from curation.core.columns import to_records
 from curation.dataset.state import State
 from curation.evaluation.results import load_results
 from curation.stats.coefficients import coincidences
 from curation.stats.estimate import ratio
+from curation.workflows.review.queues import places_in_round
 from curation.workspace import Workspace
 
 _MOST_ANNOTATORS = 200
@@ -30,6 +34,23 @@ def agreement_rows(state: State) -> list[dict[str, Any]]:
                 shares = np.nan_to_num(ratio(pairs, pairs.sum(axis=1, keepdims=True)))
                 row["confusion"] = list(zip(ratings.labels, shares.tolist(), strict=True))
             rows.append(row)
+    return rows
+
+
+def round_rows(state: State) -> list[dict[str, Any]]:
+    """Return each round with what became of its items, its audit, and gold accuracy."""
+    rows, status = [], state.outcomes["status"]
+    for name in state.record.round_names:
+        kinds, people = {"items": places_in_round(state, name)}, []
+        if (state.record.rounds["name"] == name).any():
+            view = RoundView(state, name)
+            kinds = {
+                str(kind): own.to_numpy() for kind, own in view.present.groupby("kind")["item"]
+            }
+            people = to_records(summarize_annotators(view, grade(view), None))
+        became = {kind: status.take(at).value_counts().to_dict() for kind, at in kinds.items()}
+        gold = [one for one in people if one["gold_items"]]
+        rows.append({"name": name, "kinds": became, "audit": audit(state, name), "gold": gold})
     return rows
 
 

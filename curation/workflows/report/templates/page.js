@@ -1,87 +1,102 @@
-// Items' text only ever enters the page as textContent.
-(async () => {
-  const PAGE = 25;
-  const byId = (id) => document.getElementById(id);
-  const bytes = Uint8Array.from(atob(byId("data").textContent), (char) => char.charCodeAt(0));
-  const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const data = await new Response(unpacked).json();
-  const form = byId("filters");
-  const loosely = (text) => text.toLowerCase().replace(/[‘’]/g, "'");
-  const searched = ["id", "context", "question", "utterance", "hypothesis", "options", "reason"];
-  const haystack = data.id.map((_, at) => loosely(searched.map((name) => data[name][at]).join(" ")));
-  let matches = [];
-  let start = 0;
+// What the report and the review page share. Items' text only ever enters a page as textContent.
+const PAGE = 25;
+const TEXT = ["context", "question", "utterance", "hypothesis", "options"];
+const byId = (id) => document.getElementById(id);
+const number = (value) => value.toLocaleString("en");
+const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+const inAddress = (name) => new URLSearchParams(location.search).get(name) ?? "";
+const form = byId("filters");
+const filters = () => Object.fromEntries(new FormData(form));
 
-  function add(parent, tag, text, className) {
-    const element = parent.appendChild(document.createElement(tag));
-    element.textContent = text ?? "";
-    if (className) element.className = className;
-    return element;
+function add(parent, tag, text, className) {
+  const element = parent.appendChild(document.createElement(tag));
+  element.textContent = text ?? "";
+  if (className) element.className = className;
+  return element;
+}
+
+const part = (parent, text, className) => text && add(parent, "div", text, className);
+const lettered = (options) => options.map((text, at) => `${String.fromCharCode(97 + at)}. ${text}`).join("\n");
+
+function drawText(parent, row, name, className) {
+  const shown = (text) => (Array.isArray(text) ? lettered(text) : text);
+  const corrected = row.corrected?.[name];
+  const element = part(parent, shown(corrected ?? row[name]), className);
+  if (corrected) {
+    add(element, "span", "corrected", "tag");
+    if (row[name]) add(parent, "del", shown(row[name]), "quiet");
   }
+}
 
-  function row(body, at) {
-    const line = add(body, "tr");
-    const [score, item, label, why] = [0, 1, 2, 3].map(() => add(line, "td"));
-    const part = (cell, text, className) => text && add(cell, "div", text, className);
-    const listed = form.elements.list.value;
-    part(score, data[listed || "score"][at].toFixed(2));
-    part(score, !data.suspect[at] && "not a suspect", "quiet");
-    part(item, data.context[at], "quiet");
-    part(item, data.question[at]);
-    part(item, data.utterance[at], "said");
-    part(item, data.hypothesis[at] && `Hypothesis: ${data.hypothesis[at]}`);
-    part(item, data.options[at]?.map((text, index) => `${"abcd"[index]}. ${text}`).join("\n"));
-    part(item, data.id[at], "quiet");
-    const [was, now] = [data.label[at], data.released_label[at]];
-    part(label, `${was ?? "no label"}${now && now !== was ? ` → ${now}` : ""} (${data.status[at]})`);
-    if (data.voters[at]) {
-      const votes = add(label, "details");
-      add(votes, "summary", data.votes[at] || "flags");
-      part(votes, data.voters[at].join("\n"), "quiet");
-    } else {
-      part(label, data.votes[at] || "no votes", "quiet");
-    }
-    part(why, data.reason[at]);
-    part(why, data.outcome[at] !== data.reason[at] && data.outcome[at], "quiet");
+function describeLabel({ label, released_label: now, status }) {
+  return `${label ?? "no label"}${now && now !== label ? ` → ${now}` : ""} (${status})`;
+}
+
+function drawRow(body, row) {
+  const line = add(body, "tr");
+  const [score, item, label, why] = [0, 1, 2, 3].map(() => add(line, "td"));
+  part(score, (row[filters().queue] ?? row.score).toFixed(2), "telling");
+  part(score, !row.suspect && "not a suspect", "quiet telling");
+  for (const name of TEXT) drawText(item, row, name, { context: "quiet context", utterance: "said" }[name]);
+  part(item, row.id, "quiet");
+  part(label, describeLabel(row), "telling");
+  if (row.voters) {
+    const votes = add(label, "details");
+    add(votes, "summary", row.votes || "flags");
+    part(votes, row.voters.join("\n"), "quiet");
+  } else {
+    part(label, row.votes || "no votes", "quiet telling");
   }
+  part(why, row.reason);
+  part(why, row.outcome !== row.reason && row.outcome, "quiet");
+  return line;
+}
 
-  function draw() {
-    const body = byId("queue").tBodies[0];
-    const shown = matches.slice(start, start + PAGE);
-    const number = (value) => value.toLocaleString("en");
-    body.replaceChildren();
-    shown.forEach((at) => row(body, at));
-    byId("count").textContent = matches.length
-      ? `${number(start + 1)}–${number(start + shown.length)} of ${number(matches.length)}`
-      : "No item matches.";
-    // Not `disabled`, which would throw the keyboard's focus away.
-    byId("previous").ariaDisabled = String(start === 0);
-    byId("next").ariaDisabled = String(start + PAGE >= matches.length);
+function goTo(changes, replace) {
+  const query = new URLSearchParams(location.search);
+  for (const [name, value] of Object.entries(changes)) value ? query.set(name, value) : query.delete(name);
+  history[replace ? "replaceState" : "pushState"](null, "", `?${query}${location.hash}`);
+}
+
+// Draws a page of the list, and returns its table rows.
+function drawList({ rows, start, total, left, queues }) {
+  const body = byId("queue").tBodies[0];
+  body.replaceChildren();
+  const undecided = left < total ? `, ${number(left)} undecided` : "";
+  byId("count").textContent = total
+    ? `${number(start + 1)}–${number(start + rows.length)} of ${number(total)}${undecided}`
+    : "No item matches.";
+  for (const [name, size] of Object.entries(queues)) form.querySelector(`[data-count=${name}]`).textContent = number(size);
+  // Not `disabled`, which would throw the keyboard's focus away.
+  byId("previous").ariaDisabled = String(start === 0);
+  byId("next").ariaDisabled = String(start + PAGE >= total);
+  return rows.map((row) => drawRow(body, row));
+}
+
+// The address holds the filters and the page, and `show` draws what it says.
+function followAddress(show, firstQueue) {
+  function read() {
+    for (const name of ["source", "status", "check", "round", "words"]) form.elements[name].value = inAddress(name);
+    form.elements.queue.value = firstQueue;
+    form.elements.queue.value = inAddress("queue");
+    return show();
   }
-
-  function filter() {
-    const { words, list, source, status, check } = Object.fromEntries(new FormData(form));
-    const wanted = loosely(words).split(/\s+/).filter(Boolean);
-    matches = (list ? data.lists[list] : [...haystack.keys()]).filter(
-      (at) =>
-        (!source || data.source[at] === source) &&
-        (!status || data.status[at] === status) &&
-        (!check || data.checks[at].includes(check)) &&
-        wanted.every((word) => haystack[at].includes(word)),
-    );
-    start = 0;
-    draw();
-  }
-
-  function turn(pages) {
-    const next = start + pages * PAGE;
-    if (next >= 0 && next < matches.length) start = next;
-    draw();
-  }
-
-  form.addEventListener("input", filter);
+  let typing = false;
+  form.addEventListener("input", ({ target }) => {
+    // One search is one step back, however many letters it has.
+    goTo({ ...filters(), start: "", item: "" }, typing && target.name === "words");
+    typing = target.name === "words";
+    show();
+  });
   form.addEventListener("submit", (event) => event.preventDefault());
-  byId("previous").addEventListener("click", () => turn(-1));
-  byId("next").addEventListener("click", () => turn(1));
-  filter();
-})();
+  for (const [id, by] of [["previous", -PAGE], ["next", PAGE]]) {
+    byId(id).addEventListener("click", () => {
+      if (byId(id).ariaDisabled === "true") return;
+      goTo({ start: Math.max(Number(inAddress("start")) + by, 0), item: "" });
+      show();
+    });
+  }
+  addEventListener("popstate", () => ((typing = false), read()));
+  read();
+  return read;
+}

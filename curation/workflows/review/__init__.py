@@ -1,0 +1,1 @@
+"""Looking at the suspects and settling them, in a browser or a terminal."""
