@@ -9,6 +9,8 @@ from curation.stats.distance import Distance
 from curation.stats.estimate import Estimate, Floats, Integers, Statistic, bootstrap, ratio
 from curation.stats.patterns import Patterns
 
+_BLOCK = 500
+
 
 def cohen_kappa(
     first: Integers, second: Integers, distances: Mapping[str, Distance], resamples: int, seed: int
@@ -49,10 +51,19 @@ def shared_votes(
     if not named.any():
         return
     votes = csr_array((label[named] + 1, (rater[named], item[named])))
-    present = votes.astype(bool).astype(np.int64)
-    shared = coo_array(triu(present @ present.T, k=1))
-    for at in np.lexsort((shared.col, shared.row, -shared.data))[:most]:
-        pair = int(shared.row[at]), int(shared.col[at])
+    present = csr_array(votes.astype(bool).astype(np.int64))
+    # Raters are taken in blocks, busiest first, until the rest have too few votes to matter.
+    sizes = np.diff(votes.indptr)
+    order, best = np.argsort(-sizes, kind="stable"), np.zeros((0, 3), np.int64)
+    for start in range(0, len(order), _BLOCK):
+        if len(best) == most and (not most or sizes[order[start]] <= -best[-1, 0]):
+            break
+        so_far = order[: start + _BLOCK]
+        shared = coo_array(triu(present[so_far] @ present[so_far[start:]].T, k=1 - start))
+        pairs = np.sort([so_far[shared.row], so_far[start + shared.col]], axis=0)
+        best = np.r_[best, np.c_[-shared.data, pairs.T]]
+        best = best[np.lexsort(best.T[::-1])[:most]]
+    for _, *pair in best.tolist():
         one, two = (slice(votes.indptr[row], votes.indptr[row + 1]) for row in pair)
         _, left, right = np.intersect1d(votes.indices[one], votes.indices[two], True, True)
-        yield *pair, votes.data[one][left] - 1, votes.data[two][right] - 1
+        yield pair[0], pair[1], votes.data[one][left] - 1, votes.data[two][right] - 1

@@ -34,7 +34,7 @@ ONE_CHANGE = {
 COMMANDS = ONE_CHANGE | {
     "run": "run circa --from circa.tsv",
     "demo": "demo .",
-    "round sheets": "round sheets second",
+    "round sheets": "round sheets third",
     "export": "export items --out reports/items.xlsx",
     "flag": "flag --out reports/suspects.csv",
     "report": "report",
@@ -65,6 +65,8 @@ def prepare(folder, name):
     for annotation, label in zip(task["annotations"], ("no", "unheard of"), strict=False):
         annotation["updated_at"], annotation["result"][0]["value"]["choices"] = later, [label]
     (folder / "export.json").write_text(json.dumps([task]))
+    if name == "round sheets":
+        curation.new_round("third", gold=0, workspace=folder)
     if name == "repair":
         for file in ("decisions", "judgments/first"):
             with (folder / f"data/annotations/{file}.jsonl").open("a") as record:
