@@ -17,7 +17,7 @@ def opened(browser):
     page, problems = browser.new_page(), []
     page.on("pageerror", lambda error: problems.append(error))
     page.on("console", lambda message: problems.append(message.text))
-    page.on("request", lambda sent: sent.url.endswith("report.html") or problems.append(sent.url))
+    page.on("request", lambda sent: "report.html" in sent.url or problems.append(sent.url))
 
     def open_report(workspace):
         page.goto(curation.make_report(workspace=workspace).as_uri())
@@ -80,3 +80,28 @@ def test_all_five_corpora_fit_in_one_small_page(opened, corpora):
     expect(page.locator("#agreement")).to_contain_text("0.764 [")
     page.get_by_label("Search").fill("still shopping around")
     expect(page.locator("#queue tbody tr").first).to_contain_text("5 no")
+
+
+@pytest.mark.slow
+def test_rounds_corrections_open_items_and_phrases(opened, demo):
+    curation.decide(
+        "demo_answers:1", "no", corrections={"utterance": "A ripe quince."}, workspace=demo
+    )
+    curation.new_round("may", budget=5, audit=2, gold=1, source="demo_answers", workspace=demo)
+    batch = curation.write_batch("may", demo / "batch.csv", workspace=demo)
+    batch.assign(
+        annotator="simulated-" + batch.groupby("key").cumcount().astype(str), label="other"
+    ).to_csv(demo / "back.csv", index=False)
+    curation.pull_round("may", from_=demo / "back.csv", simulated=True, workspace=demo)
+    page = opened(demo)
+    expect(page.locator("#rounds")).to_contain_text("The audit found 2 of 2 judged items wrong")
+    expect(page.locator("#rounds")).to_contain_text("Gold accuracy")
+    page.get_by_label("Search").fill('"ripe quince"')
+    expect(page.locator(".said")).to_have_text("A ripe quince.corrected")
+    page.get_by_label("Search").fill('"quince ripe"')
+    expect(page.locator("#count")).to_have_text("No item matches.")
+    page.locator("[data-round=may]").click()
+    expect(page.locator("#queue tbody tr").first).to_be_visible()
+    page.locator("[name=round]").select_option("")
+    page.get_by_role("radio", name="Open items").click()
+    expect(page.locator("#queue tbody tr")).to_have_count(len(curation.open_items(workspace=demo)))
