@@ -21,7 +21,8 @@ VERDICTS = 15
 READING_MS = 1000
 PRESS = """() => new Promise((done) => {
   const start = performance.now();
-  new MutationObserver(() => done((performance.now() - start) / 1000)).observe(document.getElementById("text"), {childList: true});
+  const shown = new MutationObserver(() => done((performance.now() - start) / 1000));
+  shown.observe(document.getElementById("text"), {childList: true});
   document.body.dispatchEvent(new KeyboardEvent("keydown", {key: "1", bubbles: true}));
 })"""
 

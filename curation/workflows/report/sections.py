@@ -41,7 +41,7 @@ def round_rows(state: State) -> list[dict[str, Any]]:
     """Return each round with what became of its items, its audit, and gold accuracy."""
     rows, status = [], state.outcomes["status"]
     for name in state.record.round_names:
-        kinds, people = {"items": places_in_round(state, name)}, []
+        kinds, people = {"voted on": places_in_round(state, name)}, []
         if (state.record.rounds["name"] == name).any():
             view = RoundView(state, name)
             kinds = {

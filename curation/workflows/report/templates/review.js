@@ -62,7 +62,8 @@ function drawItem() {
     const button = Object.assign(add(labels, "button", "", "main"), { type: "button", title: description });
     button.dataset.verdict = name;
     if (at < 10) add(button, "kbd", (button.dataset.key = String((at + 1) % 10)));
-    button.append(` ${title}`);
+    button.append(` ${title} `);
+    if (title.toLowerCase() !== name.toLowerCase()) add(button, "span", name, "quiet");
   });
   const outcome = add(evidence, "p");
   add(outcome, "span", "", `swatch ${item.status}`);
