@@ -48,7 +48,7 @@ def _evidence(item: Json) -> Iterator[str]:
     yield from (f"{one['check']}: {one['reason']}" for one in item["findings"])
     if any(found["check"] in _OF_THE_TEXT for found in item["findings"]):
         fix = target.command(f"decide {shlex.quote(item['id'])} --label LABEL --utterance TEXT")
-        yield f"To correct its text, skip it and run: {fix}"
+        yield f"To correct its text, skip it and run: {fix}  (or --question and so on)"
     yield from (f"Twin {one['id']}: {one['label'] or 'no label'}" for one in item["twins"])
     yield from (
         f"Decided {one['verdict']} by {one['by']}" for one in item["decisions"] if one["stands"]
@@ -70,11 +70,15 @@ def screen(item: Json, heading: str, keys: str, width: int, height: int) -> list
     }
     context, text = parts.pop("context", []), [line for part in parts.values() for line in part]
     top, bottom, evidence = wrapped(heading), wrapped(keys), wrapped(*_evidence(item))
-    room = height - len(top) - len(text) - len(bottom) - 3
+    more = f"… `curate show {item['id']}` has the rest."[:width]
+    room = height - len(top) - len(bottom) - 3
+    if len(text) > (fits := max(room - _EVIDENCE_LINES + 1, 2)):
+        text = [*text[: fits - 1], more]
+    room -= len(text)
     if len(context) > (fits := max(room - min(len(evidence), _EVIDENCE_LINES), 1)):
         context = ["…", *context[len(context) - fits + 1 :]]
     if len(evidence) > (fits := max(room - len(context), 1)):
-        evidence = [*evidence[: fits - 1], "… `curate show ID` has the rest."]
+        evidence = [*evidence[: fits - 1], more]
     return [*top, *context, *text, "", *evidence, "", *bottom]
 
 

@@ -152,6 +152,22 @@ def test_two_tabs_and_votes_from_elsewhere(tab, address, demo):
 
 
 @pytest.mark.slow
+def test_no_verdict_lands_on_an_item_that_is_being_left(tab, address, demo):
+    page = tab(f"{address}&queue=all")
+    page.locator("#queue input").first.check()
+    page.select_option("[name=source]", "demo_readings")
+    expect(page.locator("#text")).to_contain_text("demo_readings")
+    page.locator("#queue input").first.check()
+    page.go_back()
+    expect(page.locator("#many")).to_have_text("All at once…")
+    page.route("**/api/list*", lambda route: None)  # The search takes its time.
+    page.get_by_label("Search").fill("ladder")
+    page.keyboard.press("Enter")
+    press(page, "x", "not taken as a verdict", "#failure")
+    assert decisions(demo).empty
+
+
+@pytest.mark.slow
 def test_blind_mode_hides_the_evidence_until_the_verdict(tab, address):
     page = tab(f"{address}&item=demo_answers:15&queue=all&blind=1")
     assert "relabelled" not in page.inner_text("main #item") + page.inner_text("#queue")

@@ -67,9 +67,8 @@ class Session:
             np.flatnonzero(every == ids[0]) if len(ids) == 1 else positions(text_series(ids), every)
         )
         if len(found) < len(ids) or (found < 0).any():
-            raise ChangedError(
-                f"The workspace no longer has {quoted(ids[0])}, or another of these."
-            )
+            lost = ids[int(found.argmin()) if len(found) else 0]
+            raise ChangedError(f"There is no item {quoted(lost)} here.")
         return found
 
     def select(self, filters: Filters) -> Integers:

@@ -76,7 +76,11 @@ function drawList({ rows, start, total, left, queues }) {
 // The address holds the filters and the page, and `show` draws what it says.
 function followAddress(show, firstQueue) {
   function read() {
-    for (const name of ["source", "status", "check", "round", "words"]) form.elements[name].value = inAddress(name);
+    for (const name of ["source", "status", "check", "round", "words"]) {
+      const field = form.elements[name];
+      field.value = inAddress(name);
+      if (field.selectedIndex < 0) field.value = "";
+    }
     form.elements.queue.value = firstQueue;
     form.elements.queue.value = inAddress("queue");
     return show();

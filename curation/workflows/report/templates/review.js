@@ -9,6 +9,8 @@ let item = null;
 let ahead = null; // The next item, fetched while this one is read. A verdict checks its version.
 let stamp = null;
 let busy = false;
+let moving = 0; // While another item is on its way, no key may act on the one that is still shown.
+let place = 0; // The item's row, which is remembered after it has left the list.
 let lastVerdict = -Infinity;
 let listTurn = 0;
 let itemTurn = 0;
@@ -26,9 +28,16 @@ async function ask(name, body = {}) {
 function say(text, failure = "") {
   byId("message").textContent = text;
   byId("failure").textContent = failure;
+  if (text || failure) byId(failure ? "failure" : "message").scrollIntoView({ block: "nearest" });
 }
 
 const complain = (error) => say("", error.message);
+
+async function move(step) {
+  moving++;
+  await step().catch(complain);
+  moving--;
+}
 
 function drawTable(parent, title, rows) {
   if (!rows.length) return;
@@ -56,7 +65,9 @@ function drawItem() {
     add(field, "span", heading, "quiet");
     drawText(add(field, "div"), item, name, name === "utterance" ? "said" : name);
   }
-  text.scrollTop = text.scrollHeight; // A long dialogue ends in what is judged.
+  // A long dialogue shows its end, with as much as fits of what is judged.
+  const context = text.querySelector(".context")?.closest(".field");
+  text.scrollTop = context ? context.offsetTop + context.offsetHeight - text.clientHeight / 5 : 0;
   byId("asks").textContent = item.asks;
   item.labels.forEach(({ name, title, description }, at) => {
     const button = Object.assign(add(labels, "button", "", "main"), { type: "button", title: description });
@@ -88,6 +99,7 @@ function drawItem() {
 function markRow() {
   [...byId("queue").tBodies[0].rows].forEach((line, at) => {
     line.ariaCurrent = list.rows[at].id === item?.id ? "true" : null;
+    if (line.ariaCurrent) place = at;
     if (line.ariaCurrent && matchMedia("(min-width: 60rem)").matches) line.scrollIntoView({ block: "nearest" });
   });
 }
@@ -95,7 +107,7 @@ function markRow() {
 // A verdict holds for an item's twins, so the next item is the next other text.
 function following() {
   const same = new Set([item?.id, ...(item?.twins ?? []).map((twin) => twin.id)]);
-  return list.rows.slice(list.rows.findIndex((row) => row.id === item?.id) + 1).find((row) => !same.has(row.id))?.id;
+  return list.rows.slice(place).find((row) => !same.has(row.id))?.id;
 }
 
 async function open(id) {
@@ -103,6 +115,7 @@ async function open(id) {
   const found = id && ((ahead?.id === id && (await ahead.answer)) || (await ask("item", { id })));
   if (turn !== itemTurn) return;
   item = found ? found.item : null;
+  place = 0;
   ahead = null;
   goTo({ item: item?.id }, true);
   drawItem();
@@ -123,7 +136,7 @@ async function loadList() {
     line.cells[0].prepend(box);
     box.addEventListener("change", () => (ticked[box.checked ? "add" : "delete"](id), nameSelection()));
     line.tabIndex = 0;
-    const choose = () => (say(""), open(id).then(() => byId("item").focus(), complain));
+    const choose = () => (say(""), move(() => open(id).then(() => byId("item").focus())));
     line.addEventListener("click", ({ target }) => target === box || choose());
     line.addEventListener("keydown", ({ key, target }) => key === "Enter" && target === line && choose());
   });
@@ -175,31 +188,30 @@ function remember(decisions) {
 }
 
 function decide(verdict) {
-  if (!item || busy || performance.now() - lastVerdict < DOUBLE_PRESS_MS) return;
+  if (!item || byId("item").classList.contains("revealed")) return;
+  if (busy || moving || performance.now() - lastVerdict < DOUBLE_PRESS_MS) {
+    byId("failure").textContent = "That came too quickly, and was not taken as a verdict.";
+    return;
+  }
   lastVerdict = performance.now();
   const edited = [...byId("text").querySelectorAll("textarea")].filter((box) => box.value !== box.defaultValue);
   const corrections = Object.fromEntries(edited.map((box) => [box.name, box.value]));
   const { id, version } = item;
   return change("decide", { id, version, verdict, why: byId("why").value, corrections }, async ({ decisions }) => {
     remember(decisions);
-    say(`${id in decisions ? "Saved" : "Already so"}: ${id} is ${verdict.replace("_", " ")}.`);
+    say(`${id in decisions ? "Saved" : "Already so"}: ${id} is ${verdict}.`, byId("failure").textContent);
     if (!byId("blind").checked) return advance();
     item = (await ask("item", { id })).item;
     drawItem();
     byId("item").classList.add("revealed");
-    byId("message").append(" Skip goes on.");
-    return (held = following());
+    byId("message").append(" Skip goes on, and Undo lets you change it.");
   });
 }
 
-// In blind mode a decided item stays on screen after it has left the list. This one comes next.
-let held = null;
-
 function skip() {
-  if (busy || !item) return;
-  const next = byId("item").classList.contains("revealed") && held;
+  if (busy || moving || !item) return;
   say("");
-  (next ? open(next) : advance()).catch(complain);
+  move(advance);
 }
 
 function takeBack(decisions) {
@@ -229,7 +241,7 @@ function correct() {
   byId("text").querySelector("[name=utterance]").focus();
 }
 
-// Shows the item again only if it has changed, so that a half-typed correction is kept.
+// Shows the item again if it has changed, and keeps what has been typed.
 async function reload() {
   ahead = null;
   try {
@@ -238,8 +250,12 @@ async function reload() {
     const { id } = item;
     const now = (await ask("item", { id })).item;
     if (item?.id !== id || item.version === now.version) return;
+    const [why, typed] = [byId("why").value, [...byId("text").querySelectorAll("textarea")]];
     item = now;
     drawItem();
+    byId("why").value = why;
+    if (typed.length) correct();
+    for (const box of typed.filter((one) => one.value !== one.defaultValue)) byId("text").querySelector(`[name=${box.name}]`).value = box.value;
     lastVerdict = performance.now() + 1000; // A key that is on its way was meant for the old version.
     byId("message").textContent = "This item has just changed elsewhere.";
   } catch (error) {
@@ -270,6 +286,7 @@ async function preview() {
   const changes = byId("bulk-changes");
   byId("bulk-title").textContent = ticked.size ? count(ticked.size, "selected item") : `All ${count(list.total, "item")} in this list`;
   byId("bulk-name").hidden = action !== "round";
+  bulk.elements.name.required = action === "round";
   byId("bulk-why").hidden = action !== "decide";
   byId("apply").disabled = true;
   changes.textContent = "Working out what would change…";
@@ -289,6 +306,7 @@ bulk.addEventListener("submit", (event) => {
   const { name, why } = Object.fromEntries(new FormData(bulk));
   change("apply", { ...planned, name, why }, async ({ decisions, undone, sent }) => {
     if (decisions) remember(decisions);
+    if (sent) add(form.elements.round, "option", name);
     if (sent) say(`Round ${name} has ${count(sent, "item")}. Send it out with: curate round push ${name}`);
     else say(decisions ? `Saved: ${count(Object.keys(decisions).length, "decision")}.` : `Undone: ${count(undone, "decision")}.`);
     ticked.clear();
@@ -330,6 +348,7 @@ byId("blind").addEventListener("change", ({ target }) => {
 });
 form.elements.words.dataset.key = "/";
 form.addEventListener("input", () => ticked.clear());
+addEventListener("popstate", () => ticked.clear());
 form.addEventListener("change", ({ target }) => target.matches("select") && !target.matches(":focus-visible") && byId("item").focus({ preventScroll: true }));
 
 document.addEventListener("keydown", (event) => {
@@ -350,12 +369,12 @@ document.addEventListener("keydown", (event) => {
 });
 
 byId("report").search = token;
-followAddress(async () => {
+async function show() {
   document.body.classList.toggle("blind", (byId("blind").checked = Boolean(inAddress("blind"))));
-  try {
-    if (await loadList()) await open(inAddress("item") || list.rows[0]?.id);
-  } catch (error) {
-    complain(error);
-  }
-}, "open");
+  if (await loadList()) await open(inAddress("item") || list.rows[0]?.id);
+  const lost = Object.keys(filters()).find((name) => inAddress(name) && inAddress(name) !== filters()[name]);
+  if (lost) say("", `There is no ${lost} ${inAddress(lost)} here, so the list is not narrowed by it.`);
+}
+
+followAddress(() => move(show), "open");
 setTimeout(poll, POLL_MS);
