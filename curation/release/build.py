@@ -123,6 +123,7 @@ def release_state(
 ) -> tuple[Release, State]:
     """Release a state, and return it too, with any new splits. The caller holds the lock."""
     if version in versions(space):
+        space.record_versions()  # The command that made it may have been killed before it could.
         raise CurateError(
             f"Version {version} exists, and a release is never overwritten. "
             "Leave the version out to make the next one."

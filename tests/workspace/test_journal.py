@@ -112,15 +112,13 @@ class Trial:
         opened = curate(self.folder, "status")
         assert opened.code == 0 or "curate repair" in opened.err, (why, opened.err)
         now = visible(self.folder)
+        # A release's entry in data/versions/ follows it, or else comes with the next command.
+        whole = {
+            name: data for name, data in self.after.items() if name in now or "versions" not in name
+        }
         if ended.code == 0 and self.name != "score":  # It may say that the report will lack them.
             assert now == self.after, why
         elif self.name in ONE_CHANGE:
-            # A release's entry in data/versions/ follows it, or else comes with the next command.
-            whole = {
-                name: data
-                for name, data in self.after.items()
-                if name in now or "versions" not in name
-            }
             assert now in (self.before, whole), why
         assert self.before.keys() <= now.keys(), why
         for name in self.before:
@@ -129,7 +127,7 @@ class Trial:
         for release in self.folder.glob("data/curated/[!.]*"):
             curation.verify(release)
         again = curate(self.folder, *self.words)
-        assert again.code == 0 or now == self.after, (why, again.err)
+        assert again.code == 0 or now == whole, (why, again.err)
         assert visible(self.folder) == self.after, why
         assert not list((self.folder / "data").rglob("*.partial")) or self.name not in ONE_CHANGE
 

@@ -312,9 +312,13 @@ class IntakePlanner:
         has_its_votes = new.any() and not less.any()
         is_same = has_its_votes and not more.any()
         is_unnamed = not same.is_named[0].any()
+        has_its_items, has_its_people = (
+            same.item.lines_in()[own].all(),
+            same.person.rows_in(own).any(),
+        )
         several = len(np.unique(same.person.lines[own])) > 1
         if (
-            (is_namesake and self.request.replace)
+            (is_namesake and self.request.replace and has_its_items and not has_its_people)
             or (has_its_votes and not new.all())
             or (is_same and several and (is_namesake or is_unnamed))
         ):
