@@ -81,6 +81,9 @@ def write_sheets(
         raise CurateError("Give each annotator a name of their own, with a letter or digit in it.")
     folder = space.report_path(name) if out is None else Path(out).expanduser()
     books = [*_find_workbooks(folder, dict(zip(stems, people, strict=True)), view)]
+    if not (view.is_adaptive or books or any(ask.votes for ask in asks)):
+        notice(f"{name} has all its votes, so any from these workbooks come on top.")
+        asks = [ask._replace(votes=most) for ask in asks]
     person, rows = view.state.settings.person, []
     for one, stem, share in zip(people, stems, _deal(asks, people, books, view), strict=True):
         for book in (book for book in books if book.person == person(one)):
