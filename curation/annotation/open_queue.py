@@ -58,13 +58,8 @@ def open_queue(state: State) -> pd.Series:
 
 def _add_one_vote(item: Evidence) -> Iterator[Evidence]:
     """Yield the evidence as it would be after each possible next vote."""
-    offered = item._replace(offered=item.offered + 1)
-    for label in item.votes:
-        yield offered._replace(
-            votes=item.votes | {label: item.votes[label] + 1},
-            round_votes=item.round_votes | {label: item.round_votes[label] + 1},
-        )
-    yield offered._replace(flagged=item.flagged + 1, broken=item.broken + 1)
+    yield from (item.with_votes(label, 1) for label in item.votes)
+    yield item.with_flags("broken", 1)
 
 
 def pivotal(state: State) -> np.ndarray:

@@ -165,7 +165,6 @@ def _skips(view: RoundView) -> dict[str, list[str]]:
 
 def summarize_annotators(view: RoundView, graded: pd.DataFrame, rate: float | None) -> pd.DataFrame:
     skips, by_person, rows = _skips(view), dict(iter(graded.groupby("person"))), []
-    excluded = {*map(view.state.settings.person, view.state.settings.exclude_annotators)}
     for person in sorted(map(str, by_person.keys() | skips.keys())):
         own, skipped = by_person.get(person, graded[:0]), skips.get(person, [])
         hours = float(own["seconds"].sum(skipna=False)) / 3600
@@ -180,7 +179,7 @@ def summarize_annotators(view: RoundView, graded: pd.DataFrame, rate: float | No
                 "skips": len(skipped),
                 "hours": hours,
                 "pay": float("nan") if rate is None else hours * rate,
-                "excluded": person in excluded,
+                "excluded": person in view.state.settings.excluded_people,
             }
         )
     return estimates_frame(rows)

@@ -114,9 +114,7 @@ class RoundView:
     @cached_property
     def kept_votes(self) -> pd.DataFrame:
         """Return the round's votes, less those of the annotators that the settings exclude."""
-        settings = self.state.settings
-        excluded = [settings.person(name) for name in settings.exclude_annotators]
-        return self.votes[~self.votes["person"].isin(excluded)]
+        return self.votes[~self.votes["person"].isin(self.state.settings.excluded_people)]
 
     @cached_property
     def judged(self) -> pd.DataFrame:

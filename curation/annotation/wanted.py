@@ -41,16 +41,10 @@ def _futures(item: Evidence, more: int) -> Iterator[Evidence]:
 
     Flags are looked for only once somebody has set one.
     """
-    offered = item._replace(offered=item.offered + more)
-    for label in item.votes:
-        yield offered._replace(
-            votes=item.votes | {label: item.votes[label] + more},
-            round_votes=item.round_votes | {label: item.round_votes[label] + more},
-        )
+    yield from (item.with_votes(label, more) for label in item.votes)
     if item.flagged:
         flag = "broken" if item.broken >= item.no_implicature else "no_implicature"
-        flags: dict[str, Any] = {"flagged": item.flagged + more, flag: getattr(item, flag) + more}
-        yield offered._replace(**flags)
+        yield item.with_flags(flag, more)
 
 
 def _is_worth_another(item: Evidence, left: int, unopposed: bool, policy: Policy) -> bool:

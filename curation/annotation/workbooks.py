@@ -141,7 +141,7 @@ def _deal(
     """Share out the wanted votes that are not out yet, among those who have not had their item."""
     settings, shares, unplaced = view.state.settings, [list[dict[str, Any]]() for _ in names], 0
     people = [*map(settings.person, names)]
-    excluded = {*map(settings.person, settings.exclude_annotators)}
+    excluded = {*settings.excluded_people}
     had = [{key for book in books if book.person == one for key in book.keys} for one in people]
     # A fixed round may be dealt to a second group in full, but an adaptive one has a budget.
     awaited = [

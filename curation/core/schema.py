@@ -258,6 +258,11 @@ class Policy:
         groups = ([*map(annotator_key, names)] for names in self.same_annotators)
         return next((keys[0] for keys in groups if key in keys), key)
 
+    @property
+    def excluded_people(self) -> tuple[str, ...]:
+        """Return `exclude_annotators` as `person` identifies them."""
+        return tuple(map(self.person, self.exclude_annotators))
+
 
 PUBLISHED_SCHEMAS: dict[str, type] = {
     "item": Item,

@@ -36,6 +36,19 @@ class Evidence(NamedTuple):
     no_implicature: int
     broken: int
 
+    def with_votes(self, label: str, more: int) -> "Evidence":
+        """Return the evidence after some further votes for a label, in a round."""
+        return self._replace(
+            offered=self.offered + more,
+            votes=self.votes | {label: self.votes[label] + more},
+            round_votes=self.round_votes | {label: self.round_votes[label] + more},
+        )
+
+    def with_flags(self, flag: str, more: int) -> "Evidence":
+        """Return the evidence after some further votes that only set a flag."""
+        counts: dict[str, Any] = {n: getattr(self, n) + more for n in ("offered", "flagged", flag)}
+        return self._replace(**counts)
+
 
 class Outcome(NamedTuple):
     status: str

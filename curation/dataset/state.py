@@ -134,11 +134,7 @@ class State:
         """Return the votes that the policy lets in, including superseded ones."""
         settings, every = self.settings, self.all_votes
         for key, column, names in (
-            (
-                "exclude_annotators",
-                "person",
-                tuple(map(settings.person, settings.exclude_annotators)),
-            ),
+            ("exclude_annotators", "person", settings.excluded_people),
             ("exclude_rounds", "round", settings.exclude_rounds),
         ):
             if absent := [name for name in names if not (every[column] == name).any()]:

@@ -91,7 +91,7 @@ def admit_votes(votes: pd.DataFrame, policy: Policy) -> pd.DataFrame:
     """Keep the votes that are on a present item, and that the policy does not leave out."""
     out = (
         (votes["item"] < 0)
-        | votes["person"].isin([policy.person(name) for name in policy.exclude_annotators])
+        | votes["person"].isin(policy.excluded_people)
         | votes["round"].isin(policy.exclude_rounds)
         | (votes["simulated"] & (not policy.count_simulated))
     )
