@@ -26,6 +26,7 @@ from .evaluation.pragmatics.run import Pragmatics as Pragmatics
 from .evaluation.pragmatics.run import pragmatics as pragmatics
 from .evaluation.run_eval import run_eval as run_eval
 from .evaluation.score import score as score
+from .paper.write_paper import write_paper as write_paper
 from .ranking.add_predictions import AddedPredictions as AddedPredictions
 from .ranking.add_predictions import add_predictions as add_predictions
 from .ranking.flag import flag as flag

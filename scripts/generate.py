@@ -57,6 +57,7 @@ FUNCTION_OF = {
     "round batch": "write_batch",
     "round status": "round_status",
     "eval": "run_eval",
+    "paper": "write_paper",
 }
 """The commands whose function has another name."""
 SECTION = re.compile(r"^(Args|Attributes|Returns|Yields|Raises|Example):\n", re.MULTILINE)

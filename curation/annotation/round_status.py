@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from os import PathLike
 from typing import Any
 
 import pandas as pd
@@ -22,9 +23,14 @@ from curation.core.messages import notice
 from curation.dataset.state import load_state
 from curation.stats.coefficients import estimate_alpha
 from curation.stats.estimate import as_json, estimates_frame, proportion
+from curation.tables import write_table
 from curation.workspace import Workspace, WorkspaceLike, open_workspace
 
 _GOLD_MISSES, _GOLD_SHARE = 2, 0.7
+_WRITTEN = (
+    "annotator", "votes", "flags", "skips", "median_seconds", "hours", "pay", "gold_items",
+    "gold_accuracy", "gold_accuracy_low", "gold_accuracy_high", "excluded",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -73,13 +79,18 @@ class RoundStatus:
 
 
 def round_status(
-    name: str, *, rate: float | None = None, workspace: WorkspaceLike = "."
+    name: str,
+    *,
+    rate: float | None = None,
+    out: str | PathLike[str] | None = None,
+    workspace: WorkspaceLike = ".",
 ) -> RoundStatus:
     """Report how far a round has come. Only votes that have been pulled are counted.
 
     Args:
         name: The round's name.
         rate: The pay for an hour, to work out each person's.
+        out: A file to write the table of annotators to.
         workspace: The workspace's folder.
 
     Returns:
@@ -110,13 +121,16 @@ def round_status(
     ]
     graded, (has_server, stranded) = grade(view), _ask_server(space, view)
     fixed = view.about["votes_per_item"] * len(view.items)
+    annotators = summarize_annotators(view, graded, rate)
+    if out is not None:
+        write_table(annotators.reindex(columns=_WRITTEN), out)
     return RoundStatus(
         name=name,
         items=len(view.items),
         complete=int((view.present["key"].isin(votes["key"]) & (wanted == 0)).sum()),
         votes=len(votes),
         votes_wanted=len(votes) + int(wanted.sum()) if view.is_adaptive else fixed,
-        annotators=summarize_annotators(view, graded, rate),
+        annotators=annotators,
         agreement=to_user_frame(estimates_frame(agreement)),
         audit=as_json(audit(state, name)),
         stranded=stranded,

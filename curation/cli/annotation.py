@@ -236,7 +236,7 @@ def pull(
 
 
 @rounds.command()
-def status(name: Name, rate: Rate = None, json: opt.Json = False) -> None:
+def status(name: Name, rate: Rate = None, out: opt.Out = None, json: opt.Json = False) -> None:
     """Show a round's progress, agreement, gold accuracy and audit."""
     state = terminal.jsonable(call(curation.round_status, locals()))
     terminal.say(
@@ -258,6 +258,8 @@ def status(name: Name, rate: Rate = None, json: opt.Json = False) -> None:
         name for name in people if any(terminal.cell(row[name]) for row in state["annotators"])
     ]
     terminal.show_rows(state["annotators"], known)
+    if out:
+        terminal.say(f"The table of annotators is in {out}.")
     if state["failed_gold"]:
         terminal.say(
             f"Failed the gold items: {', '.join(state['failed_gold'])}. List someone under "

@@ -10,6 +10,7 @@ from curation.cli import completion, terminal
 from curation.cli import options as opt
 from curation.cli.call import call, confirmation
 from curation.cli.options import argument, listed, option, parse_columns, parse_pairs
+from curation.core.messages import count
 
 app = typer.Typer()
 Version = Annotated[
@@ -31,7 +32,19 @@ _DETAILS = {
     "majority_baseline": "always the commonest label",
     "human": "people's votes, where there are any",
     "over_human": "the model less people, on those items",
+    "js_distance": "Jensen-Shannon distance from the votes; 0 is best",
+    "total_variation": "total variation distance from the votes",
 }
+
+
+def _basis(row: dict[str, Any]) -> str:
+    """Say what a row's distances from the votes were measured on."""
+    graded = row["answers_with_probabilities"]
+    how = f"the probabilities of {count(graded, 'answer')}" if graded else "labels alone"
+    return (
+        f"Distances on {row['source']} are over {count(row['voted_items'], 'item')} with votes, "
+        f"{row['disputed_items']:,} of them disputed, from {how}."
+    )
 
 
 def _print_scores(rows: list[dict[str, Any]]) -> None:
@@ -45,15 +58,31 @@ def _print_scores(rows: list[dict[str, Any]]) -> None:
             lines.append(("prompts", "cleaned: mean and deviation", row["prompts"]))
             title = f"{row['model']} on {row['source']}: {row['setting']}"
             terminal.table(["", "", ""], lines, title)
-        for part in ("prompt", "group", "class", "subset", "type"):
+        for part in ("prompt", "group", "class", "subset", "type", "directness"):
             if len(breakdown := rows[0][f"by_{part}"]) > 1:
                 title = f"By {part}" + f" ({rows[0].get('variant')})" * (len(rows) > 1)
                 terminal.show_rows(breakdown, ["name", "items", "original", "cleaned"], title)
     else:
-        columns = ["model", "source", "original", "kept", "cleaned", "prompts", "rank"]
+        columns = [
+            "model",
+            "source",
+            "original",
+            "kept",
+            "cleaned",
+            "js_distance",
+            "prompts",
+            "rank",
+        ]
         terminal.show_rows(rows, columns)
+        parts = [row | part for row in rows for part in row["by_directness"]]
+        if len({part["name"] for part in parts}) > 1:
+            terminal.show_rows(
+                parts, ["model", "source", "name", "items", "cleaned"], "By directness"
+            )
         moved = any(row["ranking_changed"] for row in rows)
         terminal.say(f"Cleaning {'changes' if moved else 'does not change'} the models' ranking.")
+    for basis in dict.fromkeys(_basis(row) for row in rows if row["voted_items"]):
+        terminal.say(basis)
     checksum = rows[0]["release_checksum"][:12]
     terminal.say(f"Release {rows[0]['version']} ({checksum}), 95% intervals.")
 

@@ -26,11 +26,13 @@ TABLES = ("items", "judgments", "decisions", "findings", "suspects", "prediction
 
 
 @app.command()
-def status(json: opt.Json = False) -> None:
+def status(out: opt.Out = None, json: opt.Json = False) -> None:
     """The workspace at a glance, and the next step."""
-    from curation.workflows.status import overview
+    from curation.workflows.status import overview, write_status
 
     view = overview(target.folder)
+    if out is not None:
+        write_status(view.sources, out)
     if json:
         return terminal.print_json(view.sources)
     if view.sources.empty:
@@ -41,6 +43,8 @@ def status(json: opt.Json = False) -> None:
         listed = ", ".join(f"{number:,} {name}" for name, number in row["statuses"].items())
         terminal.say(f"{row['source']}: {listed}")
     terminal.say()
+    if out:
+        terminal.say(f"The table is in {out}.")
     if left_out := int(view.sources["left_out_votes"].sum()):
         terminal.say(
             f"{count(left_out, 'vote')} left out: simulated, or excluded in curation.toml."

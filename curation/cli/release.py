@@ -1,6 +1,7 @@
 """Commands that make releases."""
 
 import shlex
+from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -22,15 +23,19 @@ Version = Annotated[
 def _print_diff(diff: "curation.Diff") -> None:
     from curation.release.changes import KINDS
 
-    counts = [(source, *numbers.values()) for source, numbers in diff.counts.items()]
+    counts = [(name, *n.values()) for name, n in diff.counts.items() if name not in diff.left_out]
     terminal.table(["source", *KINDS], counts)
-    shown = diff.changes.groupby("change", sort=False).head(4)
+    if diff.left_out:
+        terminal.say(f"Left out as whole sources: {', '.join(diff.left_out)}.")
+    shown = diff.changes[~diff.changes["source"].isin(diff.left_out)]
+    shown = shown.groupby("change", sort=False).head(4)
     terminal.show_rows(shown, ["id", "change", "before", "after", "reason"])
     if diff.changes.empty:
         terminal.say("No released item differs.")
     settings = [(key, *sides.values()) for key, sides in diff.policy.items()]
     terminal.table(["setting", "before", "after"], settings)
-    terminal.show_rows(diff.agreement, ["source", "before", "after"], "Alpha of the released items")
+    alphas = [row for row in diff.agreement if row["source"] not in diff.left_out]
+    terminal.show_rows(alphas, ["source", "before", "after"], "Alpha of the released items")
 
 
 def _release_json(made: "curation.Release") -> dict[str, object]:
@@ -147,6 +152,23 @@ def publish(
         return terminal.next_step(shlex.join(words))
     terminal.say(f"Published to {where}, and read back.", "bold")
     terminal.next_step(f"load {repo}@{sent.version} {sent.sources[0]} --out rows.csv")
+
+
+@app.command()
+def paper(
+    version: Annotated[
+        str, argument("[RELEASE]", "A version, a folder, or ORG/NAME@VERSION.", completion.versions)
+    ] = "latest",
+    out: Annotated[Path | None, option("--out DIR", "By default, reports/paper/VERSION.")] = None,
+    json: opt.Json = False,
+) -> None:
+    """Write a release's tables, figures, method and BibTeX for a paper."""
+    files = call(curation.write_paper, locals(), to_json=lambda files: {"files": files})
+    kinds = groupby(files, lambda path: path.stem)
+    terminal.table(["", ""], [(stem, [path.suffix for path in own]) for stem, own in kinds])
+    terminal.say(f"Wrote {count(len(files), 'file')} in {files[0].parent}.", "bold")
+    terminal.say("To see them together, compile preview.tex there: latexmk -pdf preview")
+    terminal.next_step(f"score {shlex.quote(version)} FILE --out scores.tex", "a table of results")
 
 
 @app.command()

@@ -1,8 +1,10 @@
 """Turn the failures of the Hub's client into messages. This is slow to import."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import huggingface_hub as hf
 from huggingface_hub.errors import HfHubHTTPError
@@ -19,24 +21,49 @@ _ANSWERS = {
     429: f"The Hub asks you to slow down. Wait a few minutes. {_AGAIN}",
 }
 _ANSWERS[412] = _ANSWERS[409]
+_REFUSED = "The same command would be refused again, so mend that first."
+_CARD_REFUSED = "The Hub rejects the card. Mend curation.toml, release again, and publish that."
+_NO_ROOM = "The account is out of storage. Free some, or publish under another account."
+_STORAGE = re.compile(r"(?i)storage|disk quota")
+_TOKEN = re.compile(r"hf_\w+")
+
+
+def _limit_waiting(request: Any) -> None:
+    """Give a request a timeout. Some of the client's calls switch the session's own off."""
+    given = request.extensions.get("timeout", {})
+    kinds = ("connect", "read", "write", "pool")
+    request.extensions["timeout"] = {kind: given.get(kind) or _TIMEOUT_SECONDS for kind in kinds}
+
+
+def _one_line(text: str) -> str:
+    text = _TOKEN.sub("[token]", text.replace(hf.get_token() or "\0", "[token]"))
+    return " ".join(text.split())[:400].rstrip(".")
+
+
+def _describe(error: Exception) -> str:
+    cause: BaseException | None = error
+    while cause is not None and not isinstance(cause, HfHubHTTPError):
+        cause = cause.__cause__
+    if cause is None:
+        detail = _one_line(str(error).strip().partition("\n")[0])
+        return f"({type(error).__name__}: {detail}). {_AGAIN}"
+    status, reason = cause.response.status_code, cause.server_message or ""
+    remedy = _ANSWERS.get(status, _REFUSED if status < 500 and status != 408 else _AGAIN)
+    if status == 400 and cause.response.url.path.endswith("/validate-yaml"):
+        reason, remedy = reason or str(error), _CARD_REFUSED
+    elif status in (402, 403, 413, 507) and _STORAGE.search(reason):
+        remedy = _NO_ROOM
+    return f"({status}).{f' The Hub says: {_one_line(reason)}.' * bool(reason)} {remedy}"
 
 
 @contextmanager
 def hub_errors(repo: str, doing: str) -> Iterator[None]:
     """Give the Hub's client a timeout, which it lacks, and turn its failures into messages."""
     session = hf.get_session()
-    session.timeout = _TIMEOUT_SECONDS
+    if _limit_waiting not in session.event_hooks["request"]:
+        session.event_hooks["request"].append(_limit_waiting)
     transport = sys.modules[type(session).__module__.partition(".")[0]].HTTPError
     try:
         yield
     except (OSError, RuntimeError, ValueError, transport) as error:
-        cause: BaseException | None = error
-        while cause is not None and not isinstance(cause, HfHubHTTPError):
-            cause = cause.__cause__
-        status = cause.response.status_code if cause else None
-        if status:
-            fault = f"({status}). {_ANSWERS.get(status, _AGAIN)}"
-        else:
-            detail = str(error).strip().partition("\n")[0][:200]
-            fault = f"({type(error).__name__}: {detail}). {_AGAIN}"
-        raise CurateError(f"{repo}: {doing} failed {fault}") from None
+        raise CurateError(f"{repo}: {doing} failed {_describe(error)}") from None

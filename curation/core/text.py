@@ -1,7 +1,7 @@
 """How text is normalised, hashed and compared."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from math import isfinite
@@ -19,6 +19,13 @@ _MARKDOWN = re.compile(
 _DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(\d{1,2}|\d{4,}))")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# After a line break, LaTeX would take a bracket or a star for an option.
+_LATEX = str.maketrans(
+    {char: f"\\{char}" for char in "&%$#_{}"}
+    | {char: f"{{{char}}}" for char in "[*"}
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+)
 
 
 @lru_cache(maxsize=1 << 16)
@@ -41,6 +48,12 @@ def cleaner_of(field: str) -> Callable[[str], str]:
 def listed(names: str | Sequence[str] | None) -> list[str]:
     """Return one name or several as a list, without empty ones."""
     return [name for name in ([names] if isinstance(names, str) else names or ()) if name]
+
+
+def in_words(parts: Iterable[str]) -> str:
+    """Join parts as a sentence does: `a, b and c`."""
+    *most, last = [*parts] or [""]
+    return f"{', '.join(most)} and {last}" if most else last
 
 
 def digest(text: str, length: int = 16) -> str:
@@ -93,3 +106,8 @@ def escape_markdown(text: str) -> str:
     """Escape text so that it stays text on one line of Markdown, in a table or out of it."""
     escaped = _MARKDOWN.sub(r"\\\g<0>", escape_controls(" ".join(text.split())))
     return escaped.replace("<", "&lt;").replace(">", "&gt;")
+
+
+def escape_latex(text: str) -> str:
+    """Escape text so that it stays text on one line of LaTeX, in a table or out of it."""
+    return escape_controls(clean(text)).translate(_LATEX)

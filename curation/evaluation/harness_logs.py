@@ -1,11 +1,11 @@
 """Read a sample log of lm-evaluation-harness (`--log_samples`) as a table of answers."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from string import ascii_lowercase
 from typing import Any
 
+import numpy as np
 import orjson
 import pandas as pd
 
@@ -14,7 +14,9 @@ from curation.core.errors import RowErrors
 from curation.core.labels import task_of_item
 from curation.core.schema import TEXT_FIELDS
 from curation.core.tasks.registry import DEFAULT_TASK, TASKS
+from curation.core.tasks.scheme import Scheme
 from curation.models.parsing import whole_word
+from curation.stats.pooling import softmax
 from curation.tables import Table
 
 FILTER = "filter"
@@ -26,24 +28,31 @@ def is_log(table: Table) -> bool:
 
 
 def _read_prediction(
-    doc: dict[str, Any], replies: list[Any], arguments: Any, labels: Sequence[str] | None
-) -> str:
-    """Return the label that the likelihoods prefer, or the one of `labels` that a reply names."""
+    doc: dict[str, Any], replies: list[Any], arguments: Any, scheme: Scheme, keeps_text: bool
+) -> dict[str, str]:
+    """Return the label that a reply names, or that the likelihoods prefer, with their shares."""
     options = doc.get("options") or []
     if isinstance(replies[0], str):
-        return (
-            (whole_word(replies[0], labels[: len(options) or None]) or "") if labels else replies[0]
-        )
+        text = replies[0] if keeps_text else whole_word(replies[0], scheme.labels_for(options))
+        return {"prediction": text or ""}
     scores = [float(reply[0]) for reply in replies]
     if isinstance(arguments, dict):
         arguments = [list(request.values()) for request in arguments.values()]
     # The continuation's text says which label it is, whatever order the task lists them in.
-    text = str(arguments[scores.index(max(scores))][1]).strip()
-    return ascii_lowercase[options.index(text)] if text in options else text
+    texts = [str(request[1]).strip() for request in arguments]
+    texts = [ascii_lowercase[options.index(text)] if text in options else text for text in texts]
+    found = {"prediction": texts[scores.index(max(scores))]}
+    if all(labels := [scheme.read(text) for text in texts]) and np.isfinite(max(scores)):
+        shares = pd.Series(softmax(np.array(scores))).groupby(np.array(labels)).sum()
+        found["probabilities"] = orjson.dumps(shares.to_dict()).decode()
+    return found
 
 
-def read_log(table: Table, items: pd.DataFrame, keeps_text: bool) -> Table:
-    """Return a table of each sample's id or text, `prediction`, `prompt` and `filter`."""
+def read_log(table: Table, items: pd.DataFrame, keeps_text: bool, is_respelled: bool) -> Table:
+    """Return each sample's id or text, `prediction`, `probabilities`, `prompt` and `filter`.
+
+    Where labels are respelled, the continuations do not say which label a probability is for.
+    """
     sources = to_records(items[["source", "scheme"]].drop_duplicates("source"))
     tasks = {one["source"]: task_of_item(one) for one in sources}
     usual = next(iter(tasks.values())) if len(tasks) == 1 else DEFAULT_TASK
@@ -55,14 +64,15 @@ def read_log(table: Table, items: pd.DataFrame, keeps_text: bool) -> Table:
             doc, replies, arguments = (orjson.loads(cell or "null") for cell in cells)
             names = ("id",) if ":" in str(doc.get("id")) else TEXT_FIELDS
             item = {name: str(doc[name]) for name in names if doc.get(name)}
-            task = tasks.get(doc.get("source")) or TASKS.get(doc.get("task"), usual)
-            labels = None if keeps_text else task.scheme.labels
-            rows.append(item | {"prediction": _read_prediction(doc, replies, arguments, labels)})
+            own = tasks.get(doc.get("source") or item.get("id", "").partition(":")[0])
+            scheme = (own or TASKS.get(doc.get("task"), usual)).scheme
+            rows.append(item | _read_prediction(doc, replies, arguments, scheme, keeps_text))
         except (ValueError, TypeError, KeyError, IndexError, AttributeError):
             errors.add(row, "it is not a sample as the harness logs it. Give its samples_*.jsonl.")
     errors.check()
     prompt = re.sub(r"^samples_|(_\d{4}-\d\d-\d\dT.*)?\.jsonl$", "", table.name)
     frame = pd.DataFrame(rows).fillna("").assign(prompt=prompt)
+    frame = frame.drop(columns=["probabilities"] * is_respelled, errors="ignore")
     frame[FILTER] = table.column(at.get(FILTER)).tolist()
     texts = [text_series(frame[name].tolist(), table.cells.index) for name in frame]
     return replace(table, header=list(frame.columns), cells=pd.DataFrame(dict(enumerate(texts))))

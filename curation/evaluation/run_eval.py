@@ -19,7 +19,7 @@ from curation.core.tasks.task import Task
 from curation.core.text import digest, fold, listed
 from curation.evaluation import proposals, results
 from curation.evaluation.sample import Row, Sample
-from curation.evaluation.scoring import provenance, report_gaps, score_source
+from curation.evaluation.scoring import provenance, report_gaps, score_source, with_directness
 from curation.evaluation.templates import parse_template, reword
 from curation.models.hosted import Hosted, is_hosted
 from curation.models.parsing import PARSERS, Parser, from_json
@@ -119,6 +119,7 @@ def run_eval(
     source = require_one_of("source", source or next(iter(released), ""), released)
     splits = list(stored.manifest["configs"][source])
     items = with_text(space, stored, stored.items().query("source == @source"))
+    items = with_directness(items, stored.manifest)
     calling = (base_url, concurrency, per_minute, temperature)
     hosted = Hosted(model, *calling) if is_hosted(model) else None
     runner = ModelRunner(space.replies, model, hosted, confirm)

@@ -12,7 +12,7 @@ from curation.core.messages import notice, step
 from curation.dataset.matching import match_rows
 from curation.dataset.predictions import FIELDS, answer_columns, read_answers
 from curation.evaluation import harness_logs, results
-from curation.evaluation.scoring import provenance, report_gaps, score_source
+from curation.evaluation.scoring import provenance, report_gaps, score_source, with_directness
 from curation.release.load import open_release, with_text
 from curation.release.stored import Version, as_imported
 from curation.tables import TableSource, known_names, read_table
@@ -59,7 +59,9 @@ def score(
     Returns:
         A row for each model and source, and for each filter of a log that has several.
         `original` is the accuracy on every answered item's imported label, `kept` that on released
-        items only, and `cleaned` that on released labels.
+        items only, and `cleaned` that on released labels. `js_distance` and `total_variation` are
+        the mean distances from the distribution of an item's votes, ambiguous items included.
+        `by_directness` has the accuracy on items that look direct, and on the rest.
         `missing`, `repeated` and `unknown` count the answers that could not be used.
 
     Raises:
@@ -74,13 +76,13 @@ def score(
     """
     space = open_workspace(workspace)
     stored = open_release(space, version)
-    items = with_text(space, stored, stored.items())
+    items = with_directness(with_text(space, stored, stored.items()), stored.manifest)
     table = read_table(
         file, known_names(FIELDS, columns), sheet=sheet, encoding=encoding, columns=columns
     )
     step(f"Scoring {table.name}")
     if logged := harness_logs.is_log(table):
-        table = harness_logs.read_log(table, items, keeps_text=bool(parser))
+        table = harness_logs.read_log(table, items, bool(parser), bool(labels))
     if not model and isinstance(file, str | PathLike):
         # The harness names a log's folder after the model.
         model = Path(file).resolve().parent.name.replace("__", "/") if logged else Path(file).stem

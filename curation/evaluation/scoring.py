@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import orjson
 import pandas as pd
+import pyarrow as pa
 
-from curation.core.columns import to_list
 from curation.core.labels import class_indexes, most_labels
 from curation.core.messages import count, notice
 from curation.core.text import fold
+from curation.evaluation.disagreement import as_matrix, distances
 from curation.release.manifest import Manifest
+from curation.release.profile import look_direct, says_which_look_direct
 from curation.stats.estimate import Estimate, Floats, bootstrap, ratio
 
 Share = tuple[str, str]
@@ -50,9 +52,7 @@ def _mark_answers(items: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
     """Return whether each answer counts towards each figure, and whether it is right."""
     about = items.loc[answers["item"]].set_axis(answers.index)
     given, released = answers["label"], about["released"]
-    votes = np.zeros((len(about), most_labels(about) + 1))
-    for row, listed in enumerate(to_list(about["vote_shares"])):
-        votes[row, : len(listed or ())] = listed or ()
+    votes = as_matrix(about["vote_shares"], most_labels(about) + 1)
     rows, voted = np.arange(len(about)), released & (about["votes"] > 0)
     commonest = about.loc[released, ["id", "label"]].drop_duplicates()["label"].mode().min()
     marks = {
@@ -110,18 +110,32 @@ def _score_model(
     sums, about = marks.groupby("item").sum(), items.loc[answers["item"]]
     prompts = _break_down(marks, answers["prompt"], seed)
     kinds = about["meta"].map(lambda meta: orjson.loads(meta).get("type"), na_action="ignore")
+    apart, counts = distances(items, answers)
+    means = {name: (name, "answers") for name in ("js_distance", "total_variation")}
     return {
         "items": len(sums),
         "released_items": int((sums["of_cleaned"] > 0).sum()),
         "answers": len(answers),
         **estimate_shares(sums, _FIGURES, seed),
+        **estimate_shares(apart, means, seed),
+        **counts,
         "across_prompts": {name: _spread(prompts, name) for name in ("original", "cleaned")},
         "by_prompt": prompts,
         "by_group": _break_down(marks, answers["group"], seed) if "group" in answers else [],
         "by_class": _break_down(marks, about["label"], seed),
         "by_subset": _break_down(marks, about["subset"], seed),
         "by_type": _break_down(marks, kinds, seed),
+        "by_directness": _break_down(marks, about["directness"], seed),
     }
+
+
+def with_directness(items: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
+    """Add whether each item looks direct, for the sources of which the release says so."""
+    tested = [name for name in manifest["sources"] if says_which_look_direct(manifest, name)]
+    kinds = np.where(look_direct(pa.array(items["checks"])), "looks direct", "the rest")
+    return items.assign(
+        directness=pd.Series(kinds, items.index).where(items["source"].isin(tested))
+    )
 
 
 def score_source(items: pd.DataFrame, answers: pd.DataFrame, seed: int) -> list[dict[str, Any]]:

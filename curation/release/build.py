@@ -1,7 +1,9 @@
 """`curate release`."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from hashlib import sha256
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from curation.release.changes import COLUMNS
 from curation.release.contents import Pseudonyms
 from curation.release.diff import Diff, Side, between
 from curation.release.draft import Draft, draft
+from curation.release.history import with_whole_sources
 from curation.release.layout import data_path, version_numbers
 from curation.release.manifest import MADE_FROM, Manifest, provenance
 from curation.release.privacy import cells_of, choose_meta
@@ -26,6 +29,7 @@ from curation.release.recipe import current_recipe, recipe_of, released_meta
 from curation.release.stored import StoredRelease, item_frame
 from curation.release.versions import bring_back, make_again, manifest_of, versions
 from curation.sources.corpora.registry import CORPORA
+from curation.sources.store import source_names
 from curation.workspace import Workspace, WorkspaceLike, cache, open_workspace
 from curation.workspace.record import read_lines_of
 
@@ -162,12 +166,27 @@ def _write(space: Workspace, state: State, version: str | None) -> Release:
             "changes": found.counts if found else None,
             "policy": list(found.policy) if found else [],
         }
-        history = [*base["history"], entry]
+        held = _sources_by_version(space, earlier) | {version: [*made.manifest["sources"]]}
+        history = with_whole_sources([*base["history"], entry], held)
     path = space.curated / (version := version or "1.0.0")
-    write_folder(path, made.files(version, history).items())
+    edition: Manifest = {"version": version, "history": history}
+    if state.spans.keys() < {*source_names(space)}:
+        edition["partial"] = True
+    # A release has a date only once it has an address, so that others are the same on any day.
+    if state.settings.release.url and not state.settings.release.date:
+        edition["date"] = datetime.now(UTC).date().isoformat()
+    write_folder(path, made.files(edition).items())
     _report_meta(chosen)
     splits.report_empty(state, manifest := StoredRelease.at(path).manifest)
     return Release(version, path, True, manifest, found)
+
+
+def _sources_by_version(space: Workspace, names: Sequence[str]) -> dict[str, list[str]]:
+    found = {}
+    for name in names:
+        with suppress(CurateError):  # A damaged old version must not stop a new one.
+            found[name] = [*manifest_of(space, name)["sources"]]
+    return found
 
 
 def _report_meta(chosen: dict[str, dict[str, bool]]) -> None:
@@ -226,14 +245,14 @@ def _is_the_same(made: Draft, manifest: Manifest) -> bool:
         data == held
         and made.manifest["inputs"]["raw"] == manifest["inputs"]["raw"]
         and all(
-            made.manifest[key] == manifest[key]
-            for key in ("policy", "credits", "sources", "audits")
+            made.manifest.get(key) == manifest.get(key)
+            for key in ("policy", "credits", "about", "sources", "audits")
         )
     )
 
 
 def _inputs(now: Manifest, latest: Manifest) -> object:
-    return [now[key] for key in MADE_FROM], latest["checksum"]
+    return [now.get(key) for key in MADE_FROM], latest["checksum"]
 
 
 def current_release(space: Workspace, state: State) -> Release | None:
@@ -242,7 +261,7 @@ def current_release(space: Workspace, state: State) -> Release | None:
         if not folder.exists():
             break
         manifest, now = manifest_of(space, folder.name), provenance(state, Pseudonyms(state))
-        same = all(manifest.get(key) == now[key] for key in MADE_FROM)
+        same = all(manifest.get(key) == now.get(key) for key in MADE_FROM)
         if same and not _has_personal_meta(state, manifest):
             return Release(folder.name, folder, False, manifest)
         if cache.get(space, "unchanged", _inputs(now, manifest)) is not None:

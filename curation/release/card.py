@@ -1,7 +1,9 @@
 """README.md and LICENSE.md of a release."""
 
 import json
+import re
 from collections.abc import Mapping
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -10,16 +12,35 @@ import pyarrow.compute as pc
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from curation.core.schema import RELEASED, STATUS_MEANINGS, TEXT_FIELDS
+from curation.core.schema import RELEASED, SPLITS, STATUS_MEANINGS, TEXT_FIELDS
 from curation.core.tasks.task import Task
-from curation.core.text import escape_markdown
+from curation.core.text import escape_markdown, in_words
+from curation.release import method
+from curation.release.about import hub_metadata, search_words, title_of, unix_lines
 from curation.release.changes import KINDS
-from curation.release.layout import LICENSE, data_path, stored_schema, task_in
+from curation.release.citations import is_bibtex, release_bibtex
+from curation.release.harness_tasks import task_path
+from curation.release.layout import data_path, stored_schema, task_in
 from curation.release.manifest import Manifest
 from curation.stats.estimate import Estimate
 
-_EXAMPLES = 5
+PLACEHOLDER = "PATH_OR_REPOSITORY"
+_EXAMPLES, _SAMPLES = 5, 3
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+
+
+def _fenced(text: str, language: str) -> str:
+    """Put text in a block of code that nothing in it can end."""
+    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", text)))
+    return f"{fence}{language}\n{unix_lines(text)}\n{fence}"
+
+
+def _quote(markdown: str) -> str:
+    """Quote Markdown. Its HTML stays text, and its headings are not the card's."""
+    lines = re.sub(r"(?m)^ {0,3}#+ +(.*\S)", r"**\1**\n", markdown.replace("<", "&lt;"))
+    return "\n".join(f"> {line}".rstrip() for line in lines.split("\n"))
+
+
 _TEMPLATES = Environment(
     loader=PackageLoader("curation.release"),
     undefined=StrictUndefined,
@@ -30,9 +51,16 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters |= {
     "text": escape_markdown,
     "n": "{:,}".format,
-    "percent": lambda share: f"{share * 100:g}%",
+    "wrap": lambda name, sentence: sentence.format(name),
+    "in_words": in_words,
+    "paragraphs": lambda text: "\n\n".join(map(escape_markdown, re.split(r"\n\s*\n", text))),
+    "fenced": _fenced,
+    "quote": _quote,
+    "annotators": method.annotators,
+    "votes_per_item": method.votes_per_item,
     "estimate": lambda figures: Estimate(**figures).text(),
 }
+_TEMPLATES.tests["bibtex"] = is_bibtex
 
 
 def _feature(name: str, feature: Mapping[str, Any]) -> dict[str, Any]:
@@ -67,16 +95,55 @@ def card_metadata(manifest: Manifest) -> dict[str, Any]:
             for split, size in splits.items()
         ]
         infos.append({"config_name": config, "features": features, "splits": sizes})
-    return {
-        "pretty_name": f"Curated implicature data {manifest['version']}",
-        "license": "other",
-        "license_name": "per-source",
-        "license_link": LICENSE,
-        "task_categories": ["text-classification"],
-        "tags": ["implicature", "pragmatics"],
-        "configs": configs,
-        "dataset_info": infos,
-    }
+    return hub_metadata(manifest) | {"configs": configs, "dataset_info": infos}
+
+
+def loading_code(manifest: Manifest, repo: str | None = None) -> str:
+    """Return the card's code for using a release, in a repository or wherever it may be."""
+    config, version = next(iter(manifest["configs"])), manifest["version"]
+    where, revision = (repo, f', revision="{version}"') if repo else (PLACEHOLDER, "")
+    lines = ["```python", "from datasets import load_dataset", ""]
+    lines += [f'data = load_dataset("{where}", "{config}"{revision})', "```"]
+    if tasks := [name for name in manifest["sources"] if task_path(name) in manifest["files"]]:
+        download = f"$(hf download {repo} --repo-type dataset --revision {version} --quiet)"
+        lines += ["", "To run it in lm-evaluation-harness:", "", "```sh"]
+        lines += [f'folder="{download if repo else "PATH"}"']
+        lines += [f'lm_eval --include_path "$folder/lm_eval" --tasks curate_{tasks[0]} \\']
+        lines += ["  --model hf --model_args pretrained=MODEL", "```"]
+    return "\n".join(lines)
+
+
+def _shortened(text: str) -> str:
+    """Put a text's lines on one, and keep the end of a long one, which is nearest the reply."""
+    line = " / ".join(text.splitlines())
+    return line if len(line) <= 400 else f"…{line[-400:]}"
+
+
+def _samples(table: pa.Table, task: Task) -> list[dict[str, Any]]:
+    """Return an item for each of a few labels, from the first split, which is not the test's."""
+    first = next((name for name in SPLITS if name in table["split"].unique().to_pylist()), "")
+    labels = pc.if_else(pc.equal(table["split"], first), table["label"], -1)
+    places = (pc.index(labels, index).as_py() for index in range(len(task.scheme.labels)))
+    rows = [table.slice(at, 1).to_pylist()[0] for at in [p for p in places if p >= 0][:_SAMPLES]]
+    filled = [name for name in task.fields if any(row[name] for row in rows)]
+    return [
+        {name: _shortened(task.form_text(row)[name]) for name in filled}
+        | {"label": task.scheme.labels[row["label"]], "status": row["status"]}
+        for row in rows
+    ]
+
+
+def _guidelines(manifest: Manifest, tasks: Mapping[str, Task]) -> list[tuple[str, list[str]]]:
+    """Return each text that annotators were given, with the rounds that it was given in."""
+    given: dict[str, list[str]] = {}
+    for name, about in manifest.get("rounds", {}).items():
+        texts = [about["guidelines"]] * bool(about["guidelines"])
+        for source in about["chosen"]:
+            paragraphs = tasks[source].guidelines(advice=not about["own_guidelines"])
+            texts.append("\n\n".join(map(escape_markdown, paragraphs)))
+        for text in dict.fromkeys(texts):
+            given.setdefault(text, []).append(name)
+    return [*given.items()]
 
 
 def _relabelled(table: pa.Table, task: Task) -> list[dict[str, Any]]:
@@ -105,12 +172,22 @@ def render_card(manifest: Manifest, tables: Mapping[str, pa.Table]) -> str:
     body = _TEMPLATES.get_template("card.md.jinja").render(
         manifest,
         examples=[row for name in with_text for row in _relabelled(tables[name], tasks[name])],
+        samples={name: _samples(tables[name], tasks[name]) for name in with_text},
+        title=title_of(manifest),
+        stated=manifest.get("about", {}),
+        loading_code=loading_code(manifest),
+        how_chosen=partial(method.how_chosen, manifest),
+        rules=method.policy_sentences(manifest["policy"]),
+        guidelines=_guidelines(manifest, tasks),
+        languages={name: search_words(manifest, name, "language") for name in sources},
+        bibtex=release_bibtex(manifest),
+        is_partial=manifest.get("partial", False),
         meanings={status: text for status, text in STATUS_MEANINGS.items() if status in statuses},
         released=RELEASED,
         tasks=tasks,
         kinds=KINDS,
     )
-    metadata = yaml.dump(card_metadata(manifest), Dumper=_DUMPER, sort_keys=False)
+    metadata = yaml.dump(card_metadata(manifest), Dumper=_DUMPER, sort_keys=False, width=10_000)
     return f"---\n{metadata}---\n\n{body}"
 
 

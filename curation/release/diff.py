@@ -1,6 +1,6 @@
 """`curate diff`: what changed between two versions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -29,12 +29,14 @@ class Diff:
             `relabelled`, `corrected` and `moved` to another split.
         policy: Each setting that differs, with its value `before` and `after`.
         agreement: Each `source` whose alpha over its released items differs, `before` and `after`.
+        left_out: The sources that only the first version has. Their items count as `removed`.
     """
 
     changes: pd.DataFrame
     counts: dict[str, dict[str, int]]
     policy: dict[str, dict[str, Any]]
     agreement: list[dict[str, Any]]
+    left_out: list[str] = field(default_factory=list)
 
 
 class Side(NamedTuple):
@@ -101,7 +103,8 @@ def between(old: Side, new: Side) -> Diff:
         for source in old.manifest["sources"] | new.manifest["sources"]
         if (old.alpha(source) or {}).get("value") != (new.alpha(source) or {}).get("value")
     ]
-    return Diff(changes, count_changes(changes), policy, agreement)
+    left_out = [name for name in old.manifest["sources"] if name not in new.manifest["sources"]]
+    return Diff(changes, count_changes(changes), policy, agreement, left_out)
 
 
 def _side(space: Workspace, name: Version) -> Side:

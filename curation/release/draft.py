@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass, replace
-from hashlib import sha256
 from io import BytesIO
 from typing import NamedTuple
 
@@ -16,11 +15,20 @@ from curation.core.schema import SPLITS
 from curation.dataset.state import State
 from curation.release import figures
 from curation.release.card import render_card, render_license
-from curation.release.consumers import render_croissant, render_harness_tasks
 from curation.release.contents import Pseudonyms, release_tables
+from curation.release.croissant import render_croissant
+from curation.release.harness_tasks import render_harness_tasks
 from curation.release.layout import CARD, CROISSANT, JUDGMENTS, LICENSE, MANIFEST, data_path
-from curation.release.manifest import FORMAT, Manifest, manifest_bytes, provenance
+from curation.release.manifest import (
+    FORMAT,
+    Manifest,
+    edition_of,
+    file_entry,
+    manifest_bytes,
+    provenance,
+)
 from curation.release.privacy import choose_meta
+from curation.release.profile import profile_sources
 from curation.release.recipe import Recipe, current_recipe
 
 _GROUP_ROWS = 100_000
@@ -79,15 +87,15 @@ class Draft:
         tables = self.tables | {JUDGMENTS: self.tables[JUDGMENTS].schema.empty_table()}
         return Draft(self.manifest, tables, [file for file in files if file.size["rows"]])
 
-    def files(self, version: str, history: list[Manifest]) -> dict[str, bytes]:
-        """Return every file of the release, by its path."""
-        manifest: Manifest = {"format": FORMAT, "version": version, **self.manifest}
-        manifest |= {"history": history, "configs": {}, "files": {}}
+    def files(self, edition: Manifest) -> dict[str, bytes]:
+        """Return every file of the release, by its path, given what `edition_of` returns."""
+        manifest: Manifest = {"format": FORMAT, "version": edition["version"], **self.manifest}
+        manifest |= edition_of(edition) | {"configs": {}, "files": {}}
         files: dict[str, bytes] = {}
 
         def add(path: str, data: bytes) -> None:
             files[path] = data
-            manifest["files"][path] = {"sha256": sha256(data).hexdigest(), "bytes": len(data)}
+            manifest["files"][path] = file_entry(data)
 
         for config, split, data, size in self.written or self.packed().written:
             add(data_path(config, split), data)
@@ -122,7 +130,7 @@ def draft(state: State, recipe: Recipe | None = None) -> Draft:
         | {"agreement": agreement[name].result()}
         for name, span in state.spans.items()
     }
-    audits = figures.summarise_audits(state, names)
-    return Draft(
-        made_from | {"recipe": recipe._asdict(), "sources": sources, "audits": audits}, tables
-    )
+    manifest = made_from | {"recipe": recipe._asdict(), "sources": sources}
+    manifest["audits"] = figures.summarise_audits(state, names)
+    manifest["rounds"] = figures.describe_rounds(state, names)
+    return Draft(manifest | {"profile": profile_sources(manifest, tables)}, tables)

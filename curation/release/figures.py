@@ -1,6 +1,7 @@
 """The counts and agreement that a release reports."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import pandas as pd
@@ -17,11 +18,16 @@ from curation.agreement.selection import (
     source_votes,
 )
 from curation.agreement.summary import sizes
+from curation.core.columns import to_records
+from curation.core.personal import is_personal_value
 from curation.core.schema import RELEASED, STATUSES
 from curation.dataset.state import State
+from curation.dataset.votes.counting import source_of
 from curation.dataset.votes.ratings import Ratings
+from curation.release.about import unix_lines
 from curation.release.contents import Pseudonyms
 from curation.release.layout import EXCLUDED, JUDGMENTS
+from curation.release.privacy import people_of
 from curation.sources.corpora.registry import CORPORA
 from curation.stats.coefficients import estimate_alpha
 from curation.stats.estimate import as_json
@@ -95,3 +101,38 @@ def measure_agreement(state: State, names: Pseudonyms, source: str) -> dict[str,
         "raw_scale": alpha(main, "raw") if finer else None,
         "rounds": {name: rounds[name] for name in names.rounds.values() if name in rounds},
     } | ({"adaptive_votes": left_out} if (left_out := count_adaptive_votes(state, source)) else {})
+
+
+def describe_rounds(state: State, names: Pseudonyms) -> dict[str, dict[str, Any]]:
+    """Return how each round with votes chose its items, and what its annotators were told.
+
+    Votes that were added from a table have no such round. Guidelines that name someone who voted,
+    or hold an address, are withheld.
+    """
+    described = {}
+    for about in to_records(state.record.rounds.drop_duplicates("name")):
+        items = state.record.items_of(about["name"])
+        items = items[items["selection"] == about["items_digest"]]
+        kinds = items["kind"].groupby(source_of(items["item_id"]).to_numpy())
+        chosen = {str(name): dict(sorted(Counter(own).items())) for name, own in kinds}
+        if about["name"] not in names.rounds or not chosen.keys() & state.spans.keys():
+            continue
+        text = unix_lines(about["guidelines"] or "")
+        is_private = text and (is_personal_value(text) or people_of(state).are_in(text, True))
+        described[names.rounds[about["name"]]] = {
+            "chosen": chosen,
+            **{key: about[key] for key in ("votes_per_item", "max_votes", "models")},
+            "own_guidelines": bool(text),
+            "guidelines": None if is_private else text or None,
+        }
+    return rounds_of(described, state.spans)
+
+
+def rounds_of(rounds: Mapping[str, Any], sources: Collection[str]) -> dict[str, dict[str, Any]]:
+    """Keep the rounds about some sources. Guidelines that may quote any other are withheld."""
+    kept = {}
+    for name, about in rounds.items():
+        if chosen := {key: kinds for key, kinds in about["chosen"].items() if key in sources}:
+            withheld = {"guidelines": None} if chosen != about["chosen"] else {}
+            kept[name] = about | {"chosen": chosen} | withheld
+    return kept

@@ -1,5 +1,6 @@
 """Releases on the Hugging Face Hub: reading one, and pushing one. This is slow to import."""
 
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +12,10 @@ from huggingface_hub.errors import HfHubHTTPError
 from curation.core.errors import CurateError, join_names
 from curation.core.hub_errors import hub_errors
 from curation.core.messages import notice, step
+from curation.release.about import date_of
+from curation.release.address import with_address
 from curation.release.layout import MANIFEST, version_numbers
+from curation.release.manifest import parse_manifest
 from curation.release.stored import StoredRelease
 
 
@@ -26,12 +30,20 @@ def open_on_hub(repo: str, revision: str | None) -> StoredRelease:
     return StoredRelease(f"{repo}@{revision or 'main'}", fetch)
 
 
-def push(sent: StoredRelease, files: Mapping[str, bytes], public: bool) -> tuple[str, bool]:
-    """Commit, tag and read back a release, in the repository that `sent.where` names.
+def endpoint() -> str:
+    """Return the Hub's address, without any login that HF_ENDPOINT has in it."""
+    return re.sub(r"//[^/]*@", "//", hf.HfApi().endpoint).rstrip("/")
 
-    Return the tagged commit, and whether the repository is private.
+
+def push(
+    repo: str, released: Mapping[str, bytes], public: bool
+) -> tuple[dict[str, bytes], str, bool]:
+    """Commit, tag and read back a release's files.
+
+    Return the files as they were sent, the tagged commit, and whether the repository is private.
     """
-    api, repo, version = hf.HfApi(), sent.where, sent.manifest["version"]
+    api, sent = hf.HfApi(), StoredRelease(repo, released.__getitem__)
+    version = sent.manifest["version"]
     step(f"Looking at {repo}")
     with hub_errors(repo, "Opening the repository"):
         api.create_repo(repo, repo_type="dataset", private=not public, exist_ok=True)
@@ -44,7 +56,9 @@ def push(sent: StoredRelease, files: Mapping[str, bytes], public: bool) -> tuple
             f"{repo} is private and stays so, since its history may hold what must not be public. "
             "Change that in its settings, or publish to a new repository."
         )
-    if tagged and open_on_hub(repo, tagged).fetch(MANIFEST) != files[MANIFEST]:
+    there = open_on_hub(repo, tagged).fetch(MANIFEST) if tagged else None
+    files = with_address(released, repo, endpoint(), _date_in(there))
+    if tagged and there != files[MANIFEST]:
         raise CurateError(
             f"{repo} has a tag {version} with other content, and a tag is never moved. "
             "Publish under a new version, or to another repository."
@@ -54,7 +68,14 @@ def push(sent: StoredRelease, files: Mapping[str, bytes], public: bool) -> tuple
         with hub_errors(repo, "Tagging"):
             api.create_tag(repo, repo_type="dataset", tag=version, revision=commit)
     _read_back(repo, commit, sent)
-    return commit, bool(info.private)
+    return files, commit, bool(info.private)
+
+
+def _date_in(manifest: bytes | None) -> str | None:
+    """Return the day of an earlier push, so that the same push on another day is the same."""
+    with suppress(CurateError):
+        return date_of(parse_manifest(manifest or b"", MANIFEST))
+    return None
 
 
 def _tagged_commit(api: hf.HfApi, repo: str, version: str) -> str | None:

@@ -12,20 +12,27 @@ import pyarrow as pa
 from curation.core.digests import digest_of_sorted
 from curation.core.errors import CurateError, require_format
 from curation.core.schema import Policy
-from curation.core.text import annotator_key
+from curation.core.text import annotator_key, listed
 from curation.dataset.state import State
+from curation.release.about import SEARCH_KEYS, date_of, stated_about
 from curation.release.contents import Pseudonyms, license_of
 from curation.release.privacy import people_of
 from curation.sources.corpora.registry import CORPORA
 from curation.version import __version__
 from curation.workspace.judgments import Judgments
 
-FORMAT = 2
-"""Format 2 adds `recipe`, and a source's own `labels`."""
+FORMAT = 3
+"""Format 2 adds `recipe`, and a source's own `labels`. Format 3 adds `about` and `published`."""
 _NAME = re.compile(r"\w[\w.-]*")
 Manifest = dict[str, Any]
-MADE_FROM = ("inputs", "policy", "chosen_with_models", "credits")
+MADE_FROM = ("inputs", "policy", "chosen_with_models", "credits", "about")
 """The parts of `provenance` that call for a new release when they change."""
+_EDITION = ("version", "date", "partial", "history")
+
+
+def edition_of(manifest: Manifest) -> Manifest:
+    """Return the part of a manifest that depends on when and how the release was asked for."""
+    return {key: manifest[key] for key in _EDITION if key in manifest}
 
 
 def _lines(lines: pd.DataFrame | Judgments) -> dict[str, Any]:
@@ -67,6 +74,7 @@ def _credits(state: State, source: str) -> dict[str, Any]:
         **about,
         **({"labels": notes.labels} if notes and notes.labels else {}),
         **({"meta": notes.meta} if notes and notes.meta is not None else {}),
+        **{key: words for key in SEARCH_KEYS if (words := listed(getattr(notes, key, None)))},
     }
 
 
@@ -103,15 +111,26 @@ def provenance(state: State, names: Pseudonyms) -> Manifest:
         "policy": policy,
         "chosen_with_models": sorted({model for models in voted["models"] for model in models}),
         "credits": {source: _credits(state, source) for source in state.spans},
+        **({"about": about} if (about := stated_about(state)) else {}),
     }
     plain: Manifest = orjson.loads(orjson.dumps(made_from))
     return plain
 
 
+def file_entry(data: bytes) -> dict[str, Any]:
+    return {"sha256": sha256(data).hexdigest(), "bytes": len(data)}
+
+
+def unpublished(manifest: Manifest) -> Manifest:
+    """Return a manifest as it was before `publish` wrote an address into some of the files."""
+    before = {key: value for key, value in manifest.items() if key != "published"}
+    return before | {"files": manifest["files"] | manifest.get("published", {}).get("files", {})}
+
+
 def manifest_bytes(manifest: Manifest) -> bytes:
-    """Return manifest.json, with a `checksum` of the rest of its content."""
+    """Return manifest.json, with a `checksum` of the rest that publishing does not change."""
     rest = {key: value for key, value in manifest.items() if key != "checksum"}
-    sealed = rest | {"checksum": sha256(orjson.dumps(rest)).hexdigest()}
+    sealed = rest | {"checksum": sha256(orjson.dumps(unpublished(rest))).hexdigest()}
     return orjson.dumps(sealed, option=orjson.OPT_INDENT_2) + b"\n"
 
 
@@ -123,6 +142,9 @@ def parse_manifest(data: bytes, where: str) -> Manifest:
         # These become parts of paths, and a release may be anyone's.
         names = [part for path in manifest["files"] for part in path.split("/")]
         names += [manifest["version"], *manifest["sources"], *manifest["configs"]]
+        if published := manifest.get("published"):  # The checksum leaves this part out.
+            names += [*published["repo"].split("/"), published["url"].rpartition("/")[2]]
+            names += [published["date"] if not date_of(unpublished(manifest)) else "stated"]
         if manifest_bytes(manifest) == data and all(map(_NAME.fullmatch, names)):
             return manifest
     except (orjson.JSONDecodeError, AttributeError, KeyError, TypeError):

@@ -15,7 +15,10 @@ from curation.core.schema import TEXT_COLUMNS
 from curation.dataset.votes.ratings import Ratings
 from curation.release import figures
 from curation.release.draft import Draft
+from curation.release.history import history_of
 from curation.release.layout import EXCLUDED, JUDGMENTS
+from curation.release.manifest import edition_of
+from curation.release.profile import profile_sources
 from curation.release.recipe import recipe_of
 from curation.release.stored import StoredRelease, text_columns
 
@@ -59,17 +62,21 @@ def part_files(
         "recipe": recipe_of(full)._asdict(),
         "chosen_with_models": full["chosen_with_models"],
         "credits": {name: full["credits"][name] for name in about},
+        **({"about": full["about"]} if "about" in full else {}),
         "sources": about,
         "audits": [audit for audit in full["audits"] if set(audit["sources"]) <= about.keys()],
     }
-    history = [
-        entry
-        if entry["changes"] is None
-        else entry
-        | {"changes": {name: counts for name, counts in entry["changes"].items() if name in about}}
-        for entry in full["history"]
-    ]
-    return Draft(manifest, tables).files(full["version"], history)
+    # Guidelines may quote items.
+    rounds = figures.rounds_of(full.get("rounds", {}), about)
+    for one in rounds.values():
+        if one["chosen"].keys() & {*ids_only}:
+            one["guidelines"] = None
+    manifest |= {"rounds": rounds} if "rounds" in full else {}
+    manifest["profile"] = profile_sources(manifest, tables)
+    edition = edition_of(full) | {"history": history_of(full["history"], about)}
+    if len(about) < len(full["sources"]):
+        edition["partial"] = True
+    return Draft(manifest, tables).files(edition)
 
 
 def _agreement(tables: Mapping[str, pa.Table], source: str, votes_from: str) -> dict[str, Any]:

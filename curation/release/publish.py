@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from curation.core.errors import CurateError, join_names, quoted, require_one_of
+from curation.core.messages import notice
 from curation.core.personal import People
 from curation.core.schema import SPLITS
+from curation.release.about import SEARCH_KEYS, is_licence, search_words
+from curation.release.address import takes_address, with_address, without_address
 from curation.release.layout import MANIFEST
 from curation.release.manifest import Manifest
 from curation.release.parts import part_files
@@ -17,7 +20,6 @@ from curation.workspace import Workspace, WorkspaceLike, open_workspace
 from curation.workspace.record import read_record
 
 _REPO = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
-_NOT_A_LICENCE = ("", "none", "none stated", "unknown", "n/a", "tbd")
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,9 @@ def publish(
 ) -> Published:
     """Push a release to the Hugging Face Hub as one commit, tag it, and read it back.
 
-    The release is verified first. After a failure, the same call takes up where it stopped.
+    The release is verified first. Its card, Croissant file and harness tasks are given the
+    repository's address, which does not change its checksum. After a failure, the same call takes
+    up where it stopped.
 
     Args:
         version: A version, `latest`, or a release's folder.
@@ -82,7 +86,7 @@ def publish(
     if not _REPO.fullmatch(repo):
         raise CurateError(f"{quoted(repo)} is not a repository's name. Give it as ORG/NAME.")
     verify(version, workspace=workspace)
-    stored = open_local(space := open_workspace(workspace), version)
+    stored = without_address(open_local(space := open_workspace(workspace), version))
     known = list(stored.manifest["sources"])
     sources, splits = _chosen("source", source, known), _chosen("split", split, SPLITS)
     without_text = _chosen("source", ids_only, known)
@@ -96,10 +100,13 @@ def publish(
     if public:
         _require_licences(manifest)
     _require_no_annotators(sent, space)
-    if not dry_run:
-        from curation.release.hub import push
+    _report_gaps(manifest)
+    from curation.release import hub
 
-        commit, private = push(sent, files, public)
+    if dry_run:
+        files = with_address(files, repo, hub.endpoint(), None)
+    else:
+        files, commit, private = hub.push(repo, files, public)
     sizes = {path: len(data) for path, data in files.items()}
     return Published(repo, manifest["version"], list(manifest["sources"]), sizes, private, commit)
 
@@ -107,6 +114,27 @@ def publish(
 def _chosen(kind: str, given: Sequence[str] | None, known: Sequence[str]) -> set[str]:
     names = [given] if isinstance(given, str) else given or ()
     return {require_one_of(kind, name, known) for name in names}
+
+
+def _report_gaps(manifest: Manifest) -> None:
+    if not takes_address(manifest):
+        notice(
+            "An earlier curate made this version, so it is sent as it is: its card does not name "
+            "the repository, and its harness tasks do not run from the Hub's cache. For those, "
+            "release again under a new number, as in `curate release X.Y.Z`."
+        )
+        return
+    lacking = ["[release] authors"] * ("authors" not in manifest.get("about", {}))
+    lacking += [
+        f"[sources.{name}] {', '.join(keys)}"
+        for name in manifest["sources"]
+        if (keys := [key for key in SEARCH_KEYS if not search_words(manifest, name, key)])
+    ]
+    if lacking:
+        notice(
+            "To help people find and cite it, state these in curation.toml and release again: "
+            f"{'; '.join(lacking)}."
+        )
 
 
 def _require_no_annotators(sent: StoredRelease, space: Workspace) -> None:
@@ -122,8 +150,7 @@ def _require_licences(manifest: Manifest) -> None:
     unlicensed = [
         name
         for name, about in manifest["credits"].items()
-        if (about["license"] or "").strip().lower() in _NOT_A_LICENCE
-        and not manifest["sources"][name].get("ids_only")
+        if not is_licence(about["license"]) and not manifest["sources"][name].get("ids_only")
     ]
     if unlicensed:
         first = unlicensed[0]

@@ -88,7 +88,8 @@ def _recorded_state(space: Workspace, manifest: Manifest) -> State:
         name: {key.name: about[key.name] for key in fields(SourceNotes) if key.name in about}
         for name, about in manifest["credits"].items()
     }
-    settings = parse_settings(policy | {key: [] for key in _NUMBERED} | {"sources": notes})
+    stated = {"sources": notes, "release": manifest.get("about", {})}
+    settings = parse_settings(policy | {key: [] for key in _NUMBERED} | stated)
     numbers = Pseudonyms(State(sources, record, settings))
     people, rounds = (
         {at: name for name, at in one.items()} for one in (numbers.names, numbers.rounds)

@@ -1,5 +1,6 @@
 """`curate verify`: check a release by itself, or against a rebuild from its inputs."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,11 +10,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import yaml
 
-from curation.core.errors import CurateError
+from curation.core.errors import CurateError, quoted
 from curation.core.files import is_data
 from curation.core.messages import notice, step
 from curation.core.schema import RELEASED
 from curation.core.tasks.task import Task
+from curation.release.address import without_address
 from curation.release.card import card_metadata
 from curation.release.figures import count_source
 from curation.release.layout import (
@@ -25,7 +27,7 @@ from curation.release.layout import (
     stored_schema,
     task_in,
 )
-from curation.release.manifest import Manifest
+from curation.release.manifest import Manifest, edition_of
 from curation.release.rebuild import draft_again
 from curation.release.stored import StoredRelease, Version, open_local
 from curation.release.versions import bring_back
@@ -78,7 +80,11 @@ def verify(version: Version, *, rebuild: bool = False, workspace: WorkspaceLike 
     stored = open_local(space, version)
     manifest = stored.manifest
     step(f"Verifying {manifest['version']}")
-    faults = list(_file_faults(stored)) or list(_content_faults(stored))
+    faults = list(_file_faults(stored))
+    if "published" in manifest and not faults:
+        notice(f"This copy was published to {quoted(manifest['published']['url'], 200)}.")
+        faults = list(_file_faults(stored := without_address(stored)))
+    faults = faults or list(_content_faults(stored))
     if rebuild and not faults:
         faults = list(_rebuild_faults(space, stored))
     if faults:
@@ -144,7 +150,9 @@ def _row_faults(rows: pa.Table, split: str, expected: int, task: Task | None) ->
 def _card_faults(card: str, manifest: Manifest) -> Iterator[str]:
     expected = card_metadata(manifest)
     try:
-        stated = yaml.load(card.split("---\n")[1], getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        stated = yaml.load(
+            re.split(r"(?m)^---$", card)[1], getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+        )
         agrees = all(stated[key] == expected[key] for key in ("configs", "dataset_info"))
     except (yaml.YAMLError, IndexError, KeyError, TypeError):
         agrees = False
@@ -161,7 +169,7 @@ def _rebuild_faults(space: Workspace, stored: StoredRelease) -> Iterator[str]:
     if "part_of" in manifest:
         raise CurateError("This is a published part of a release. Rebuild the whole one instead.")
     made = draft_again(space, manifest)
-    files = made.files(manifest["version"], manifest["history"])
+    files = made.files(edition_of(manifest))
     exact = made.manifest["software"] == manifest["software"]
     if not exact:
         notice(

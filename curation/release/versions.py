@@ -5,7 +5,7 @@ from curation.core.files import read_bytes, require_no_conflict, write_folder
 from curation.core.messages import notice
 from curation.release.draft import Draft
 from curation.release.layout import MANIFEST, VERSION, releases, version_numbers
-from curation.release.manifest import Manifest, manifest_bytes, parse_manifest
+from curation.release.manifest import Manifest, edition_of, manifest_bytes, parse_manifest
 from curation.release.rebuild import draft_again
 from curation.release.stored import StoredRelease, Version
 from curation.workspace import Workspace
@@ -39,7 +39,7 @@ def make_again(space: Workspace, version: str) -> Draft:
     """Rebuild a version that another copy made, and write its folder if the bytes are the same."""
     manifest = manifest_of(space, version)
     made = draft_again(space, manifest).packed()
-    files = made.files(version, manifest["history"])
+    files = made.files(edition_of(manifest))
     if files[MANIFEST] == manifest_bytes(manifest):
         with space.writing():
             if not (space.curated / version).exists():

@@ -105,6 +105,13 @@ class Corpus:
     license_note: str = ""
     credit: str
     citation: str
+    bibtex: str
+    """The same works as `citation`."""
+    language: str = "en"
+    language_creators: tuple[str, ...]
+    """Who wrote the text, in the words that the Hub searches by."""
+    annotations_creators: tuple[str, ...]
+    """Who gave the labels."""
     pins: tuple[Pin, ...]
     patterns: tuple[str, ...] = ()
     """Names of further files, in a folder given to --from, that belong to this corpus."""

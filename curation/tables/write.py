@@ -19,20 +19,13 @@ import pyarrow.parquet as pq
 from curation.core.columns import to_list, to_records
 from curation.core.errors import CurateError, join_names
 from curation.core.files import atomic_write
-from curation.core.text import clean, escape_controls, escape_markdown
+from curation.core.text import escape_latex, escape_markdown
 from curation.tables.cells import as_text, escape_formula
 
 _CHUNK_ROWS = 50_000
 _SHEET_ROWS = 1_048_575
 _SHEET_CELL = 32_767
 _TOO_BIG = "does not fit in a workbook. Write CSV, JSON Lines or Parquet instead."
-# After a line break, LaTeX would take a bracket or a star for an option.
-_LATEX = str.maketrans(
-    {char: f"\\{char}" for char in "&%$#_{}"}
-    | {char: f"{{{char}}}" for char in "[*"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-)
 
 
 def _split_rows(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
@@ -129,7 +122,7 @@ def _write_markdown(frame: pd.DataFrame, file: IO[bytes]) -> None:
 
 def _write_latex(frame: pd.DataFrame, file: IO[bytes]) -> None:
     header, *rows = (
-        " & ".join(escape_controls(clean(as_text(cell))).translate(_LATEX) for cell in row) + r" \\"
+        " & ".join(escape_latex(as_text(cell)) for cell in row) + r" \\"
         for row in _iterate_rows(frame)
     )
     start = rf"\begin{{tabular}}{{l{'r' * (len(frame.columns) - 1)}}}"

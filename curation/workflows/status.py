@@ -1,6 +1,7 @@
 """`curate status`."""
 
 from collections.abc import Sequence
+from os import PathLike
 from typing import NamedTuple
 
 import pandas as pd
@@ -14,6 +15,7 @@ from curation.dataset.votes.counting import locate, source_of
 from curation.release.build import current_release
 from curation.release.versions import versions
 from curation.sources.store import source_names
+from curation.tables import write_table
 from curation.workspace import WorkspaceLike, open_workspace
 
 
@@ -27,10 +29,13 @@ class Overview(NamedTuple):
     unfinished_rounds: Sequence[str] = ()
 
 
-def status(*, workspace: WorkspaceLike = ".") -> pd.DataFrame:
+def status(
+    *, out: str | PathLike[str] | None = None, workspace: WorkspaceLike = "."
+) -> pd.DataFrame:
     """Count each source's items, votes and statuses.
 
     Args:
+        out: A file to write the table to, with a column for each status.
         workspace: The workspace's folder.
 
     Returns:
@@ -47,10 +52,21 @@ def status(*, workspace: WorkspaceLike = ".") -> pd.DataFrame:
         'choice'
     """
     space = open_workspace(workspace)
-    if not source_names(space):
+    if source_names(space):
+        table = summarise(load_state(space))
+    else:
         checked_settings(space)
-        return pd.DataFrame(columns=["source", "items", "votes", "released", "statuses"])
-    return summarise(load_state(space))
+        table = pd.DataFrame(columns=["source", "items", "votes", "released", "statuses"])
+    if out is not None:
+        write_status(table, out)
+    return table
+
+
+def write_status(table: pd.DataFrame, out: str | PathLike[str]) -> None:
+    """Write the status table, with a column for each status that any item has."""
+    counts = {name: [own.get(name, 0) for own in table["statuses"]] for name in STATUSES}
+    used = {name: numbers for name, numbers in counts.items() if any(numbers)}
+    write_table(table.drop(columns="statuses").assign(**used), out)
 
 
 def overview(workspace: WorkspaceLike) -> Overview:

@@ -1,5 +1,6 @@
 """Read and check a workspace's settings, which are in curation.toml."""
 
+import datetime
 import json
 import re
 import tomllib
@@ -7,14 +8,14 @@ from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Literal, get_args
 
 from curation.core import limits
 from curation.core.decoding import decode, strip_code_fence
 from curation.core.errors import CurateError, quoted, unknown_name
 from curation.core.files import read_bytes, require_no_conflict
 from curation.core.schema import SPLITS, Policy, SplitShares
-from curation.core.text import annotator_key
+from curation.core.text import annotator_key, listed
 from curation.workspace.paths import Workspace
 
 _KEY_PART = r"""(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+') *+\. *+"""
@@ -24,6 +25,28 @@ _DEEP_KEY = re.compile(rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{limits.NESTI
 _COUNT = {"ge": 1, "lt": 2**31, "description": "Give a whole number from 1 up."}
 _SHARE = {"ge": 0, "le": 1, "description": "Give a share from 0 to 1, such as 0.75."}
 _GROUPS = {"description": 'Give a list of names for each person, as in [["Bo", "Bob"]].'}
+_AUTHORS = {"description": 'Give a list of names, as in ["Given Family", "A Lab"].'}
+_DATE = {"description": "Give a day, as in 2030-01-31."}
+_URL = {"pattern": r"^https?://[^\s<>{}\\\"]+$", "description": "Give an address with https://."}
+_LANGUAGE = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*")
+_LANGUAGES = {"description": 'Give an ISO 639 code such as "en" or "pt-BR", or a list of them.'}
+Creator = Literal["found", "crowdsourced", "expert-generated", "machine-generated", "other"]
+"""The Hub's words for who wrote a text, or gave a label."""
+_CREATORS = {"description": f"Give one of {', '.join(get_args(Creator))}, or a list of them."}
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReleaseNotes:
+    """What a release says about itself, as given under `[release]`."""
+
+    title: str | None = None
+    description: str | None = None
+    authors: tuple[str, ...] = field(default=(), metadata=_AUTHORS)
+    url: str | None = field(default=None, metadata=_URL)
+    citation: str | None = None
+    date: datetime.date | None = field(default=None, metadata=_DATE)
+    sections: str | None = None
+    """The path of a Markdown file, whose text goes into the card."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +61,9 @@ class SourceNotes:
     """What each label of its own scheme means."""
     meta: tuple[str, ...] | None = None
     """Exactly the columns to release in `meta`."""
+    language: str | tuple[str, ...] = field(default=(), metadata=_LANGUAGES)
+    language_creators: Creator | tuple[Creator, ...] = field(default=(), metadata=_CREATORS)
+    annotations_creators: Creator | tuple[Creator, ...] = field(default=(), metadata=_CREATORS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +79,7 @@ class Settings(Policy):
     same_annotators: tuple[tuple[str, ...], ...] = field(default=(), metadata=_GROUPS)
     exclude_models: tuple[str, ...] = ()
     sources: dict[str, SourceNotes] = field(default_factory=dict)
+    release: ReleaseNotes = ReleaseNotes()
 
 
 def load_settings(workspace: Workspace) -> Settings:
@@ -102,6 +129,10 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
         raise CurateError(
             f"same_annotators has {quoted(twice[0])} in two lists. Join them into one."
         )
+    for name, notes in settings.sources.items():
+        if not all(map(_LANGUAGE.fullmatch, listed(notes.language))):
+            stated = f"sources.{name}.language = {given['sources'][name]['language']!r:.200}"
+            raise CurateError(f"{stated}. {_LANGUAGES['description']}")
     if splits := settings.splits:
         shares = [getattr(splits, split) for split in SPLITS]
         if not (min(shares) >= 0 and abs(sum(shares) - 1) <= 0.011):
@@ -114,11 +145,16 @@ def parse_settings(given: Mapping[str, Any]) -> Settings:
 def _describe_fault(fault: Mapping[str, Any]) -> str:
     """Turn one of pydantic's errors into a message that names the key and the remedy."""
     path, value = fault["loc"], fault["input"]
-    section = {"splits": SplitShares, "sources": SourceNotes}.get(path[0], Settings)
+    sections = {"splits": SplitShares, "sources": SourceNotes, "release": ReleaseNotes}
+    section = sections.get(path[0], Settings)
     remedies = {key.name: key.metadata.get("description") for key in fields(section)}
     if fault["type"] == "unexpected_keyword_argument":
         return unknown_name("key", path[-1], remedies)
-    remedy = remedies.get(path[-1]) or remedies.get(path[0]) or f"{fault['msg']}."
+    # Below a key with a remedy, pydantic's path goes on into its own names for types.
+    depth = {SourceNotes: 3, Settings: 1}.get(section, 2)
+    if remedy := remedies.get(path[:depth][-1]):
+        path = path[:depth]
+    remedy = remedy or f"{fault['msg']}."
     if isinstance(value, str) and fault["type"] in ("int_type", "float_type", "bool_type"):
         remedy += " Write it without quotes."
     return f"{'.'.join(map(str, path))} = {value!r:.200}. {remedy}"

@@ -9,7 +9,7 @@ from curation.release.draft import draft
 
 def test_a_new_release_lists_the_new_check_and_an_old_one_still_rebuilds_without(stored_2):
     made = curation.make_release("1.1.1", workspace=stored_2)
-    assert (made.version, made.manifest["format"]) == ("1.1.1", 2)
+    assert (made.version, made.manifest["format"]) == ("1.1.1", 3)
     for version, checks in (("1.1.0", []), ("1.1.1", ["looks_direct"])):
         assert curation.verify(version, rebuild=True, workspace=stored_2).rebuilt
         excluded = curation.load(version, "excluded", workspace=stored_2)

@@ -53,6 +53,11 @@ class Task:
         ]
 
     @property
+    def hub_category(self) -> str:
+        """Return the Hub's name for this kind of task."""
+        return "multiple-choice" if self.has_options else "text-classification"
+
+    @property
     def answers_a_question(self) -> bool:
         return self.counterpart == "question"
 

@@ -81,6 +81,14 @@ def read(files: Sequence[RawFile]) -> Imported:
     return assemble("circa", "polar", rows, votes)
 
 
+_BIBTEX = r"""@inproceedings{louis2020circa,
+  author = {Louis, Annie and Roth, Dan and Radlinski, Filip},
+  title = {``{I}'d rather just go to bed'': Understanding Indirect Answers},
+  booktitle = {Proceedings of EMNLP},
+  year = {2020},
+  pages = {7411--7425},
+  doi = {10.18653/v1/2020.emnlp-main.601}
+}"""
 CORPUS = Corpus(
     name="circa",
     title="Circa",
@@ -91,6 +99,9 @@ CORPUS = Corpus(
     credit="Collected by Annie Louis, Dan Roth and Filip Radlinski, with crowd workers' votes.",
     citation='Annie Louis, Dan Roth and Filip Radlinski. 2020. "I\'d rather just go to bed": '
     "Understanding indirect answers. EMNLP.",
+    bibtex=_BIBTEX,
+    language_creators=("crowdsourced",),
+    annotations_creators=("crowdsourced",),
     pins=github(
         "google-research-datasets/circa",
         "02ad965518ab2fbd8bb24463d312ebb03bac5368",

@@ -73,6 +73,13 @@ def _add_voted(items: Items, table: UpstreamTable) -> None:
     table.errors.check()
 
 
+_BIBTEX = r"""@inproceedings{demarneffe2010good,
+  author = {de Marneffe, Marie-Catherine and Manning, Christopher D. and Potts, Christopher},
+  title = {``{W}as it good? {I}t was provocative.'' {L}earning the Meaning of Scalar Adjectives},
+  booktitle = {Proceedings of ACL},
+  year = {2010},
+  pages = {167--176}
+}"""
 CORPUS = Corpus(
     name="de_marneffe",
     title="de Marneffe",
@@ -84,6 +91,9 @@ CORPUS = Corpus(
     "Potts, with crowd workers' votes.",
     citation="Marie-Catherine de Marneffe, Christopher D. Manning and Christopher Potts. 2010. "
     '"Was it good? It was provocative." Learning the meaning of scalar adjectives. ACL.',
+    bibtex=_BIBTEX,
+    language_creators=("found",),
+    annotations_creators=("crowdsourced",),
     pins=github(
         "cgpotts/iqap",
         "908d21483abc75223c889d1baa8f34a7c2d313e0",

@@ -82,6 +82,24 @@ def _add_votes(items: Items, by_text: dict[Text, list[int]], table: UpstreamTabl
         notice(f"{table.table.name}: the votes of {count(unmatched, 'row')} match no item's text.")
 
 
+_BIBTEX = r"""@article{george2020conversational,
+  author = {George, Elizabeth Jasmi and Mamidi, Radhika},
+  title = {Conversational Implicatures in {E}nglish Dialogue: Annotated Dataset},
+  journal = {Procedia Computer Science},
+  volume = {171},
+  year = {2020},
+  pages = {2316--2323},
+  doi = {10.1016/j.procs.2020.04.251}
+}
+
+@inproceedings{ruis2023goldilocks,
+  author = {Ruis, Laura and Khan, Akbir and Biderman, Stella and Hooker, Sara and
+    Rockt{\"a}schel, Tim and Grefenstette, Edward},
+  title = {The {G}oldilocks of Pragmatic Understanding: Fine-Tuning Strategy Matters for
+    Implicature Resolution by {LLM}s},
+  booktitle = {Advances in Neural Information Processing Systems},
+  year = {2023}
+}"""
 CORPUS = Corpus(
     name="george_mamidi",
     title="George & Mamidi",
@@ -96,6 +114,9 @@ CORPUS = Corpus(
     "Laura Ruis, Akbir Khan, Stella Biderman, Sara Hooker, Tim Rocktäschel and Edward "
     "Grefenstette. 2023. The Goldilocks of pragmatic understanding: Fine-tuning strategy matters "
     "for implicature resolution by LLMs. NeurIPS.",
+    bibtex=_BIBTEX,
+    language_creators=("found",),
+    annotations_creators=("expert-generated", "crowdsourced"),
     pins=github(
         "LauraRuis/do-pigs-fly",
         "45eaae00896d065f173e65476f64a823f464c7c7",

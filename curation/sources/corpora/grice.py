@@ -84,6 +84,15 @@ def _add_dialogue(
         context += f"Q: {question}\nA: {answer}\n"
 
 
+_BIBTEX = r"""@inproceedings{zheng2021grice,
+  author = {Zheng, Zilong and Qiu, Shuwen and Fan, Lifeng and Zhu, Yixin and Zhu, Song-Chun},
+  title = {{GRICE}: A Grammar-based Dataset for Recovering Implicature and Conversational
+    Reasoning},
+  booktitle = {Findings of ACL-IJCNLP},
+  year = {2021},
+  pages = {2074--2085},
+  doi = {10.18653/v1/2021.findings-acl.182}
+}"""
 CORPUS = Corpus(
     name="grice",
     title="GRICE",
@@ -93,6 +102,9 @@ CORPUS = Corpus(
     citation="Zilong Zheng, Shuwen Qiu, Lifeng Fan, Yixin Zhu and Song-Chun Zhu. 2021. GRICE: A "
     "grammar-based dataset for recovering implicature and conversational reasoning. "
     "Findings of ACL-IJCNLP.",
+    bibtex=_BIBTEX,
+    language_creators=("machine-generated",),
+    annotations_creators=("machine-generated",),
     pins=github(
         "zilongzheng/grice-dataset",
         "585904db7629213c9627c3d42a0a1440d04c6930",

@@ -1,13 +1,12 @@
-"""What other tools need to use a release: Croissant metadata and lm-evaluation-harness tasks."""
+"""croissant.json, which describes a release to other tools in the Croissant 1.1 format."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import orjson
 import pyarrow as pa
-import pyarrow.compute as pc
-import yaml
 
+from curation.release.about import date_of, hub_metadata, title_of, url_of
 from curation.release.layout import LICENSE, data_path, task_in
 from curation.release.manifest import Manifest
 
@@ -36,18 +35,7 @@ _TYPES = {
     pa.float64(): "sc:Float",
     pa.bool_(): "sc:Boolean",
 }
-_CONTEXT_LINE = "{% if context %}{{ context }}\n{% endif %}"
 _CLASSES = " label and original_label are indexes into: {}."
-_LOADER = '''"""Lets the tasks beside this file find their data, wherever the release is."""
-
-from pathlib import Path
-
-
-def load(source, **_):
-    from datasets import load_dataset
-
-    return load_dataset(str(Path(__file__).absolute().parents[1]), source)
-'''
 
 
 def _field(records: str, path: str, column: pa.Field) -> dict[str, Any]:
@@ -68,7 +56,13 @@ def render_croissant(manifest: Manifest, tables: Mapping[str, pa.Table]) -> byte
         for config, splits in manifest["configs"].items()
         for split in splits
     }
-    credits = manifest["credits"].values()
+    credits, stated = manifest["credits"].values(), manifest.get("about", {})
+    known = {
+        "url": url_of(manifest),
+        "datePublished": date_of(manifest),
+        "creator": [{"@type": "sc:Person", "name": name} for name in stated.get("authors", ())],
+        "inLanguage": hub_metadata(manifest).get("language"),
+    }
     classes = {
         name: _CLASSES.format(", ".join(task_in(manifest, name).scheme.labels))
         for name in manifest["sources"]
@@ -77,12 +71,15 @@ def render_croissant(manifest: Manifest, tables: Mapping[str, pa.Table]) -> byte
         "@context": _CONTEXT,
         "@type": "sc:Dataset",
         "conformsTo": "http://mlcommons.org/croissant/1.1",
-        "name": "curated-implicature-data",
-        "description": f"Data on implicature, cleaned by votes. {LICENSE} has the licences.",
+        "name": title_of(manifest),
+        "description": stated.get("description")
+        or f"Data on implicature, cleaned by votes. {LICENSE} has the licences.",
         "version": manifest["version"],
         "license": sorted({about["license"] or "none stated" for about in credits}),
-        "citeAs": "\n".join(filter(None, (about["citation"] for about in credits)))
+        "citeAs": stated.get("citation")
+        or "\n".join(filter(None, (about["citation"] for about in credits)))
         or "See README.md.",
+        **{key: value for key, value in known.items() if value},
         "distribution": [
             {
                 "@type": "cr:FileObject",
@@ -104,30 +101,3 @@ def render_croissant(manifest: Manifest, tables: Mapping[str, pa.Table]) -> byte
         ],
     }
     return orjson.dumps(document, option=orjson.OPT_INDENT_2) + b"\n"
-
-
-def render_harness_tasks(manifest: Manifest, tables: Mapping[str, pa.Table]) -> dict[str, str]:
-    """Return the files of lm_eval/: a task for each source that has released rows with text."""
-    files = {}
-    for name, source in manifest["sources"].items():
-        if not (splits := list(manifest["configs"].get(name, ()))) or source.get("ids_only"):
-            continue
-        task = task_in(manifest, name)
-        # The target is a class index, so no label below the highest one in use can be left out.
-        used = task.scheme.labels[: pc.max(tables[name]["label"]).as_py() + 1]
-        config = {
-            "task": f"curate_{name}",
-            "tag": "curate",
-            "dataset_kwargs": {"source": name},
-            "test_split": splits[-1],
-            **({"fewshot_split": splits[0]} if len(splits) > 1 else {}),
-            "output_type": "multiple_choice",
-            "doc_to_text": _CONTEXT_LINE + task.harness_prompt,
-            "doc_to_choice": "options" if task.has_options else [*task.scheme.labels_to_ask(used)],
-            "doc_to_target": "label",
-            "metric_list": [{"metric": "acc", "aggregation": "mean", "higher_is_better": True}],
-            "metadata": {"version": manifest["version"]},
-        }
-        text = yaml.safe_dump(config, sort_keys=False) + "custom_dataset: !function release.load\n"
-        files[f"lm_eval/curate_{name}.yaml"] = text
-    return files | ({"lm_eval/release.py": _LOADER} if files else {})

@@ -1,0 +1,1 @@
+"""Tables, figures, a paragraph of method and BibTeX, for a paper about a release."""

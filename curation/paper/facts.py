@@ -1,0 +1,47 @@
+"""The numbers that a paper reports, from a release's manifest and rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow.compute as pc
+
+from curation.release.layout import JUDGMENTS
+from curation.release.manifest import Manifest
+from curation.release.profile import profile_sources
+from curation.release.stored import StoredRelease
+
+_ITEM_COLUMNS = ["label", "original_label", "text_hash", "status", "checks"]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """A release's manifest, and what only its rows can tell of a release by any version."""
+
+    manifest: Manifest
+    profile: dict[str, Any]
+    changed: dict[str, int]
+    """The released items of each source whose label is not the one that it gave."""
+
+    @property
+    def sources(self) -> dict[str, Any]:
+        return dict(self.manifest["sources"])
+
+    def title(self, source: str) -> str:
+        return str(self.manifest["credits"][source]["title"])
+
+    def total(self, key: str) -> int:
+        return sum(source[key] for source in self.sources.values())
+
+    def with_status(self, status: str) -> int:
+        return sum(source["statuses"].get(status, 0) for source in self.sources.values())
+
+
+def read_facts(stored: StoredRelease) -> Facts:
+    items = {name: stored.table(name, _ITEM_COLUMNS) for name in stored.manifest["sources"]}
+    votes = stored.table(JUDGMENTS)
+    changed = {
+        name: pc.sum(pc.not_equal(table["label"], table["original_label"])).as_py() or 0
+        for name, table in items.items()
+    }
+    profile = profile_sources(stored.manifest, items | {JUDGMENTS: votes})
+    return Facts(stored.manifest, profile, changed)

@@ -1,0 +1,128 @@
+"""A paragraph of method, with a release's own numbers."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from curation.core.messages import count
+from curation.core.schema import RELEASED, STATUSES
+from curation.core.text import escape_latex, escape_markdown, in_words
+from curation.paper.facts import Facts
+from curation.paper.tables import interval
+from curation.release import method
+from curation.release.about import title_of
+from curation.release.citations import keys_in, release_bibtex, source_bibtex
+
+_WHY = {
+    "no_implicature": "with no implicature",
+    "held": "held for a fault",
+    "conflict": "whose text recurs with another label",
+    "duplicate": "repeated",
+}
+
+
+def _votes(facts: Facts) -> Iterator[str]:
+    if not facts.total("votes"):
+        yield "No item has votes."
+    if simulated := facts.total("simulated_votes"):
+        yield f"Of the votes below, {simulated:,} are simulated, and are not people's work."
+    for name, profile in facts.profile.items():
+        for origin, voters in profile["origins"].items():
+            is_named = not voters["anonymous_votes"]
+            by = f" by {count(voters['annotators'], 'annotator')}" * is_named
+            votes = (
+                f"{count(voters['votes'], 'vote')}{by} on {count(voters['items'], 'item')} "
+                f"(per item: {method.votes_per_item(voters)})"
+            )
+            if origin == "upstream":
+                yield f"{facts.title(name)} came with {votes}."
+                continue
+            yield f"In {origin.replace('-', ' ')}, {facts.title(name)} got {votes}."
+            if name in facts.manifest.get("rounds", {}).get(origin, {}).get("chosen", ()):
+                yield f"The round had {method.how_chosen(facts.manifest, name, origin)}."
+
+
+def _results(facts: Facts) -> Iterator[str]:
+    gone = [
+        f"{number:,} {_WHY.get(status, status)}"
+        for status in STATUSES
+        if status not in RELEASED and (number := facts.with_status(status))
+    ]
+    steps = [f"changed {count(sum(facts.changed.values()), 'label')}"]
+    if labelled := facts.with_status("labelled"):
+        steps.append(f"gave a label by vote to {count(labelled, 'item')} that had none")
+    why = f" ({in_words(gone)})" * bool(gone)
+    steps.append(f"left out {count(facts.total('excluded'), 'item')}{why}")
+    yield f"Cleaning {in_words(steps)}, which leaves {facts.total('released'):,}."
+    if decided := facts.with_status("decided"):
+        yield f"An adjudicator chose the label of {decided:,} of those."
+
+
+def _reliability(facts: Facts) -> Iterator[str]:
+    alphas = [
+        f"{interval(found['before']['alpha'])} for {facts.title(name)}"
+        + " (on the items that rounds chose)" * (found["votes_from"] != "upstream")
+        for name, source in facts.sources.items()
+        if (found := source["agreement"])["before"]["alpha"]["value"] is not None
+    ]
+    if alphas:
+        yield (
+            "Before cleaning, Krippendorff's alpha (nominal, with a 95% bootstrap interval) was "
+            f"{in_words(alphas)}."
+        )
+    for audit in facts.manifest["audits"]:
+        yield (
+            f"In {audit['round'].replace('-', ' ')}, {audit['wrong']:,} of "
+            f"{count(audit['judged'], 'item')} sampled at random from {audit['population']:,} "
+            f"unreviewed ones proved wrong, an error rate of {interval(audit['error_rate'])} "
+            "(exact 95% interval)."
+        )
+
+
+def _limits(facts: Facts) -> Iterator[str]:
+    unchecked = sum(one["unchecked"] for one in facts.profile.values())
+    yield (
+        f"Of the released items, {facts.with_status('unreviewed'):,} keep their source's label "
+        f"with too few votes to judge it, and nobody has checked {unchecked:,} for implicature."
+    )
+    tested = {
+        n: one["look_direct"] for n, one in facts.profile.items() if one["look_direct"] is not None
+    }
+    if tested:
+        among = sum(facts.sources[name]["released"] for name in tested)
+        yield (
+            f"Word rules find a direct answer in {sum(tested.values()):,} of the {among:,} "
+            "released replies to yes/no questions."
+        )
+
+
+def _paragraph(
+    facts: Facts, escape: Callable[[str], str], cite: Callable[[Sequence[str]], str]
+) -> str:
+    manifest = facts.manifest
+
+    def cited(text: str, bibtex: str | None) -> str:
+        return escape(text) + (cite(keys) if (keys := keys_in(bibtex or "")) else "")
+
+    sources = in_words(
+        cited(
+            f"{count(source['imported'], 'item')} of {facts.title(name)}",
+            source_bibtex(manifest, name),
+        )
+        for name, source in facts.sources.items()
+    )
+    kind = "a part of version" if "part_of" in manifest else "version"
+    release = cited(
+        f"We use {kind} {manifest['version']} of “{title_of(manifest)}”", release_bibtex(manifest)
+    )
+    tool = escape(f"curate {manifest['software']['curate']}")
+    rules = method.policy_sentences(manifest["policy"]) if facts.total("votes") else []
+    rest = [*_votes(facts), *rules, *_results(facts), *_reliability(facts), *_limits(facts)]
+    return "\n".join([f"{release}, made with {tool} from {sources}.", *map(escape, rest), ""])
+
+
+def latex_paragraph(facts: Facts) -> str:
+    return _paragraph(facts, escape_latex, lambda keys: rf"~\cite{{{','.join(keys)}}}")
+
+
+def markdown_paragraph(facts: Facts) -> str:
+    """Return the paragraph with its citations as pandoc reads them."""
+    return _paragraph(facts, escape_markdown, lambda keys: f" [@{'; @'.join(keys)}]")

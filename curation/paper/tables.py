@@ -1,0 +1,202 @@
+"""A paper's tables, as LaTeX and as Markdown."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from curation.core.schema import RELEASED, SPLITS, STATUSES
+from curation.core.text import escape_latex, escape_markdown, in_words
+from curation.paper.facts import Facts
+from curation.release import method
+from curation.stats.estimate import Estimate
+
+Row = Sequence[str | int]
+_NONE = "–"
+
+
+class PaperTable(NamedTuple):
+    """A table whose first `text_columns` are aligned left. A rule parts its `groups` of rows."""
+
+    name: str
+    caption: str
+    header: Row
+    groups: list[list[Row]]
+    text_columns: int = 1
+
+    def latex(self) -> str:
+        def line(row: Row) -> str:
+            return " & ".join(escape_latex(_text(cell)) for cell in row) + r" \\"
+
+        columns = ("l" * self.text_columns).ljust(len(self.header), "r")
+        rules = ("toprule", "midrule", "bottomrule")
+        lines = [r"\begin{table*}[t]", r"\centering\small"]
+        lines += ["% With the booktabs package, its rules are used."]
+        lines += ["".join(rf"\providecommand{{\{rule}}}{{\hline}}" for rule in rules)]
+        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(self.header)]
+        for group in filter(None, self.groups):
+            lines += [r"\midrule", *map(line, group)]
+        lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{escape_latex(self.caption)}}}"]
+        return "\n".join([*lines, rf"\label{{tab:{self.name}}}", r"\end{table*}", ""])
+
+    def markdown(self) -> str:
+        rows = [self.header, *(row for group in self.groups for row in group)]
+        lines = [[escape_markdown(_text(cell)) for cell in row] for row in rows]
+        lines.insert(1, ["---" if at < self.text_columns else "--:" for at in range(len(rows[0]))])
+        grid = "".join(f"| {' | '.join(line)} |\n" for line in lines)
+        return f"{grid}\n{escape_markdown(self.caption)}\n"
+
+
+def _text(cell: str | int) -> str:
+    return cell if isinstance(cell, str) else f"{cell:,}"
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{part / whole:.1%}" if whole else _NONE
+
+
+def interval(figures: Mapping[str, Any]) -> str:
+    return Estimate(**figures).text(3)
+
+
+def status_name(status: str) -> str:
+    return status.replace("_", " ")
+
+
+def _by_source(facts: Facts, name: str, caption: str, groups: list[list[Row]]) -> PaperTable:
+    """Make a table with a column for each source, and one of totals if there are several."""
+    header = ["", *map(facts.title, facts.sources)]
+    if len(facts.sources) > 1:
+        header.append("All")
+        groups = [[[*row, _total(row[1:])] for row in group] for group in groups]
+    return PaperTable(name, caption, header, groups)
+
+
+def _total(cells: Row) -> str | int:
+    numbers = [cell for cell in cells if isinstance(cell, int)]
+    return sum(numbers) if numbers else ""
+
+
+def _corpus(facts: Facts) -> PaperTable:
+    sources, profiles = facts.sources.values(), facts.profile.values()
+    sizes = [facts.manifest["configs"].get(name, {}) for name in facts.sources]
+    voters = [profile["voters"] for profile in profiles]
+    items: list[Row] = [
+        ["Task", *(source["task"] for source in sources)],
+        ["Imported items", *(source["imported"] for source in sources)],
+        ["Released items", *(source["released"] for source in sources)],
+        *(
+            [f"In {split}", *(size.get(split, {}).get("rows", 0) for size in sizes)]
+            for split in SPLITS
+            if any(split in size for size in sizes)
+        ),
+    ]
+    votes: list[Row] = [
+        ["Votes", *(one["votes"] for one in voters)],
+        ["Items with votes", *(one["items"] for one in voters)],
+        ["Annotators", *(method.annotators(one) if one["votes"] else _NONE for one in voters)],
+    ]
+    direct = (_NONE if one["look_direct"] is None else one["look_direct"] for one in profiles)
+    limits: list[Row] = [
+        ["Label changed", *facts.changed.values()],
+        ["Label not reviewed", *(source["statuses"].get("unreviewed", 0) for source in sources)],
+        ["Implicature not checked", *(one["unchecked"] for one in profiles)],
+        ["Look direct", *direct],
+    ]
+    caption = (
+        "Corpus statistics. The last four rows count released items. An item looks direct if word "
+        "rules find that its reply answers the question outright; a dash there means that they "
+        "were not applied."
+    )
+    return _by_source(facts, "corpus", caption, [items, votes, limits])
+
+
+def _outcomes(facts: Facts) -> PaperTable:
+    sources, groups = facts.sources.values(), []
+    for key in ("released", "excluded"):
+        rows: list[Row] = [
+            [status_name(status).capitalize(), *(s["statuses"].get(status, 0) for s in sources)]
+            for status in STATUSES
+            if facts.with_status(status) and (status in RELEASED) == (key == "released")
+        ]
+        groups.append([*rows, [f"All {key}", *(source[key] for source in sources)]])
+    groups.append([["Imported", *(source["imported"] for source in sources)]])
+    caption = "Where each imported item went. Unreviewed items keep their source's label."
+    return _by_source(facts, "outcomes", caption, groups)
+
+
+def _labels(facts: Facts) -> PaperTable:
+    groups: list[list[Row]] = []
+    for name, source in facts.sources.items():
+        used = [pair for pair in facts.profile[name]["labels"].items() if pair[1]]
+        groups.append(
+            [
+                ["" if at else facts.title(name), label, number, _share(number, source["released"])]
+                for at, (label, number) in enumerate(used)
+            ]
+        )
+    header = ["Source", "Label", "Items", "Share"]
+    return PaperTable("labels", "The labels of the released items.", header, groups, 2)
+
+
+def agreement_parts(facts: Facts, source: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Yield each set of a source's votes that has an alpha, with a name for it."""
+    found = facts.sources[source]["agreement"]
+    if found["before"]["votes"]:
+        origin = "source's votes" if found["votes_from"] == "upstream" else "all rounds"
+        yield origin, found["before"]
+        yield f"{origin}, released items", found["after"]
+    if found["raw_scale"]:
+        yield "source's votes, on its own scale", found["raw_scale"]
+    for name, figures in found["rounds"].items():
+        if figures["votes"] != found["before"]["votes"] or found["votes_from"] == "upstream":
+            yield name, figures
+        yield from ((f"{name}, {kind} items", part) for kind, part in figures["kinds"].items())
+
+
+def _agreement(facts: Facts) -> PaperTable:
+    groups: list[list[Row]] = [
+        [
+            [
+                "" if at else facts.title(name),
+                part,
+                one["items"],
+                one["votes"],
+                interval(one["alpha"]),
+            ]
+            for at, (part, one) in enumerate(agreement_parts(facts, name))
+        ]
+        for name in facts.sources
+    ]
+    caption = (
+        "Krippendorff's alpha at the nominal level, with 95% bootstrap intervals. Alpha on "
+        "released items rises by construction, since disputed items are left out."
+    )
+    if any("adaptive_votes" in source["agreement"] for source in facts.sources.values()):
+        caption += " Votes that an adaptive round stopped early are not included."
+    header = ["Source", "Votes from", "Items", "Votes", "Alpha"]
+    return PaperTable("agreement", caption, header, groups, 2)
+
+
+def _audits(facts: Facts) -> PaperTable:
+    audits = facts.manifest["audits"]
+    rows: list[Row] = [
+        [
+            *(one["round"], one["population"], one["judged"], one["wrong"]),
+            *(interval(one["error_rate"]), interval(one["wrong_or_disputed"])),
+        ]
+        for one in audits
+    ]
+    of = (f"{one['round']} is of {in_words(map(facts.title, one['sources']))}" for one in audits)
+    caption = (
+        "Errors in random samples of the unreviewed items, with exact 95% intervals. An item is "
+        "wrong if its label was changed, or it was found broken or without implicature. The audit "
+        f"in {'; that in '.join(of)}."
+    )
+    header = ["Audit", "Drawn from", "Judged", "Wrong", "Error rate", "Wrong or disputed"]
+    return PaperTable("audits", caption, header, [rows])
+
+
+def paper_tables(facts: Facts) -> list[PaperTable]:
+    """Return each table that has rows."""
+    warning = " Some or all of the votes are simulated." * bool(facts.total("simulated_votes"))
+    tables = (make(facts) for make in (_corpus, _outcomes, _labels, _agreement, _audits))
+    return [one._replace(caption=one.caption + warning) for one in tables if any(one.groups)]

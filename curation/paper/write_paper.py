@@ -1,0 +1,140 @@
+"""`curate paper`: write what a paper says about a release."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+
+from curation.core.errors import CurateError, join_names
+from curation.core.files import read_bytes, write_file
+from curation.core.messages import notice, step
+from curation.core.text import escape_latex
+from curation.paper.facts import Facts, read_facts
+from curation.paper.paragraph import latex_paragraph, markdown_paragraph
+from curation.paper.tables import paper_tables
+from curation.release.about import date_of, title_of, url_of
+from curation.release.citations import is_bibtex, release_bibtex, source_bibtex
+from curation.release.load import open_release
+from curation.release.stored import Version
+from curation.workspace import WorkspaceLike, open_workspace
+
+_MARK = "Written by curate paper"
+_SUFFIXES = (".tex", ".md", ".bib", ".pdf", ".png")
+_SOMETIMES = ("labels", "agreement", "audits")
+"""The tables and figures that not every release has."""
+_PREAMBLE = r"""\documentclass{article}
+\usepackage[margin=2cm]{geometry}
+\usepackage{booktabs,graphicx,iftex,url}
+\ifPDFTeX\IfFileExists{lmodern.sty}{\usepackage[T1]{fontenc}\usepackage{lmodern}}{}
+\else\usepackage{fontspec}\fi
+\begin{document}"""
+
+
+def write_paper(
+    version: Version = "latest",
+    out: str | PathLike[str] | None = None,
+    *,
+    workspace: WorkspaceLike = ".",
+) -> list[Path]:
+    """Write a release's tables, figures, paragraph of method and BibTeX, for a paper.
+
+    The tables `corpus`, `outcomes`, `labels`, `agreement` and `audits`, and the paragraph `method`,
+    come as LaTeX and Markdown. The figures come as PDF and PNG. One with nothing to show is left
+    out. `references.bib` cites the release and its sources, and `preview.tex` shows everything.
+
+    Args:
+        version: A version, `latest`, a release's folder, or `ORG/NAME@VERSION` on the Hub.
+        out: The folder to write in. By default, `reports/paper/VERSION` in the workspace.
+        workspace: The workspace's folder.
+
+    Returns:
+        The paths of the files.
+
+    Raises:
+        CurateError: The release cannot be read, or the folder has a file of one of these names
+            that this function did not write.
+
+    Example:
+        >>> files = {path.name: path for path in curation.write_paper("1.0.0")}
+        >>> print(files["outcomes.md"].read_text().splitlines()[4])
+        | Confirmed | 13 | 3 | 2 | 18 |
+    """
+    from curation.paper.figures import paper_figures
+
+    space = open_workspace(workspace)
+    facts = read_facts(open_release(space, version))
+    manifest = facts.manifest
+    folder = (
+        space.report_path(f"paper/{manifest['version']}") if out is None else Path(out).expanduser()
+    )
+    step("Drawing the figures")
+    captions, files = paper_figures(facts, _MARK)
+    tables = paper_tables(facts)
+    texts = {"method.tex": latex_paragraph(facts), "method.md": markdown_paragraph(facts)}
+    for table in tables:
+        texts |= {f"{table.name}.tex": table.latex(), f"{table.name}.md": table.markdown()}
+    texts["references.bib"] = _references(facts)
+    texts["preview.tex"] = _preview(facts, [table.name for table in tables], captions)
+    origin = f"{_MARK}, from version {manifest['version']} ({manifest['checksum'][:12]})."
+    for name, text in texts.items():
+        comment = f"{origin} Running it again replaces this file."
+        comment = f"<!-- {comment} -->\n" if name.endswith(".md") else f"% {comment}"
+        files[name] = f"{comment}\n{text}".encode()
+    _write(folder, files)
+    if any(ord(char) > 0x17F and char.isalpha() for text in texts.values() for char in text):
+        notice(
+            "Some letters are not Latin. Compile with xelatex or lualatex, in a font that has them."
+        )
+    return [folder / name for name in sorted(files)]
+
+
+def _references(facts: Facts) -> str:
+    manifest = facts.manifest
+    stated = manifest.get("about", {})
+    known = {"authors": stated.get("authors"), "url": url_of(manifest), "date": date_of(manifest)}
+    entries = {name: source_bibtex(manifest, name) for name in facts.sources}
+    lacking = [f"[sources.{name}] citation" for name, entry in entries.items() if not entry]
+    if not is_bibtex(stated.get("citation", "")) and not all(known.values()):
+        lacking.insert(0, f"[release] {', '.join(key for key in known if not known[key])}")
+    if lacking:
+        notice(
+            "To complete the references, state these in curation.toml and release again: "
+            f"{'; '.join(lacking)}."
+        )
+    unique = dict.fromkeys([release_bibtex(manifest), *filter(None, entries.values())])
+    return "\n\n".join(unique) + "\n"
+
+
+def _preview(facts: Facts, tables: Iterable[str], captions: Mapping[str, str]) -> str:
+    lines = [
+        _PREAMBLE,
+        rf"\section*{{{escape_latex(title_of(facts.manifest))}}}",
+        r"\input{method}",
+    ]
+    lines += [r"\bibliographystyle{plain}", r"\bibliography{references}", r"\clearpage"]
+    lines += [rf"\input{{{name}.tex}}" for name in tables]
+    for name, caption in captions.items():
+        lines += [r"\begin{figure*}[t]", r"\centering", rf"\includegraphics{{{name}.pdf}}"]
+        lines += [
+            rf"\caption{{{escape_latex(caption)}}}",
+            rf"\label{{fig:{name}}}",
+            r"\end{figure*}",
+        ]
+    return "\n".join([*lines, r"\end{document}", ""])
+
+
+def _write(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Write the files in place of an earlier run's, and never over anyone else's."""
+
+    def is_ours(name: str) -> bool:
+        return (folder / name).is_file() and _MARK.encode() in read_bytes(folder / name)
+
+    if theirs := [name for name in files if (folder / name).exists() and not is_ours(name)]:
+        raise CurateError(
+            f"{folder} has {join_names(theirs)}, which this command did not write. "
+            "Give --out a folder of its own."
+        )
+    for name, data in files.items():
+        write_file(folder / name, data)
+    for name in (stem + suffix for stem in _SOMETIMES for suffix in _SUFFIXES):
+        if name not in files and is_ours(name):  # It has another version's numbers.
+            (folder / name).unlink()

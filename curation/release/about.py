@@ -1,0 +1,134 @@
+"""What a release says about itself: its title, its authors and what the Hub searches by."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import asdict
+from itertools import chain
+from typing import Any
+
+from curation.core import limits
+from curation.core.decoding import decode
+from curation.core.errors import CurateError, quoted
+from curation.core.files import read_bytes
+from curation.core.tasks.registry import TASKS
+from curation.core.text import clean, in_words, listed
+from curation.dataset.state import State
+from curation.release.layout import LICENSE
+from curation.sources.corpora.registry import CORPORA
+from curation.workspace import Workspace
+
+SEARCH_KEYS = ("language", "language_creators", "annotations_creators")
+"""What a corpus knows of itself, and what `[sources.NAME]` can state."""
+_NOT_A_LICENCE = ("", "none", "none stated", "unknown", "n/a", "tbd")
+_HUB_LICENCES = re.compile(
+    r"apache-2\.0|mit|unlicense|wtfpl|isc|zlib|pddl|odbl|odc-by|c-uda|lgpl-lr|etalab-2\.0|openrail"
+    r"|cc0-1\.0|cc-by-(2\.[05]|[34]\.0)|cc-by-sa-[34]\.0|cc-by-nc(-sa)?-[234]\.0|cc-by-nd-4\.0"
+    r"|cc-by-nc-nd-[34]\.0|gpl-[23]\.0|agpl-3\.0|lgpl-(2\.1|3\.0)|bsd-[23]-clause|mpl-2\.0"
+    r"|cdla-sharing-1\.0|cdla-permissive-[12]\.0|afl-3\.0|artistic-2\.0|epl-[12]\.0|eupl-1\.[12]"
+)
+"""The Hub rejects a card whose licence is not on its list."""
+_HUB_SPELLINGS = {"cc0": "cc0-1.0", "odbl-1.0": "odbl", "odc-by-1.0": "odc-by", "pddl-1.0": "pddl"}
+_SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
+
+
+def stated_about(state: State) -> dict[str, Any]:
+    """Return what `[release]` states, with the text of `sections` in place of its path.
+
+    A state that is rebuilt from a manifest has no workspace, and has that text already.
+    """
+    about = asdict(state.settings.release)
+    about["authors"] = listed([*map(clean, about["authors"])])
+    about["title"] = clean(about["title"] or "")
+    if about["sections"] and state.space:
+        about["sections"] = _read_sections(state.space, about["sections"])
+    about |= {key: unix_lines(about[key] or "") for key in ("description", "citation", "sections")}
+    return {key: value for key, value in about.items() if value}
+
+
+def unix_lines(text: str) -> str:
+    """Trim a text and drop its carriage returns, which a release's files never have."""
+    return re.sub(r"\r\n?", "\n", text).strip("\n").rstrip()
+
+
+def _read_sections(space: Workspace, name: str) -> str:
+    path, setting = space.root / name, f"curation.toml, release.sections = {quoted(name)}"
+    # The text is published, and curation.toml may have come from anyone's repository.
+    if path.suffix.lower() not in (".md", ".markdown", ".txt") or not path.resolve().is_relative_to(
+        space.root.resolve()
+    ):
+        raise CurateError(f"{setting}: Name a Markdown file (.md) inside the workspace.")
+    try:
+        return decode(read_bytes(path, limits.SETTINGS), name)[0]
+    except CurateError as error:
+        raise CurateError(f"{setting}: {error}") from None
+
+
+def title_of(manifest: dict[str, Any]) -> str:
+    """Return the stated title, or else one that names the sources."""
+    sources = in_words(about["title"] for about in manifest["credits"].values())
+    return str(manifest.get("about", {}).get("title", f"{sources}, curated"))
+
+
+def date_of(manifest: dict[str, Any]) -> str | None:
+    """Return the day that was stated for a release, on which it was made, or was published."""
+    places = (manifest.get("about", {}), manifest, manifest.get("published", {}))
+    return next((place["date"] for place in places if place.get("date")), None)
+
+
+def url_of(manifest: dict[str, Any]) -> str | None:
+    """Return the address that was stated for a release, or that it was published at."""
+    places = (manifest.get("about", {}), manifest.get("published", {}))
+    return next((place["url"] for place in places if place.get("url")), None)
+
+
+def search_words(manifest: dict[str, Any], source: str, key: str) -> list[str]:
+    """Return a source's value for one of `SEARCH_KEYS`: the stated one, or its corpus's."""
+    return listed(manifest["credits"][source].get(key) or getattr(CORPORA.get(source), key, None))
+
+
+def is_licence(stated: str | None) -> bool:
+    return (stated or "").strip().lower() not in _NOT_A_LICENCE
+
+
+def _licence_id(stated: str) -> str:
+    name = re.sub(r"[^a-z0-9.]+", "-", stated.lower()).strip("-.")
+    name = re.sub(r"-(only|or-later|licen[cs]e)\b", "", name)
+    return _HUB_SPELLINGS.get(name, name)
+
+
+def _licence_keys(stated: Iterable[str | None]) -> dict[str, str]:
+    names = {_licence_id(one) if one and is_licence(one) else "unknown" for one in stated}
+    name = names.pop() if len(names) == 1 else "per-source"
+    if name == "unknown" or _HUB_LICENCES.fullmatch(name):
+        return {"license": name}
+    short = name if 0 < len(name) <= 50 else "custom"
+    return {"license": "other", "license_name": short, "license_link": LICENSE}
+
+
+def _size_category(rows: int) -> str:
+    above = sum(rows >= 1000 * 10**power for power in range(len(_SIZES) - 1))
+    return f"{_SIZES[above - 1]}<n<{_SIZES[above]}" if above else "n<1K"
+
+
+def hub_metadata(manifest: dict[str, Any]) -> dict[str, Any]:
+    """Return the keys of a card that the Hub searches by. What is not known is left out."""
+    sources = manifest["sources"]
+    words = {key: [search_words(manifest, name, key) for name in sources] for key in SEARCH_KEYS}
+    tags, writers, labellers = ([*dict.fromkeys(chain(*lists))] for lists in words.values())
+    codes = [*dict.fromkeys(tag.partition("-")[0].lower() for tag in tags)]
+    is_one_language = len(codes) == 1 and all(words["language"])
+    tasks = {source["task"] for source in sources.values()}
+    keys = {
+        "pretty_name": title_of(manifest),
+        **_licence_keys(about["license"] for about in manifest["credits"].values()),
+        "language": codes,
+        "language_details": ", ".join(tags) if any("-" in tag for tag in tags) else None,
+        "multilinguality": ["multilingual"] * (len(codes) > 1) + ["monolingual"] * is_one_language,
+        "size_categories": [_size_category(sum(one["released"] for one in sources.values()))],
+        "language_creators": writers,
+        "annotations_creators": labellers,
+        "source_datasets": ["extended"] * any(name in CORPORA for name in sources),
+        "task_categories": sorted({TASKS[task].hub_category for task in tasks}),
+        "tags": ["implicature", "pragmatics"],
+    }
+    return {key: value for key, value in keys.items() if value}

@@ -1,0 +1,83 @@
+"""Write a repository's address into a release's files for the Hub, and take it out again.
+
+The edits follow from the manifest and can be undone. So a published copy keeps the checksum of the
+release, and verifies and rebuilds as that does. Copies on the Hub depend on these very edits.
+"""
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+
+import orjson
+
+from curation.release.about import date_of, url_of
+from curation.release.card import PLACEHOLDER, loading_code
+from curation.release.harness_tasks import from_folder, from_hub, task_path
+from curation.release.layout import CARD, CROISSANT, MANIFEST
+from curation.release.manifest import Manifest, file_entry, manifest_bytes, unpublished
+from curation.release.stored import StoredRelease
+
+_SINCE_FORMAT = 3
+
+
+def takes_address(manifest: Manifest) -> bool:
+    return bool(manifest["format"] >= _SINCE_FORMAT)
+
+
+def _json(text: str) -> str:
+    return orjson.dumps(text).decode()
+
+
+def _edits(manifest: Manifest, published: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
+    """Yield a file, a text in it, and what publishing puts in place of its first occurrence."""
+    repo, url, version = published["repo"], published["url"], manifest["version"]
+    yield CARD, loading_code(manifest), loading_code(manifest, repo)
+    if PLACEHOLDER in (sections := manifest.get("about", {}).get("sections", "")):
+        yield CARD, f"\n\n{sections}\n\n", f"\n\n{sections.replace(PLACEHOLDER, repo)}\n\n"
+    start = '\n  "distribution": ['
+    if not url_of(manifest):
+        yield CROISSANT, start, f'\n  "url": {_json(url)},{start}'
+    if not date_of(manifest):
+        yield CROISSANT, start, f'\n  "datePublished": {_json(published["date"])},{start}'
+    for path in manifest["files"]:
+        if path.startswith("data/"):
+            absolute = f"{url}/resolve/{version}/{path}"
+            yield CROISSANT, f'"contentUrl": {_json(path)}', f'"contentUrl": {_json(absolute)}'
+    for source in manifest["sources"]:
+        if task_path(source) in manifest["files"]:
+            yield task_path(source), from_folder(source), from_hub(source, repo, version)
+
+
+def with_address(
+    files: Mapping[str, bytes], repo: str, hub: str, date: str | None
+) -> dict[str, bytes]:
+    """Return a release's files as they go to a repository, on a `date` that by default is today."""
+    manifest = StoredRelease(repo, files.__getitem__).manifest
+    if not takes_address(manifest):
+        return dict(files)
+    published = {"repo": repo, "url": f"{hub}/datasets/{repo}"}
+    if not date_of(manifest):
+        published["date"] = date or datetime.now(UTC).date().isoformat()
+    edited: dict[str, bytes] = {}
+    for path, old, new in _edits(manifest, published):
+        edited[path] = edited.get(path, files[path]).replace(old.encode(), new.encode(), 1)
+    sent = manifest | {
+        "files": manifest["files"] | {path: file_entry(data) for path, data in edited.items()},
+        "published": published | {"files": {path: manifest["files"][path] for path in edited}},
+    }
+    return {**files, **edited, MANIFEST: manifest_bytes(sent)}
+
+
+def without_address(stored: StoredRelease) -> StoredRelease:
+    """Return a published copy as it was released, and any other release as it is."""
+    if "published" not in stored.manifest:
+        return stored
+    manifest = unpublished(stored.manifest)
+    edits = [*_edits(manifest, stored.manifest["published"])]
+
+    def fetch(path: str) -> bytes:
+        data = manifest_bytes(manifest) if path == MANIFEST else stored.fetch(path)
+        for _, old, new in (edit for edit in reversed(edits) if edit[0] == path):
+            data = data.replace(new.encode(), old.encode(), 1)
+        return data
+
+    return StoredRelease(stored.where, fetch)

@@ -1,0 +1,67 @@
+"""BibTeX for a release and for its sources."""
+
+import re
+
+from curation.core.text import escape_latex, fold
+from curation.release.about import date_of, title_of, url_of
+from curation.release.manifest import Manifest
+from curation.sources.corpora.registry import CORPORA
+
+_KEY = re.compile(r"(?i)@(?!string|comment|preamble)\w+\s*[{(]\s*([^,\s]+)\s*,")
+
+
+def is_bibtex(citation: str) -> bool:
+    return citation.lstrip().startswith("@")
+
+
+def keys_in(bibtex: str) -> list[str]:
+    return _KEY.findall(bibtex)
+
+
+def _entry(key: str, fields: dict[str, str | None]) -> str:
+    lines = ",\n".join(f"  {name} = {{{value}}}" for name, value in fields.items() if value)
+    return f"@misc{{{key},\n{lines}\n}}"
+
+
+def _text(text: str) -> str:
+    """Escape text for a field. BibTeX counts braces even after a backslash."""
+    return (
+        escape_latex(text).replace(r"\{", r"\textbraceleft{}").replace(r"\}", r"\textbraceright{}")
+    )
+
+
+def _author(name: str) -> str:
+    """Keep BibTeX from taking one name, such as a lab's, for several."""
+    is_one = name.count(",") < 2 and " and " not in name.lower()
+    return _text(name) if is_one else f"{{{_text(name)}}}"
+
+
+def release_bibtex(manifest: Manifest) -> str:
+    """Return the citation that `[release]` states if it is BibTeX, and otherwise make an entry."""
+    stated = manifest.get("about", {})
+    if is_bibtex(citation := stated.get("citation", "")):
+        return str(citation.strip())
+    title, url, authors = title_of(manifest), url_of(manifest), stated.get("authors", ())
+    words = re.findall(r"[a-z0-9]+", fold(title))[:3] or ["release"]
+    key = "_".join([*words, manifest["version"].replace(".", "_")])
+    return _entry(
+        key,
+        {
+            "author": " and ".join(map(_author, authors)),
+            "key": None if authors else _text(title),  # What a style sorts by, with no author.
+            "title": f"{{{_text(title)}}}",
+            "year": (date_of(manifest) or "")[:4],
+            "howpublished": url and rf"\url{{{url}}}",
+            "note": _text(f"Version {manifest['version']}. {citation}"),
+        },
+    )
+
+
+def source_bibtex(manifest: Manifest, source: str) -> str | None:
+    """Return a source's entries, or None if nothing says how to cite it."""
+    citation = manifest["credits"][source]["citation"]
+    if source in CORPORA and citation == CORPORA[source].citation:
+        return CORPORA[source].bibtex
+    if not citation or is_bibtex(citation):
+        return citation.strip() if citation else None
+    return _entry(f"source_{source}", {"key": _text(source), "note": _text(citation)})

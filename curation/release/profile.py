@@ -1,0 +1,79 @@
+"""What a release's own rows say of its labels, its voters and its limits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from curation.dataset.checks import looks_direct
+from curation.release.layout import JUDGMENTS, task_in
+from curation.release.manifest import Manifest
+from curation.release.recipe import recipe_of
+
+_VOTE_COLUMNS = ["item_id", "text_hash", "annotator", "flags_offered", "round", "simulated"]
+
+
+def says_which_look_direct(manifest: Manifest, source: str) -> bool:
+    """Tell whether the rules for direct replies were run on a source of this release."""
+    was_run = looks_direct.CHECK.name in recipe_of(manifest).checks
+    return was_run and task_in(manifest, source).answers_a_question
+
+
+def look_direct(checks: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Return whether each item looks direct, given the column `checks`."""
+    is_hit = pc.equal(pc.list_flatten(checks), looks_direct.CHECK.name)
+    found = np.zeros(len(checks), bool)
+    found[pc.list_parent_indices(checks).filter(is_hit).to_numpy()] = True
+    return found
+
+
+def _voters(votes: pa.Table) -> dict[str, Any]:
+    per_item = votes["item_id"].value_counts().field("counts").to_numpy()
+    spread = np.quantile(per_item, [0, 0.5, 1]).tolist() if len(votes) else None
+    return {
+        "votes": len(votes),
+        "simulated_votes": pc.sum(votes["simulated"]).as_py() or 0,
+        "anonymous_votes": votes["annotator"].null_count,
+        "annotators": pc.count_distinct(votes["annotator"]).as_py(),
+        "items": len(per_item),
+        "per_item": spread and dict(zip(("least", "median", "most"), spread, strict=True)),
+    }
+
+
+def _profile(manifest: Manifest, source: str, items: pa.Table, votes: pa.Table) -> dict[str, Any]:
+    labels = task_in(manifest, source).scheme.labels
+    classes = np.bincount(items["label"].to_numpy(), minlength=len(labels)).tolist()
+    offered = votes["text_hash"].filter(votes["flags_offered"]).unique()
+    checked = pc.or_(pc.is_in(items["text_hash"], offered), pc.equal(items["status"], "decided"))
+    is_known = says_which_look_direct(manifest, source)
+    rounds = sorted(votes["round"].unique().drop_null().to_pylist(), key=lambda n: (len(n), n))
+    parts = {"upstream": votes["round"].is_null()}
+    parts |= {name: pc.equal(votes["round"], name) for name in rounds}
+    origins = {
+        name: _voters(votes.filter(rows)) for name, rows in parts.items() if pc.any(rows).as_py()
+    }
+    return {
+        "labels": dict(zip(labels, classes, strict=True)),
+        "unchecked": len(items) - (pc.sum(checked).as_py() or 0),
+        "look_direct": int(look_direct(items["checks"]).sum()) if is_known else None,
+        "voters": next(iter(origins.values())) if len(origins) == 1 else _voters(votes),
+        "origins": origins,
+    }
+
+
+def profile_sources(manifest: Manifest, tables: Mapping[str, pa.Table]) -> dict[str, Any]:
+    """Describe each source of a release.
+
+    `labels`, `unchecked` and `look_direct` count released items. One is unchecked if nobody has
+    decided it, or voted on it with the flag for no implicature on offer. `voters` counts the votes
+    on all of a source's items, and `origins` those from upstream and from each round.
+    """
+    votes, profiles = tables[JUDGMENTS], {}
+    for name in manifest["sources"]:
+        own = votes.select(_VOTE_COLUMNS)
+        if not pc.all(is_own := pc.equal(votes["source"], name)).as_py():
+            own = own.filter(is_own)
+        profiles[name] = _profile(manifest, name, tables[name], own)
+    return profiles
