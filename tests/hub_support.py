@@ -28,7 +28,9 @@ class Hub:
     def __init__(self):
         self.repos, self.blobs, self.requests = {}, {}, []
         self.fault = lambda call: None
-        """Given "METHOD path": None, a status, "drop", or "lost" for a reply that never arrives."""
+        """Given "METHOD path": None, a status, "drop", or "lost" for a reply that never arrives.
+
+        A status may come in a tuple with its body."""
 
     def answer(self, method, path, body, address):
         if path == "/api/repos/create":
@@ -132,6 +134,8 @@ class Hub:
                 status, content, *headers = (
                     (fault, {})
                     if isinstance(fault, int)
+                    else fault
+                    if isinstance(fault, tuple)
                     else hub.answer(self.command, path, body, address)
                 )
                 if fault != "lost":

@@ -10,24 +10,38 @@ from pathlib import Path
 import pytest
 
 from generate import commands
-from support import ROOT
+from support import ROOT, shared
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"(?ms)^```(\w+)\n(.*?)^```$")
 
 
+def run_as_printed(page, folder):
+    """Run a page's code, check the output that it shows, and return the last block's."""
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    options = {"cwd": folder, "env": os.environ | {"PATH": path}, "encoding": "utf-8"}
+    out = ""
+    for kind, block in BLOCK.findall(page):
+        if kind == "text":
+            assert all(line in out for line in block.splitlines()), out
+        else:
+            program = ["sh", "-e", "-c"] if kind == "sh" else [sys.executable, "-c"]
+            out = subprocess.check_output([*program, block], **options)
+    return out
+
+
 @pytest.mark.slow
 def test_the_tutorial_runs_as_printed(tmp_path):
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    page, out = (ROOT / "docs/tutorial.md").read_text("utf-8"), ""
-    for kind, block in BLOCK.findall(page):
-        if kind == "sh":
-            options = {"cwd": tmp_path, "env": os.environ | {"PATH": path}, "encoding": "utf-8"}
-            out = subprocess.check_output(["sh", "-e", "-c", block], **options)
-        else:
-            assert all(line in out for line in block.splitlines()), out
+    out = run_as_printed((ROOT / "docs/tutorial.md").read_text("utf-8"), tmp_path)
     assert re.search(r"original .* 0\.7143 (?s:.*)cleaned .* 0\.8571 ", out)
     assert (tmp_path / "reports/report.html").exists()
+
+
+@pytest.mark.slow
+def test_the_study_runs_as_printed(tmp_path):
+    page, files = (ROOT / "docs/study.md").read_text("utf-8"), shlex.quote(str(shared("raw")))
+    run_as_printed(re.sub(r"(?m)^curate .*import \w+", rf"\g<0> --from {files}", page), tmp_path)
+    assert (tmp_path / "paper/audits.pdf").exists()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -37,7 +51,7 @@ def test_commands_and_their_options_exist(page):
         for words, command in commands()
     }
     blocks = "".join(text for kind, text in BLOCK.findall(page.read_text("utf-8")) if kind == "sh")
-    for line in re.findall(r"(?m)^curate .*", blocks):
+    for line in re.findall(r"(?m)^curate .*", blocks.replace("\\\n", "")):
         words = shlex.split(line, comments=True)
         options = known.get(tuple(words[:3]), known.get(tuple(words[:2]), known[("curate",)]))
         assert tuple(words[:2]) in known or words[1] in options, line

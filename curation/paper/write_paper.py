@@ -56,7 +56,7 @@ def write_paper(
     Example:
         >>> files = {path.name: path for path in curation.write_paper("1.0.0")}
         >>> print(files["outcomes.md"].read_text().splitlines()[4])
-        | Confirmed | 13 | 3 | 2 | 18 |
+        | Confirmed | 15 | 4 | 2 | 21 |
     """
     from curation.paper.figures import paper_figures
 

@@ -68,7 +68,7 @@ def _credits(state: State, source: str) -> dict[str, Any]:
         for key in ("description", "credit", "citation")
     }
     return {
-        "title": corpus.title if corpus else source,
+        "title": (notes and notes.title) or (corpus.title if corpus else source),
         "license": license_of(state, source),
         "license_note": (corpus and corpus.license_note) or None,
         **about,

@@ -9,8 +9,8 @@ from curation.release.manifest import Manifest
 
 _KINDS = {
     "suspect": "{} picked for review",
-    "audit": "{} sampled at random from the unreviewed items, as an audit",
-    "gold": "{} with a known label, to check the annotators",
+    "audit": "{} sampled at random from the unreviewed ones (the audit)",
+    "gold": "{} with a known label (to check the annotators)",
 }
 
 
@@ -42,7 +42,7 @@ def how_chosen(manifest: Manifest, source: str, origin: str) -> str:
     if not (about := manifest["rounds"].get(origin)) or source not in about["chosen"]:
         return "not recorded: the votes were added from a table"
     kinds = about["chosen"][source]
-    parts = [text.format(count(kinds[k], "item")) for k, text in _KINDS.items() if k in kinds]
+    parts = [in_words(_KINDS[k].format(count(kinds[k], "item")) for k in _KINDS if k in kinds)]
     if about["max_votes"] and "suspect" in kinds:
         parts.append(
             f"an item picked for review got a further vote, up to {about['max_votes']}, only "

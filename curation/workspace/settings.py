@@ -53,6 +53,7 @@ class ReleaseNotes:
 class SourceNotes:
     """What forms and a release's card say about a source, as given under `[sources.NAME]`."""
 
+    title: str | None = None
     description: str | None = None
     license: str | None = None
     credit: str | None = None

@@ -27,7 +27,9 @@ def unruly(tmp_path_factory):
     """Each text is an id, a question, an answer, a person, a note, a model and a description."""
     space = tmp_path_factory.mktemp("unruly")
     about = "".join(f"{key} = {json.dumps(ALL)}\n" for key in ("description", "credit", "license"))
-    (space / "curation.toml").write_text(f"[sources.mine]\n{about}")
+    stated = "".join(f"{key} = {json.dumps(ALL)}\n" for key in ("title", "description", "citation"))
+    release = f"[release]\n{stated}authors = [{json.dumps(ALL)}]"
+    (space / "curation.toml").write_text(f"[sources.mine]\n{about}{release}")
     items = pd.DataFrame(
         {"id": UNRULY, "question": UNRULY, "answer": UNRULY, "label": "no", ALL: ALL}
     )

@@ -2,12 +2,18 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
+import huggingface_hub
 import pytest
 
-from support import CAUSAL_MODEL, need
+import curation
+
+from release_support import describe
+from support import need
 
 
 @pytest.mark.extras("mlcroissant")
@@ -23,22 +29,78 @@ def test_croissant_validates_and_reads_the_records(demo):
     )
 
 
-@pytest.mark.extras("lm_eval")
+@pytest.mark.extras("mlcroissant")
+@pytest.mark.parametrize("which", ["mamidi", "corpora"])
 @pytest.mark.slow
-def test_the_harness_runs_every_task_as_it_is(corpora, tmp_path):
-    tasks = ["--include_path", corpora / "data/curated/1.0.0/lm_eval", "--tasks", "curate"]
-    model = ["--model_args", f"pretrained={CAUSAL_MODEL},dtype=float32", "--device", "cpu"]
-    run = ["--limit", "3", "--output_path", tmp_path]
-    subprocess.run(
-        [sys.executable, "-m", "lm_eval", *tasks, *model, *run], check=True, cwd=tmp_path
-    )
-    results = json.loads(next(tmp_path.rglob("results*.json")).read_text())
-    assert {name: sizes["original"] for name, sizes in results["n-samples"].items()} == {
-        "curate_george_mamidi": 558,
-        "curate_circa": 32800,
-        "curate_grice": 17492,
-        "curate_de_marneffe": 194,
-        "curate_imppres": 25448,
+def test_croissant_lacks_no_required_field_once_the_settings_give_them(request, tmp_path, which):
+    import mlcroissant
+
+    space = shutil.copytree(request.getfixturevalue(which), tmp_path / "copy")
+    describe(space)
+    found = mlcroissant.Dataset(curation.make_release(workspace=space).path / "croissant.json")
+    about = found.metadata
+    assert not about.issues.errors | about.issues.warnings
+    assert [one.name for one in about.creators] == ["Simulated Team", "Words and Things Lab"]
+    assert all([about.name, about.description, about.license, about.url, about.date_published])
+
+
+@pytest.mark.extras("mlcroissant")
+def test_published_croissant_loads_by_its_address(hub, space, monkeypatch, tmp_path):
+    import mlcroissant
+
+    monkeypatch.setattr("mlcroissant._src.core.constants.DOWNLOAD_PATH", tmp_path / "download")
+    curation.make_release(workspace=space)
+    curation.publish("1.0.0", "lab/croissant", workspace=space)
+    home = f"{huggingface_hub.constants.ENDPOINT}/datasets/lab/croissant"
+    dataset = mlcroissant.Dataset(f"{home}/resolve/1.0.0/croissant.json")
+    assert (dataset.metadata.url, bool(dataset.metadata.date_published)) == (home, True)
+    assert [row["mine_test/label"] for row in dataset.records("mine_test")] == [1, 0, 0]
+
+
+def run_harness(folder, out, **environment):
+    """Return the number of items that the harness finds for each task."""
+    tasks = ["--include_path", folder / "lm_eval", "--tasks", "curate", "--model", "dummy"]
+    command = [sys.executable, "-m", "lm_eval", *tasks, "--limit", "3", "--output_path", out]
+    subprocess.run(command, check=True, cwd=out.parent, env=os.environ | environment)
+    results = json.loads(next(out.rglob("results*.json")).read_text())
+    return {name: sizes["original"] for name, sizes in results["n-samples"].items()}
+
+
+@pytest.mark.extras("lm_eval")
+@pytest.mark.parametrize("sources", [["de_marneffe"], None])
+@pytest.mark.slow
+def test_the_harness_runs_every_task_from_the_hubs_cache(hub, corpora, tmp_path, sources):
+    repo = f"lab/harness-{len(sources or ())}"
+    curation.publish("1.0.0", repo, source=sources, workspace=corpora)
+    folder = Path(huggingface_hub.snapshot_download(repo, repo_type="dataset", revision="1.0.0"))
+    assert (folder / "lm_eval/curate_de_marneffe.yaml").is_symlink()
+    sizes = {
+        "george_mamidi": 558,
+        "circa": 32800,
+        "grice": 17492,
+        "de_marneffe": 194,
+        "imppres": 25448,
+    }
+    there = {
+        "HF_ENDPOINT": huggingface_hub.constants.ENDPOINT,
+        "HF_HUB_CACHE": str(tmp_path / "hub"),
+    }
+    assert run_harness(folder, tmp_path / "out", **there, HF_HUB_DISABLE_XET="1") == {
+        f"curate_{name}": sizes[name] for name in sources or sizes
+    }
+
+
+@pytest.mark.extras("lm_eval")
+@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.slow
+def test_the_harness_runs_a_local_release_even_through_links(demo, tmp_path, is_linked):
+    folder = demo / "data/curated/1.0.0"
+    for at, file in enumerate([*folder.rglob("*.*")] * is_linked):
+        file.symlink_to(file.rename(tmp_path / f"blob{at}"))
+    assert run_harness(folder, tmp_path / "out", HF_HUB_OFFLINE="1") == {
+        "curate_demo_answers": 27,
+        "curate_demo_inferences": 11,
+        "curate_demo_readings": 8,
     }
 
 

@@ -1,15 +1,23 @@
 """The real `huggingface_hub` and `datasets`, against a stand-in on loopback."""
 
 import itertools
+import json
+import shutil
+import threading
+from hashlib import sha256
+from pathlib import Path
 
 import datasets
+import huggingface_hub
 import pandas as pd
 import pytest
 
 import curation
 from curation import CurateError
+from curation.release.manifest import manifest_bytes
 
-from support import ITEMS, curate, write_csv
+from release_support import describe
+from support import ITEMS, curate, snapshot, write_csv
 
 _NAMES = itertools.count()
 
@@ -158,3 +166,84 @@ def test_chosen_sources_and_splits_get_a_card_to_match(hub, corpora):
     assert "0.7172 [" in card
     assert "circa" not in card
     assert len(datasets.load_dataset("lab/some", "excluded", split="test")) == 72
+
+
+def download(repo, version):
+    return Path(huggingface_hub.snapshot_download(repo, repo_type="dataset", revision=version))
+
+
+def test_a_published_copy_names_its_repository_and_is_still_the_same_release(hub, space):
+    describe(space)
+    made = curation.make_release(workspace=space)
+    curation.publish("1.0.0", "lab/data", workspace=space)
+    copy = download("lab/data", "1.0.0")
+    card = (copy / "README.md").read_text("utf-8")
+    assert 'load_dataset("lab/data", "mine", revision="1.0.0")' in card
+    assert '`load_dataset("lab/data")`' in card
+    assert "PATH" not in card
+    for path, stated in json.loads((copy / "manifest.json").read_bytes())["files"].items():
+        assert sha256((copy / path).read_bytes()).hexdigest() == stated["sha256"]
+    checked = curation.verify(copy, rebuild=True, workspace=space)
+    assert checked.checksum == made.manifest["checksum"]
+    curation.publish(copy, "lab/other", workspace=space)
+    assert b'load_dataset("lab/other", "mine"' in hub.repos["lab/other"].files()["README.md"]
+
+
+def test_a_published_card_cannot_be_changed_under_the_same_checksum(hub, space, repo, tmp_path):
+    curation.publish("1.0.0", repo, workspace=space)
+    copy = shutil.copytree(download(repo, "1.0.0"), tmp_path / "copy")
+    (copy / "README.md").write_bytes(changed := (copy / "README.md").read_bytes() + b"More.")
+    manifest = json.loads((copy / "manifest.json").read_bytes())
+    manifest["files"]["README.md"]["sha256"] = sha256(changed).hexdigest()
+    (copy / "manifest.json").write_bytes(manifest_bytes(manifest))
+    with pytest.raises(CurateError, match=r"README\.md has another checksum"):
+        curation.verify(copy)
+
+
+def test_publishing_again_on_another_day_changes_nothing(hub, space, repo, monkeypatch):
+    first = curation.publish("1.0.0", repo, workspace=space)
+    monkeypatch.setattr("curation.release.address.datetime", None)
+    assert curation.publish("1.0.0", repo, workspace=space) == first
+
+
+@pytest.mark.parametrize("fixture", ["stored", "stored_2"])
+def test_an_earlier_versions_release_is_sent_as_it_is_or_in_part(hub, request, fixture):
+    space, repo = request.getfixturevalue(fixture), f"lab/old-{next(_NAMES)}"
+    assert "sent as it is" in curate(space, "publish", "1.1.0", "--repo", repo).err
+    assert snapshot(space / "data/curated/1.1.0").items() <= hub.repos[repo].files("1.1.0").items()
+    curation.publish("1.1.0", f"{repo}-part", split=["test"], workspace=space)
+    assert curation.verify(download(f"{repo}-part", "1.1.0")).version == "1.1.0"
+
+
+@pytest.mark.parametrize(
+    ("step", "reply", "words"),
+    [
+        (
+            "validate-yaml",
+            (400, {"errors": [{"message": '"language[0]" must be one of ISO 639'}]}),
+            ("must be one of ISO 639", "Mend curation.toml"),
+        ),
+        (
+            "objects/batch",
+            (403, {"message": "x", "error": "Private repository storage limit reached"}),
+            ("storage limit reached", "Free some"),
+        ),
+        ("repos/create", (400, {"error": "hf_s3cret is odd"}), ("[token] is odd", "refused again")),
+    ],
+)
+def test_the_hubs_own_reason_is_given(hub, space, repo, step, reply, words):
+    hub.fault = lambda call: reply if step in call else None
+    said = curate(space, "publish", "1.0.0", "--repo", repo).err
+    assert all(part in said for part in words), said
+    assert not any(part in said for part in ("s3cret", "Your token", "Run the command again"))
+
+
+def test_a_hub_that_never_answers_is_given_up_on(hub, space, repo, monkeypatch):
+    monkeypatch.setattr("curation.core.hub_errors._TIMEOUT_SECONDS", 0.5)
+    over = threading.Event()
+    hub.fault = lambda call: (
+        "drop" if call == f"GET /api/datasets/{repo}" and over.wait(20) else None
+    )
+    said = curate(space, "publish", "1.0.0", "--repo", repo).err
+    over.set()
+    assert "Timeout" in said
