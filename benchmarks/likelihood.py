@@ -39,4 +39,4 @@ if __name__ == "__main__":
     same = (ours.argmax(axis=1) == theirs.argmax(axis=1)).sum()
     detail = f"{took:.1f} s against {peer:.1f} s; {same} of {ITEMS} answers the same, "
     detail += f"scores within {abs(ours - theirs).max():.0e}"
-    verdict("times faster", peer / took, at_least=1.5, detail=detail)
+    verdict("times faster", peer / took, at_least=5, detail=detail)

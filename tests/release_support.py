@@ -12,7 +12,7 @@ ABOUT = """
 [release]
 title = "Replies & more: 100% checked_"
 description = "Invented replies.\\n\\nModel-labelled."
-authors = ["Simulated Team", "Words and Things Lab"]
+authors = ["Simulated Team", "{Words and Things Lab}"]
 url = "https://example.org/replies_1#top"
 sections = "card.md"
 """

@@ -8,49 +8,119 @@ from http.server import BaseHTTPRequestHandler
 
 from support import serving
 
+_THOUGHT = "yes or no?"
+_ENDINGS = {
+    "openai": {"stop": "stop", "cut off": "length", "filter": "content_filter"},
+    "anthropic": {"stop": "end_turn", "cut off": "max_tokens", "refusal": "refusal"},
+    "google": {"stop": "STOP", "cut off": "MAX_TOKENS", "filter": "SAFETY", "error": "OTHER"},
+    "cohere": {"stop": "COMPLETE", "cut off": "MAX_TOKENS", "error": "ERROR"},
+    "ollama": {"stop": "stop", "cut off": "length"},
+}
+_PLAN = "You exceeded your current quota, please check your plan and billing details."
 
-def reply(path, text, tokens=None):
-    if "chat/completions" in path:
-        choice = {
-            "index": 0,
-            "message": {"role": "assistant", "content": text},
-            "finish_reason": "stop",
-            "logprobs": tokens and {"content": tokens},
-        }
-        return {
-            "id": "1",
-            "object": "chat.completion",
-            "created": 1,
-            "model": "m",
-            "choices": [choice],
-        }
-    content = [{"type": "text", "text": text}]
-    if "/v1/messages" in path:
-        about = {"id": "1", "type": "message", "role": "assistant", "model": "m"}
-        return about | {
-            "content": content,
-            "stop_reason": "end_turn",
-            "usage": {"input_tokens": 1, "output_tokens": 1},
-        }
-    if "generateContent" in path:
-        return {
-            "candidates": [
-                {"content": {"role": "model", "parts": [{"text": text}]}, "finishReason": "STOP"}
-            ]
-        }
-    if "/v2/chat" in path:
-        return {
-            "id": "1",
-            "finish_reason": "COMPLETE",
-            "message": {"role": "assistant", "content": content},
-        }
-    about = {
-        "model": "m",
-        "created_at": "2030-01-01T00:00:00.000000Z",
-        "done": True,
-        "done_reason": "stop",
+
+def _openai(status, code, message):
+    return status, {"error": {"message": message, "type": code, "param": None, "code": code}}
+
+
+def _anthropic(status, kind, message):
+    return status, {"type": "error", "error": {"type": kind, "message": message}}
+
+
+def _google(status, name, message, **details):
+    listed = [{"@type": f"type.googleapis.com/google.rpc.{k}"} | v for k, v in details.items()]
+    return status, {
+        "error": {"code": status, "message": message, "status": name, "details": listed}
     }
-    return about | {"message": {"role": "assistant", "content": text}}
+
+
+def _google_quota(period):
+    quota = {"violations": [{"quotaId": f"GenerateRequestsPer{period}PerProjectPerModel-FreeTier"}]}
+    return _google(
+        429, "RESOURCE_EXHAUSTED", _PLAN, QuotaFailure=quota, RetryInfo={"retryDelay": "1s"}
+    )
+
+
+ERRORS = {
+    "openai": {
+        "rate limit": _openai(429, "rate_limit_exceeded", "Rate limit reached for requests"),
+        "no credit": _openai(429, "insufficient_quota", _PLAN),
+        "bad key": _openai(401, "invalid_api_key", "Incorrect API key provided: s3cret."),
+        "filtered prompt": _openai(400, "content_filter", "The response was filtered."),
+        "temperature": _openai(400, "unsupported_value", "'temperature' does not support 0."),
+        "both limits": _openai(400, "unsupported_parameter", "'max_tokens' is not supported."),
+        "short window": _openai(400, None, "This model's maximum context length is 2048 tokens."),
+    },
+    "anthropic": {
+        "rate limit": _anthropic(429, "rate_limit_error", "This would exceed the rate limit."),
+        "no credit": _anthropic(400, "invalid_request_error", "Your credit balance is too low."),
+        "no credit to pay": _anthropic(402, "billing_error", "There is an issue with billing."),
+        "bad key": _anthropic(401, "authentication_error", "invalid x-api-key"),
+    },
+    "google": {
+        "rate limit": _google_quota("Minute"),
+        "no credit today": _google_quota("Day"),
+        "bad key": _google(
+            400, "INVALID_ARGUMENT", "API key not valid.", ErrorInfo={"reason": "API_KEY_INVALID"}
+        ),
+    },
+    "cohere": {
+        "rate limit": (429, {"message": "A Trial key is limited to 20 API calls / minute."}),
+        "no credit this month": (
+            429,
+            {"message": "A Trial key is limited to 1000 API calls / month."},
+        ),
+        "no credit": (402, {"message": "Please add or update your payment method."}),
+        "bad key": (401, {"message": "invalid api token"}),
+    },
+    "ollama": {
+        "rate limit": (429, {"error": "too many requests"}),
+        "no credit": (429, {"error": "you have reached your weekly usage limit"}),
+        "bad key": (401, {"error": "unauthorized"}),
+    },
+}
+"""Each vendor's status and body for a fault. `Vendor.status` may give a fault's name."""
+
+
+def vendor_of(path):
+    marks = {
+        "completions": "openai",
+        "/v1/messages": "anthropic",
+        "Content": "google",
+        "/v2/": "cohere",
+    }
+    return next((name for mark, name in marks.items() if mark in path), "ollama")
+
+
+def reply(vendor, text, tokens=None, ending="stop"):
+    reason, thinks = _ENDINGS[vendor].get(ending, _ENDINGS[vendor]["stop"]), ending == "thinking"
+    message = {"role": "assistant", "content": text}
+    if vendor == "openai":
+        message |= {"content": None, "refusal": "I cannot help."} if ending == "refusal" else {}
+        message |= {"reasoning_content": _THOUGHT} if thinks else {}
+        choice = {"index": 0, "message": message, "finish_reason": reason}
+        about = {"id": "1", "object": "chat.completion", "created": 1, "model": "m"}
+        return about | {"choices": [choice | {"logprobs": tokens and {"content": tokens}}]}
+    thinking = [{"type": "thinking", "thinking": _THOUGHT, "signature": "s"}] * thinks
+    content = [*thinking, {"type": "text", "text": text}]
+    if vendor == "anthropic":
+        about = {"id": "1", "type": "message", "role": "assistant", "model": "m"}
+        usage = {"input_tokens": 1, "output_tokens": 1}
+        return about | {"content": content, "stop_reason": reason, "usage": usage}
+    if vendor == "google":
+        if ending == "blocked prompt":
+            return {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}
+        parts = [*[{"text": _THOUGHT, "thought": True}] * thinks, {"text": text}]
+        return {
+            "candidates": [{"content": {"role": "model", "parts": parts}, "finishReason": reason}]
+        }
+    if vendor == "cohere":
+        return {"id": "1", "finish_reason": reason, "message": message | {"content": content}}
+    about = {"model": "m", "created_at": "2030-01-01T00:00:00.000000Z", "done": True}
+    return about | {
+        "done_reason": reason,
+        "message": message | {"thinking": _THOUGHT * thinks or None},
+    }
 
 
 def fixed_answer(body):
@@ -61,6 +131,7 @@ class Vendor:
     def __init__(self):
         self.bodies, self.times, self.status = [], [], lambda body: 200
         self.answer, self.tokens = fixed_answer, lambda body: None
+        self.ending = lambda body: "stop"
         self.busy, self.most_busy, self.lock = 0, 0, threading.Lock()
 
 
@@ -84,11 +155,15 @@ def stand_in():
                 "error": {"code": status, "type": "error", "message": "key s3cret"},
                 "message": "s3cret",
             }
-            data = json.dumps(reply(self.path, text, tokens) if status == 200 else error).encode()
+            vendor = vendor_of(self.path)
+            status, error = ERRORS[vendor].get(status, (status, error))
+            sent = reply(vendor, text, tokens, state.ending(body)) if status == 200 else error
+            data = json.dumps(sent).encode()
             self.send_response(status)
             self.send_header("Content-Type", "application/json")
             self.send_header("Content-Length", str(len(data)))
-            self.send_header("Retry-After", "1") if status == 429 else None
+            if status == 429 and vendor != "google":  # Its delay is in the body.
+                self.send_header("Retry-After", "1")
             self.end_headers()
             self.wfile.write(data)
 

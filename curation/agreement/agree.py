@@ -21,6 +21,7 @@ from curation.dataset.votes.ratings import NeedsOrderError, Ratings
 from curation.dataset.votes.read_ratings import FileOptions, read_ratings, require_one_input
 from curation.stats.estimate import RESAMPLES, estimates_frame
 from curation.tables import TableSource, write_table
+from curation.tables.write import is_for_reading
 from curation.workspace import WorkspaceLike
 
 
@@ -99,7 +100,7 @@ def agree(
         rows.append(sizes(ratings) | figures | how | ratings.about)
     result = estimates_frame(rows)
     if out is not None:
-        for_reading = str(out).lower().endswith((".md", ".tex"))
+        for_reading = is_for_reading(out)
         write_table(_for_a_paper(rows) if for_reading else result.drop(columns=[*DETAILS]), out)
     return result
 

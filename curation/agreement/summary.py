@@ -92,7 +92,6 @@ def measure(ratings: Ratings, method: Method) -> dict[str, Any]:
         "fleiss_kappa": coefficients.fleiss_kappa(patterns, distances["plain"]),
         "gwet_ac1": coefficients.gwet_ac(patterns, distances["plain"]),
         "brennan_prediger": coefficients.brennan_prediger(patterns, distances["plain"]),
-        "percent_agreement": coefficients.percent_agreement(patterns, distances["plain"]),
     }
     if "weighted" in distances:
         statistics["gwet_ac2"] = coefficients.gwet_ac(patterns, distances["weighted"])
@@ -101,6 +100,9 @@ def measure(ratings: Ratings, method: Method) -> dict[str, Any]:
     estimates = coefficients.estimate(patterns, statistics, method.resamples, method.seed)
     alpha = coefficients.from_reference(estimates["alpha"], patterns, method.level, values)
     estimates["alpha"] = alpha
+    percent = coefficients.estimate_percent_agreement(patterns, distances["plain"])
+    no_interval = Estimate(percent.value, reason=alpha.reason)
+    estimates["percent_agreement"] = percent if method.resamples else no_interval
     pairs = _pairs(ratings, method, distances)
     two = pairs[0] if pairs and sizes(ratings)["annotators"] == 2 else {}
     not_two = Estimate.undefined("It is for two named annotators; `pairs` has it for each two.")

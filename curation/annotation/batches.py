@@ -114,9 +114,9 @@ def _read_results(file: ReturnedFile, view: RoundView) -> _Results | None:
         file.table.name, [*cells.columns], cells.set_axis(range(cells.shape[1]), axis=1), ""
     )
     plain = ReturnedFile(table, file.data, file.options._replace(columns={}))
-    return _Results(
-        read_returned(plain, view) if len(cells) else pd.DataFrame(), _rejected(export, key)
-    )
+    votes = read_returned(plain, view) if len(cells) else pd.DataFrame()
+    # A box that nobody ticked leaves no trace in these results.
+    return _Results(votes.assign(flags_offered=True), _rejected(export, key))
 
 
 def _rejected(export: Export, key: int) -> pd.DataFrame:

@@ -73,9 +73,7 @@ def read_returned(file: ReturnedFile, view: RoundView) -> pd.DataFrame:
     )
     given = zip(view.shown["key"].take(votes["item"].to_numpy()), votes["label"], strict=True)
     votes["label"] = text_series([view.meanings[key].get(label) for key, label in given])
-    return votes.drop(columns="has_text").assign(
-        round=view.name, flags_offered=True, file=table.name
-    )
+    return votes.drop(columns="has_text").assign(round=view.name, file=table.name)
 
 
 def _read_title(cell: str, scheme: str) -> str:

@@ -22,6 +22,7 @@ Source = Annotated[
 ]
 Limit = Annotated[int | None, option("--limit N", "A seeded sample of the items.")]
 _MODES = "likelihood, completion, structured, reasoning, classifier, cancel or continue."
+_GAPS = ("cut_off", "refused", "filtered", "failed", "no_label_in_top")
 _DETAILS = {
     "original": "all answered items, imported labels",
     "kept": "released items, imported labels",
@@ -56,6 +57,8 @@ def _print_scores(rows: list[dict[str, Any]]) -> None:
         for row in rows:
             lines = [(name, meaning, row[name]) for name, meaning in _DETAILS.items()]
             lines.append(("prompts", "cleaned: mean and deviation", row["prompts"]))
+            gaps = {name.replace("_", " "): row[name] for name in _GAPS if row.get(name)}
+            lines += [("not scored", terminal.cell(gaps), row["missing"])] * bool(gaps)
             title = f"{row['model']} on {row['source']}: {row['setting']}"
             terminal.table(["", "", ""], lines, title)
         for part in ("prompt", "group", "class", "subset", "type", "directness"):
@@ -130,6 +133,7 @@ def eval_(
     limit: Limit = None,
     seed: opt.Seed = 0,
     max_tokens: opt.MaxTokens = None,
+    effort: opt.Effort = None,
     base_url: opt.BaseUrl = None,
     concurrency: opt.Concurrency = 4,
     per_minute: opt.PerMinute = None,

@@ -145,6 +145,7 @@ def flag(
         int | None, option("--limit N", "Put only the top N items to a model.")
     ] = None,
     max_tokens: opt.MaxTokens = None,
+    effort: opt.Effort = None,
     base_url: opt.BaseUrl = None,
     concurrency: opt.Concurrency = 4,
     per_minute: opt.PerMinute = None,

@@ -89,7 +89,13 @@ For = Annotated[
         completion.one_of("wrong_label", "no_implicature"),
     ),
 ]
-MaxTokens = Annotated[int | None, option("--max-tokens N", "The longest reply.")]
+MaxTokens = Annotated[int | None, option("--max-tokens N", "The longest reply, with its thinking.")]
+Effort = Annotated[
+    str | None,
+    option(
+        "--effort LEVEL", "How hard a model thinks: none, minimal, low, medium, high, xhigh or max."
+    ),
+]
 BaseUrl = Annotated[str | None, option("--base-url URL", "A hosted model's address.")]
 Concurrency = Annotated[int, option("--concurrency N", "Hosted calls at once.")]
 PerMinute = Annotated[float | None, option("--per-minute N", "The most calls a minute.")]

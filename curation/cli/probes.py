@@ -75,13 +75,22 @@ def pragmatics(
     ] = None,
     limit: Limit = None,
     seed: opt.Seed = 0,
+    max_tokens: opt.MaxTokens = None,
+    effort: opt.Effort = None,
     base_url: opt.BaseUrl = None,
+    no_temperature: opt.NoTemperature = False,
     yes: opt.Yes = False,
     out: opt.Out = None,
     json: opt.Json = False,
 ) -> None:
     """Measure one of five pragmatic metrics, by language."""
-    result = call(curation.pragmatics, locals(), without=["yes"], confirm=confirmation(yes))
+    result = call(
+        curation.pragmatics,
+        locals(),
+        without=["yes", "no_temperature"],
+        temperature=None if no_temperature else 0.0,
+        confirm=confirmation(yes),
+    )
     rows = terminal.jsonable(result.summary)
     counts = ("total_errors", "unchanged")
     figures = [name for name, part in rows[0].items() if isinstance(part, dict) or name in counts]

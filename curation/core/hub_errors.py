@@ -3,7 +3,7 @@
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import huggingface_hub as hf
@@ -48,6 +48,8 @@ def _describe(error: Exception) -> str:
         detail = _one_line(str(error).strip().partition("\n")[0])
         return f"({type(error).__name__}: {detail}). {_AGAIN}"
     status, reason = cause.response.status_code, cause.server_message or ""
+    with suppress(ValueError, KeyError, TypeError, RuntimeError):  # As git-lfs words an error.
+        reason = reason or str(cause.response.json()["message"])
     remedy = _ANSWERS.get(status, _REFUSED if status < 500 and status != 408 else _AGAIN)
     if status == 400 and cause.response.url.path.endswith("/validate-yaml"):
         reason, remedy = reason or str(error), _CARD_REFUSED

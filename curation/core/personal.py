@@ -29,6 +29,9 @@ _VALUE = re.compile(
     r"|\b[56][0-9a-f]{23}\b"  # A participant on Prolific.
     r"|\bR_[0-9A-Za-z]{15}\b"  # A response on Qualtrics.
 )
+_CONTACT_OR_SECRET = re.compile(
+    r"(?i)\bpass(word|code)\b|[?&]\w*(token|key|pwd)=|(?<![\w/.-])\+?(\d[ ()-]{0,2}){9,15}(?![\w/])"
+)
 _KEY = re.compile(r"""["']([^"']{1,80})["']\s*:""")
 _QUOTED = re.compile(r"""["']([^"']{1,200})["']""")
 
@@ -43,6 +46,11 @@ def is_personal_value(cell: str) -> bool:
     """Tell whether a cell has an address or a platform's id, or an object with a personal key."""
     keys = _KEY.findall(cell) if cell.startswith(("{", "[")) else ()
     return bool(_VALUE.search(cell)) or any(map(is_personal_header, keys))
+
+
+def has_contact_or_secret(text: str) -> bool:
+    """Tell whether prose has an address, a telephone number, a password or a link with a token."""
+    return is_personal_value(text) or bool(_CONTACT_OR_SECRET.search(text))
 
 
 def _words(text: str) -> list[str]:
@@ -69,6 +77,13 @@ class People:
         """Tell whether a text is someone's name, or is JSON with one as a whole key or value."""
         parts = _QUOTED.findall(text) if text.startswith(("{", "[")) else ()
         return bool(self._keys) and any(annotator_key(one) in self._keys for one in (text, *parts))
+
+    def are_hinted_in(self, text: str) -> bool:
+        """Tell whether a text has any one part of someone's name, with a capital, as "Okafor"."""
+        names = (key.partition("@")[0] for key in self._keys)
+        parts = {word for name in names for word in _words(name) if word.isalpha() and word[2:]}
+        capitalised = {word.casefold() for word in _words(text) if word[0].isupper()}
+        return self.are_in(text, surely=True) or bool(parts & capitalised - {*ROLES})
 
     def are_in(self, text: str, surely: bool = False) -> bool:
         """Tell whether a text has someone's name among its words.

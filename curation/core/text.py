@@ -110,4 +110,5 @@ def escape_markdown(text: str) -> str:
 
 def escape_latex(text: str) -> str:
     """Escape text so that it stays text on one line of LaTeX, in a table or out of it."""
-    return escape_controls(clean(text)).translate(_LATEX)
+    curled = re.sub(r'"([^"]*)"', r"“\1”", escape_controls(clean(text)))
+    return curled.translate(_LATEX)

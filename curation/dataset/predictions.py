@@ -19,6 +19,7 @@ from curation.dataset.matching import NAMING_FIELDS
 from curation.dataset.votes.cells import read_labels
 from curation.dataset.votes.counting import Integers
 from curation.models.parsing import NAMED_PARSERS, whole_word
+from curation.models.reply import without_thinking
 from curation.tables import Table, find_columns
 from curation.tables.headers import Columns, Fields, require_columns
 from curation.tables.votes.fields import ANSWER_NAMES, is_metadata
@@ -98,7 +99,8 @@ def _parse_replies(cells: pd.Series, about: pd.DataFrame, parser: str) -> pd.Ser
         labels = scheme.labels_for(item["options"])
         # "No other reading fits" names one label, since nobody answers with the unusable one so.
         labels = tuple(label for label in labels if label != scheme.unusable)
-        read.append(scheme.read(cell, item["options"]) or parse(cell, labels))
+        text = without_thinking(cell)
+        read.append(scheme.read(text, item["options"]) or parse(text, labels))
     return text_series(read, cells.index)
 
 

@@ -10,6 +10,8 @@ from curation.core.columns import to_list
 from curation.core.labels import class_indexes, most_labels
 from curation.stats.estimate import Floats
 
+DISTANCES = ("js_distance", "total_variation")
+COUNTS = ("voted_items", "disputed_items", "answers_with_probabilities")
 DISPUTED = ("ambiguous", "contested", "conflict", "unlabelled")
 """The statuses of sound items that are left out because they have no agreed label."""
 
@@ -50,8 +52,5 @@ def distances(items: pd.DataFrame, answers: pd.DataFrame) -> tuple[pd.DataFrame,
         "answers": 1.0,
     }
     sums = pd.DataFrame(each, index=answers["item"]).groupby("item").sum()
-    return sums, {
-        "voted_items": len(sums),
-        "disputed_items": answers["item"][is_disputed[is_used]].nunique(),
-        "answers_with_probabilities": int(is_graded.sum()),
-    }
+    counts = (len(sums), answers["item"][is_disputed[is_used]].nunique(), int(is_graded.sum()))
+    return sums, dict(zip(COUNTS, counts, strict=True))

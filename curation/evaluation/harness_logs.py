@@ -16,6 +16,7 @@ from curation.core.schema import TEXT_FIELDS
 from curation.core.tasks.registry import DEFAULT_TASK, TASKS
 from curation.core.tasks.scheme import Scheme
 from curation.models.parsing import whole_word
+from curation.models.reply import without_thinking
 from curation.stats.pooling import softmax
 from curation.tables import Table
 
@@ -33,8 +34,10 @@ def _read_prediction(
     """Return the label that a reply names, or that the likelihoods prefer, with their shares."""
     options = doc.get("options") or []
     if isinstance(replies[0], str):
-        text = replies[0] if keeps_text else whole_word(replies[0], scheme.labels_for(options))
-        return {"prediction": text or ""}
+        text = without_thinking(replies[0])
+        return {
+            "prediction": text if keeps_text else whole_word(text, scheme.labels_for(options)) or ""
+        }
     scores = [float(reply[0]) for reply in replies]
     if isinstance(arguments, dict):
         arguments = [list(request.values()) for request in arguments.values()]

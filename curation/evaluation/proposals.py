@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from curation.core.columns import to_records
+from curation.core.columns import text_series, to_records
 from curation.core.tasks import polar
 from curation.evaluation.scoring import estimate_means
 from curation.models.runner import ModelRunner
@@ -45,8 +45,10 @@ def write_continuations(runner: ModelRunner, items: pd.DataFrame, tokens: int) -
     """Have a model write the asker's next turn, for people to judge without seeing the label."""
     opening = _CONTINUE if runner.hosted else ""
     prompts = [f"{opening}{_exchange(item, item['utterance'])}\nA:" for item in to_records(items)]
-    texts = runner.texts(prompts, tokens, chat=False)
+    texts = runner.texts(prompts, tokens, chat=False, enough=r"\nB:")
     turns = [one and one.strip().removeprefix("A:").partition("\nB:")[0].strip() for one in texts]
     table = items[["id", "context", "question", "utterance"]]
-    table = table.assign(continuation=turns, flows_naturally=None, note=None)
+    table = table.assign(
+        continuation=text_series(turns, table.index), flows_naturally=None, note=None
+    )
     return {"missing": texts.count(None)}, table.dropna(subset="continuation")

@@ -3,12 +3,9 @@
 from collections.abc import Callable, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from curation.core.columns import text_series, to_records
 from curation.core.decoding import decode
 from curation.core.errors import CurateError, require_one_of
 from curation.core.files import read_bytes
@@ -18,22 +15,22 @@ from curation.core.tasks.prompts import Template
 from curation.core.tasks.task import Task
 from curation.core.text import digest, fold, listed
 from curation.evaluation import proposals, results
-from curation.evaluation.sample import Row, Sample
-from curation.evaluation.scoring import provenance, report_gaps, score_source, with_directness
+from curation.evaluation.answers import NO_LABEL_IN_TOP, collect_answers
+from curation.evaluation.sample import Sample
+from curation.evaluation.scoring import provenance, score_model, with_directness
 from curation.evaluation.templates import parse_template, reword
 from curation.models.hosted import Hosted, is_hosted
-from curation.models.parsing import PARSERS, Parser, from_json
+from curation.models.reply import ANSWERED, count_endings
 from curation.models.runner import ModelRunner
 from curation.release.load import open_release, with_text
 from curation.release.stored import Version
-from curation.stats.pooling import softmax
 from curation.tables import write_table
 from curation.workspace import WorkspaceLike, open_workspace
 from curation.workspace.predictions import append_predictions
 
 MODES = ("likelihood", "completion", "structured", "reasoning", "classifier", "cancel", "continue")
-JSON_KEYS = ("answer_is_yes", "implicature_is_yes", "implicature_value")
 _TOKENS = {"completion": 50, "structured": 50, "reasoning": 400, "continue": 60}
+"""What an answer needs in each mode, before any room for thinking."""
 _PROPOSALS = ("cancel", "continue")
 _TASK_OF_MODE = {"classifier": nli.TASK, **dict.fromkeys(_PROPOSALS, polar.TASK)}
 _MODES_OF_KIND = {
@@ -58,6 +55,7 @@ def run_eval(
     limit: int | None = None,
     seed: int = 0,
     max_tokens: int | None = None,
+    effort: str | None = None,
     base_url: str | None = None,
     concurrency: int = 4,
     per_minute: float | None = None,
@@ -87,7 +85,9 @@ def run_eval(
         yes_no: Whether to ask only about the items that are labelled yes or no.
         limit: The size of a seeded sample of the items. By default, all are asked.
         seed: The seed of the sample, the examples and the intervals.
-        max_tokens: The longest reply. The default depends on the mode.
+        max_tokens: The longest reply, with its thinking. By default, there is room for that.
+        effort: How hard a reasoning model thinks: `none`, `minimal`, `low`, `medium`, `high`,
+            `xhigh` or `max`. By default, the model's own choice.
         base_url: A hosted model's address.
         concurrency: The number of hosted calls that are made at once.
         per_minute: The most hosted calls in a minute.
@@ -99,6 +99,8 @@ def run_eval(
     Returns:
         A row for each parser or JSON key, with the columns of `score`. The `cancel` and `continue`
         modes give one row of their own figures. `answers_file` has the answer to every item.
+        Replies that are `cut_off`, `refused`, `filtered` or `failed` are counted, and are `missing`
+        from the scores. `model_revision` is a local model's commit, or its folder's digest.
 
     Raises:
         CurateError: The release or the model cannot be loaded, an option does not suit the model or
@@ -122,14 +124,24 @@ def run_eval(
     items = with_directness(items, stored.manifest)
     calling = (base_url, concurrency, per_minute, temperature)
     hosted = Hosted(model, *calling) if is_hosted(model) else None
-    runner = ModelRunner(space.replies, model, hosted, confirm)
+    runner = ModelRunner(
+        space.replies, model, hosted, confirm, max_tokens=max_tokens, effort=effort
+    )
     mode = _choose_mode(runner, mode, task_of(items), shots)
     split = require_one_of("split", split or splits[-1], splits)
     sample = Sample(items, split, shots, seed, limit, yes_no or mode in _PROPOSALS)
     setting = f"{mode}, {split}, {shots}-shot" + ", yes/no only" * yes_no
     setting += f", {limit} items" if limit else ""
-    about = {"model": model, "source": source, "mode": mode, "shots": shots, "setting": setting}
-    tokens = max_tokens or _TOKENS.get(mode, 0)
+    setting += f", effort {effort}" if effort else ""
+    about = {
+        "model": model,
+        "model_revision": runner.revision,
+        "source": source,
+        "mode": mode,
+        "shots": shots,
+        "setting": setting,
+    }
+    tokens = _TOKENS.get(mode, 0)
     if mode in _PROPOSALS:
         scored = sample.scored[sample.scored["released"]]
         if mode == "cancel":
@@ -140,20 +152,22 @@ def run_eval(
     else:
         chosen = _choose_templates(sample, templates, wording, mode)
         setting += f", prompts {' '.join(template.name for template in chosen)}"
-        answers = _collect_answers(runner, sample, mode, chosen, keys, tokens)
-        rows = []
+        answers = collect_answers(runner, sample, mode, chosen, keys, tokens)
+        answers["failed"], rows = answers["ending"] != ANSWERED, []
         for variant, given in answers.groupby("variant", sort=False):
-            answered = given[~given["failed"]].assign(model=model)
-            if answered.empty:
-                raise CurateError(f"Every call to {model} failed. Run the command again.")
-            report_gaps(model, gaps := {"missing": int(given["failed"].sum())})
+            figures = score_model(items, given[~given["failed"]], model, seed)
             named = {"setting": f"{setting}, {variant!s}".removesuffix(", "), "variant": variant}
-            rows.append(about | named | score_source(items, answered, seed)[0] | gaps)
-        with space.writing():
-            append_predictions(space, _as_predictions(answers, mode, sample).assign(model=model))
+            rows.append(about | named | figures | _count_gaps(given))
+        if len(
+            weighed := _as_predictions(answers, mode + f", effort {effort}" * bool(effort), sample)
+        ):
+            with space.writing():
+                append_predictions(space, weighed.assign(model=model))
         answers = answers.drop(columns=["item", "probabilities"])
     recorded = provenance(stored.manifest, model, seed)
-    run = digest(repr([rows[0]["setting"], model, source, recorded]), 8)
+    run = digest(
+        repr([rows[0]["setting"], model, source, recorded, *filter(None, [runner.revision])]), 8
+    )
     suffix = "xlsx" if mode == "continue" else "csv"
     path = space.report_path(f"answers/{fold(model)[-60:]}-{source}-{mode}-{run}.{suffix}")
     if not (mode == "continue" and path.exists()):  # People may have judged in it.
@@ -164,11 +178,12 @@ def run_eval(
 
 def _choose_mode(runner: ModelRunner, mode: str | None, task: Task, shots: int) -> str:
     """Return the mode, or the model's default one, if it suits the model and the task."""
-    possible = _MODES_OF_KIND[runner.kind]
+    has_tokens = bool(runner.hosted and runner.hosted.has_probabilities)
+    possible = _MODES_OF_KIND[runner.kind] + ["likelihood"] * has_tokens
     mode = require_one_of("mode", mode or possible[0], MODES)
     if mode not in possible:
         hosted = runner.hosted and mode != "classifier"
-        lack = "gives no likelihoods" if hosted else "cannot do that"
+        lack = f"gives no likelihoods{' of sentences' * has_tokens}" if hosted else "cannot do that"
         raise CurateError(f"{runner.name} {lack}. Use --mode {' or '.join(possible)}.")
     if (needed := _TASK_OF_MODE.get(mode)) and (shots or not _suits(task, needed)):
         raise CurateError(
@@ -209,83 +224,13 @@ def _choose_templates(
     return sorted(set(chosen), key=lambda template: template.name)
 
 
-def _build_prompt(sample: Sample, template: Template, item: Row, mode: str) -> str:
-    # Likelihoods are those of the options' texts. Any other reply names an option by its letter.
-    by_text = mode == "likelihood" and sample.task.has_options
-    scheme = sample.task.scheme
-    labels = ", ".join(sample.labels_of(item))
-    request = "" if by_text or sample.asks_yes_or_no else f"Answer with one of: {labels}."
-    if mode == "reasoning":
-        request = f'Think step by step, and end with "Answer:" and one of: {labels}.'
-    if sample.task.family:  # A model cannot know what a source's own labels mean.
-        meanings = (f"{one.name}: {one.description}" for one in scheme.entries if one.description)
-        request = "\n".join([request, *meanings])
-    examples = [
-        (one, one["options"][sample.labels.index(one["label"])] if by_text else one["label"])
-        for one in sample.examples(item)
-    ]
-    return template.prompt(item, examples, request, lettered=not by_text)
-
-
-def _build_schema(key: str, labels: Sequence[str], yes_or_no: bool) -> dict[str, Any]:
-    """Return the JSON schema of an object whose only property is the answer."""
-    value = {"type": "boolean"} if yes_or_no else {"type": "string", "enum": labels}
-    shape = {"type": "object", "properties": {key: value}}
-    return shape | {"required": [key], "additionalProperties": False}
-
-
-def _collect_answers(
-    runner: ModelRunner,
-    sample: Sample,
-    mode: str,
-    templates: Sequence[Template],
-    keys: Sequence[str] | None,
-    tokens: int,
-) -> pd.DataFrame:
-    """Return a row for each item, template and `variant`, which is a parser or a JSON key."""
-    items = to_records(sample.scored.assign(item=sample.scored.index))
-    cases = [(template, item) for template in templates for item in items]
-    labels = [sample.labels_of(item) for _, item in cases]
-    prompts = [_build_prompt(sample, template, item, mode) for template, item in cases]
-    base = pd.DataFrame(
-        [(item["item"], item["id"], item["text_hash"], t.name, t.group) for t, item in cases],
-        columns=["item", "item_id", "text_hash", "prompt", "group"],
-    )
-    if mode == "classifier":
-        scores = runner.classify([(item["utterance"], item["hypothesis"]) for item in items])
-        classes = [nli.TASK.scheme.labels] * len(cases)
-        return base.assign(**_read_scores(scores, classes, sample.task))
-    if mode == "likelihood":
-        ends = [[f" {end}" for end in item["options"] or sample.labels] for _, item in cases]
-        scores = runner.likelihoods(list(zip(prompts, ends, strict=True)), base["prompt"].tolist())
-        return base.assign(**_read_scores(scores, labels, sample.task))
-    if mode == "structured":
-        keys = listed(keys) or (JSON_KEYS if sample.asks_yes_or_no else ["answer"])
-        schemas = [_build_schema(key, one, sample.asks_yes_or_no) for key in keys for one in labels]
-        replies = runner.texts(prompts * len(keys), tokens, schemas)
-        variants: list[tuple[str, Parser]] = [(key, from_json) for key in keys]
-    else:
-        variants = list(PARSERS[mode].items())
-        replies = runner.texts(prompts, tokens) * len(variants)
-    readers = [(name, parse, choices) for name, parse in variants for choices in labels]
-    pairs = zip(readers, replies, strict=True)
-    return pd.concat([base] * len(variants), ignore_index=True).assign(
-        variant=[name for name, _, _ in readers],
-        label=text_series([parse(reply or "", choices) for (_, parse, choices), reply in pairs]),
-        failed=[reply is None for reply in replies],
-        probabilities=None,
-        reply=text_series(replies),
-    )
-
-
-def _read_scores(scores: list[Any], labels: Sequence[Sequence[str]], task: Task) -> dict[str, Any]:
-    """Return the answers' columns, from each case's score for each of its labels."""
-    best, probabilities = [], []
-    for names, row in zip(labels, scores, strict=True):
-        by_label = dict(zip(names, softmax(np.array(row)).tolist(), strict=True))
-        probabilities.append([by_label.get(label, 0.0) for label in task.scheme.labels])
-        best.append(names[row.index(max(row))])
-    return {"variant": "", "label": best, "failed": False, "probabilities": probabilities}
+def _count_gaps(answers: pd.DataFrame) -> dict[str, int]:
+    """Count the replies that are no answer, in all and of each kind."""
+    gaps = {"missing": int(answers["failed"].sum()), **count_endings(answers["ending"])}
+    if "outside_top" in answers:
+        gaps[NO_LABEL_IN_TOP] = int((answers["ending"] == NO_LABEL_IN_TOP).sum())
+        gaps["outside_top"] = int((answers["outside_top"] != "").sum())
+    return gaps
 
 
 def _as_predictions(answers: pd.DataFrame, mode: str, sample: Sample) -> pd.DataFrame:

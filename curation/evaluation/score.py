@@ -52,7 +52,7 @@ def score(
             `after_reasoning` or `from_json`.
         sheet: The sheet to read, in a workbook.
         encoding: The file's text encoding. By default, it is detected.
-        seed: The seed of the resamples behind the intervals.
+        seed: A number that is recorded with the results. No figure depends on it.
         out: A file to write the table to, without its nested columns.
         workspace: The workspace's folder.
 

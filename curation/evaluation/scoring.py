@@ -1,51 +1,64 @@
-"""Accuracy before and after cleaning. Intervals resample items, and comparisons are paired."""
+"""Accuracy before and after cleaning. Intervals take items as the units, and are paired."""
 
 from collections.abc import Mapping
-from functools import partial
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
 import pandas as pd
 import pyarrow as pa
+from pandas.api.types import is_bool_dtype
 
 from curation.core.labels import class_indexes, most_labels
 from curation.core.messages import count, notice
 from curation.core.text import fold
-from curation.evaluation.disagreement import as_matrix, distances
+from curation.evaluation.disagreement import COUNTS, DISTANCES, as_matrix, distances
 from curation.release.manifest import Manifest
 from curation.release.profile import look_direct, says_which_look_direct
-from curation.stats.estimate import Estimate, Floats, bootstrap, ratio
+from curation.stats.estimate import Estimate, bootstrap, ratio
+from curation.stats.shares import Counts, estimate_share
+
+
+class Mean(NamedTuple):
+    """The columns of a total and a count, for a figure that need not lie between 0 and 1."""
+
+    total: str
+    items: str
+
 
 Share = tuple[str, str]
 """The columns of a numerator and a denominator."""
-Figures = Mapping[str, Share | tuple[Share, Share]]
-"""Each figure by name, as a share or as one share less another."""
+Figures = Mapping[str, Share | tuple[Share, Share] | Mean]
+"""Each figure by name: a share, one share less another, or a mean."""
 _ORIGINAL, _KEPT, _CLEANED = ((name, f"of_{name}") for name in ("original", "kept", "cleaned"))
+BREAKDOWNS = ("prompt", "group", "class", "subset", "type", "directness")
+_DIRECTNESS = {"direct": "looks direct", "rest": "the rest"}
+_UNDEFINED = "No answered item has the label or the votes that it needs."
 
 
 def estimate_shares(sums: pd.DataFrame, figures: Figures, seed: int) -> dict[str, Estimate]:
-    """Estimate each figure from the same resamples of `sums`, which has a row for each item."""
-    undefined = "No answered item has the label or the votes that it needs."
-    if sums.empty:
-        return dict.fromkeys(figures, Estimate.undefined(undefined))
-    kinds, items = np.unique(sums.to_numpy(float), axis=0, return_counts=True)
-    columns = dict(zip(sums.columns, kinds.T, strict=True))
+    """Estimate each figure from `sums`, which has a row for each item. Means are resampled."""
 
-    def share(parts: Any, weights: Floats) -> Floats:
-        if isinstance(parts[0], str):
-            return ratio(weights @ columns[parts[0]], weights @ columns[parts[1]])
-        return share(parts[0], weights) - share(parts[1], weights)
+    def counts(share: Any) -> Counts:
+        return sums[share[0]].to_numpy(float), sums[share[1]].to_numpy(float)
 
-    statistics = {name: partial(share, parts) for name, parts in figures.items()}
-    return bootstrap(statistics, items, seed=seed, undefined=undefined)
+    def estimate(name: str, figure: Any) -> Estimate:
+        if isinstance(figure, Mean) and len(sums):
+            totals, items = counts(figure)
+            mean = {name: lambda weights: ratio(weights @ totals, weights @ items)}
+            return bootstrap(mean, np.ones(len(sums), int), seed=seed, undefined=_UNDEFINED)[name]
+        shares = [figure] if isinstance(figure[0], str) else figure
+        return estimate_share(*map(counts, shares), undefined=_UNDEFINED)
+
+    return {name: estimate(name, figure) for name, figure in figures.items()}
 
 
 def estimate_means(columns: Mapping[str, Any], seed: int) -> dict[str, Estimate]:
-    """Estimate the mean of each column, which has a value for each item."""
-    sums = pd.DataFrame(columns).assign(items=1)
-    return estimate_shares(sums, {name: (name, "items") for name in columns}, seed)
+    """Estimate the mean of each column of items. That of true and false is a share."""
+    sums = pd.DataFrame(columns)
+    figures = {n: (n, "items") if is_bool_dtype(sums[n]) else Mean(n, "items") for n in columns}
+    return estimate_shares(sums.assign(items=1), figures, seed)
 
 
 def _mark_answers(items: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
@@ -70,6 +83,9 @@ def _mark_answers(items: pd.DataFrame, answers: pd.DataFrame) -> pd.DataFrame:
         "human": voted * votes[rows, class_indexes(about["label"], about)],
         "with_votes": voted * votes[rows, class_indexes(given, about)],
     }
+    for name, kind in _DIRECTNESS.items():
+        marks[f"of_{name}"] = released & (about["directness"] == kind)
+        marks[name] = marks[f"of_{name}"] & marks["cleaned"]
     return pd.DataFrame(marks).astype(float).assign(item=answers["item"])
 
 
@@ -77,6 +93,7 @@ _FIGURES: Figures = {
     "original": _ORIGINAL,
     "kept": _KEPT,
     "cleaned": _CLEANED,
+    **{f"cleaned_{name}": (name, f"of_{name}") for name in _DIRECTNESS},
     "change": (_CLEANED, _ORIGINAL),
     "from_dropping": (_KEPT, _ORIGINAL),
     "from_relabelling": (_CLEANED, _KEPT),
@@ -111,7 +128,7 @@ def _score_model(
     prompts = _break_down(marks, answers["prompt"], seed)
     kinds = about["meta"].map(lambda meta: orjson.loads(meta).get("type"), na_action="ignore")
     apart, counts = distances(items, answers)
-    means = {name: (name, "answers") for name in ("js_distance", "total_variation")}
+    means = {name: (name, "answers") for name in DISTANCES}
     return {
         "items": len(sums),
         "released_items": int((sums["of_cleaned"] > 0).sum()),
@@ -132,7 +149,7 @@ def _score_model(
 def with_directness(items: pd.DataFrame, manifest: Manifest) -> pd.DataFrame:
     """Add whether each item looks direct, for the sources of which the release says so."""
     tested = [name for name in manifest["sources"] if says_which_look_direct(manifest, name)]
-    kinds = np.where(look_direct(pa.array(items["checks"])), "looks direct", "the rest")
+    kinds = np.where(look_direct(pa.array(items["checks"])), *_DIRECTNESS.values())
     return items.assign(
         directness=pd.Series(kinds, items.index).where(items["source"].isin(tested))
     )
@@ -161,6 +178,26 @@ def score_source(items: pd.DataFrame, answers: pd.DataFrame, seed: int) -> list[
         both = sums[better["model"]].join(sums[worse["model"]].add_suffix("_next"), how="inner")
         better.update(estimate_shares(both, lead, seed), next_model=worse["model"])
     return ranked
+
+
+def score_model(
+    items: pd.DataFrame, answers: pd.DataFrame, model: str, seed: int
+) -> dict[str, Any]:
+    """Return one model's row. With no answers, every figure in it is undefined."""
+    if len(answers):
+        return score_source(items, answers.assign(model=model), seed)[0]
+    nothing = Estimate.undefined("No reply was an answer.")
+    counts = ("items", "released_items", "answers", *COUNTS)
+    return {
+        **dict.fromkeys(counts, 0),
+        **dict.fromkeys([*_FIGURES, *DISTANCES, "over_next"], nothing),
+        "across_prompts": {"original": None, "cleaned": None},
+        **{f"by_{part}": [] for part in BREAKDOWNS},
+        "rank_original": 1,
+        "rank_cleaned": 1,
+        "ranking_changed": False,
+        "next_model": None,
+    }
 
 
 def provenance(manifest: Manifest, model: str, seed: int) -> dict[str, Any]:

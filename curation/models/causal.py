@@ -1,63 +1,33 @@
-"""Local causal language models."""
+"""Likelihoods from a local causal language model."""
 
 import copy
 import inspect
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
-from curation.core.errors import CurateError
-from curation.models.loading import by_length, load
+from curation.models.language_model import LanguageModel
+from curation.models.loading import by_length
 
 _BATCH_TOKENS = 768
 _CACHED_TOKENS = 12_000
 """A batch repeats the shared prefix's cache for each of its rows."""
+_ROUNDING_NATS = 5e-4
+_FEWEST_TO_SHARE = 4
 Tokens = tuple[int, ...]
 
 
-class Causal:
-    """A causal language model, whose weights are loaded when they are first needed."""
-
-    def __init__(self, name: str, config: Any) -> None:
-        self.name, self.config = name, config
-
-    @cached_property
-    def _parts(self) -> tuple[Any, Any]:
-        return load(self.name, "causal")
-
-    @property
-    def is_chat(self) -> bool:
-        return bool(self._parts[0].chat_template)
-
-    def as_chat(self, prompt: str) -> str:
-        """Return the prompt as a user's turn, if the model has a chat template."""
-        if not self.is_chat:
-            return prompt
-        turn, tokenizer = [{"role": "user", "content": prompt}], self._parts[0]
-        text = str(tokenizer.apply_chat_template(turn, tokenize=False, add_generation_prompt=True))
-        # The tokenizer adds its own opening token where it has one.
-        adds = tokenizer("")["input_ids"][:1] == [tokenizer.bos_token_id]
-        return text.removeprefix(tokenizer.bos_token) if adds else text
-
-    def _encode(self, texts: Sequence[str], more: int = 0) -> list[list[int]]:
-        encoded: list[list[int]] = self._parts[0](list(texts))["input_ids"]
-        longest = getattr(self.config, "max_position_embeddings", None) or float("inf")
-        if (length := max(map(len, encoded)) + more) > longest:
-            raise CurateError(
-                f"A prompt and its answer take {length:,} tokens, and {self.name} reads "
-                f"{longest:,}. Use fewer examples, or another model."
-            )
-        return encoded
+class Causal(LanguageModel):
+    """A model that continues its prompt."""
 
     def likelihoods(
         self, requests: Sequence[tuple[str, Sequence[str]]]
     ) -> Iterator[tuple[int, list[float]]]:
         """Yield each request's position and its continuations' log-probabilities, in any order.
 
-        What all the prompts start with is run once. So is a prompt whose continuations are one
-        token each.
+        What all the prompts start with is run once, where that changes nothing. So is a prompt
+        whose continuations are one token each.
         """
         prompts = self._encode([prompt for prompt, _ in requests])
         full_texts = iter(self._encode([prompt + end for prompt, ends in requests for end in ends]))
@@ -69,9 +39,10 @@ class Causal:
                 wanted[tuple(prompt + end[:-1])].append((at, which, end))
         same = takewhile(lambda column: len(set(column)) == 1, zip(*prompts, strict=False))
         shared = min(len(list(same)), min(map(len, prompts)) - 1)
-        cache = self._run_prefix(prompts[0][:shared]) if shared > 0 else None
-        pending: dict[int, dict[int, float]] = defaultdict(dict)
         inputs = list(wanted)
+        cache = self._exact_cache(inputs, shared)
+        shared = 0 if cache is None else shared
+        pending: dict[int, dict[int, float]] = defaultdict(dict)
         lengths = [
             max(len(tokens) - shared, len(tokens) * _BATCH_TOKENS // _CACHED_TOKENS)
             for tokens in inputs
@@ -87,13 +58,33 @@ class Causal:
                     if len(pending[at]) == len(requests[at][1]):
                         yield at, [score for _, score in sorted(pending.pop(at).items())]
 
-    def _run_prefix(self, prefix: list[int]) -> Any:
-        """Return the model's attention cache after a prefix."""
+    def _exact_cache(self, rows: list[Tokens], shared: int) -> Any:
+        """Return the cache after the `shared` tokens, if it gives what a plain pass does.
+
+        That is tried on the longest row, in a batch. A running state is never shared: several
+        models' code starts it afresh when it is given more than one new token.
+        """
         import torch
 
-        model = self._parts[1]
-        output = model.base_model(torch.tensor([prefix], device=model.device), use_cache=True)
-        return output["cache"] if "cache" in output else output["past_key_values"]
+        if shared < 1 or len(rows) < _FEWEST_TO_SHARE or self._is_recurrent:
+            return None
+        model, row = self._parts[1], max(rows, key=len)
+        prefix = torch.tensor([row[:shared]], device=model.device)
+        try:
+            output = model(prefix, use_cache=True, **self._keeping(1))
+            cache = output["cache"] if "cache" in output else output["past_key_values"]
+            found = self._logits([row[shared:]] * 2, cache, len(row) - shared - 1)
+        except (AttributeError, IndexError, KeyError, RuntimeError, TypeError, ValueError):
+            return None  # Its cache is of a kind that cannot be copied for a batch.
+        plain = self._logits([row], None, len(row) - 1)
+        gap = (found.log_softmax(-1) - plain.log_softmax(-1)).nan_to_num().abs().max()
+        return cache if gap < _ROUNDING_NATS else None
+
+    def _takes(self, argument: str) -> bool:
+        return argument in inspect.signature(self._parts[1].forward).parameters
+
+    def _keeping(self, positions: int) -> dict[str, Any]:
+        return {"logits_to_keep": positions} if self._takes("logits_to_keep") else {}
 
     def _logits(self, rows: list[Tokens], cache: Any, first: int) -> Any:
         """Return the logits from position `first` on. Padding on the right does not affect them."""
@@ -101,28 +92,10 @@ class Causal:
 
         model, width = self._parts[1], max(map(len, rows))
         ids = torch.tensor([[*row, *[0] * (width - len(row))] for row in rows], device=model.device)
+        options = self._keeping(width - first) | {"use_cache": cache is not None}
         if cache is not None:
             cache = copy.deepcopy(cache)
             cache.reorder_cache(torch.zeros(len(rows), dtype=torch.long, device=model.device))
-        accepted = inspect.signature(model.forward).parameters
-        options = {"logits_to_keep": width - first} if "logits_to_keep" in accepted else {}
-        # The argument's name depends on the version of transformers.
-        options["cache" if "cache" in accepted else "past_key_values"] = cache
+            # The argument's name depends on the version of transformers.
+            options["cache" if self._takes("cache") else "past_key_values"] = cache
         return model(ids, **options).logits[:, first - width :]
-
-    def complete(
-        self, prompts: Sequence[str], tokens: int, *, chat: bool = True
-    ) -> Iterator[tuple[int, str]]:
-        """Yield each prompt's position and greedy reply. Outside a chat, an empty line ends it."""
-        tokenizer, model = self._parts
-        chat = chat and self.is_chat
-        encoded = self._encode([*map(self.as_chat, prompts)] if chat else prompts, tokens)
-        tokenizer.pad_token = tokenizer.pad_token or tokenizer.eos_token
-        greedy = {"do_sample": False, "pad_token_id": tokenizer.pad_token_id}
-        padding = {"padding_side": "left", "return_attention_mask": True, "return_tensors": "pt"}
-        for batch in by_length([len(ids) + tokens for ids in encoded], _CACHED_TOKENS // 2):
-            inputs = tokenizer.pad({"input_ids": [encoded[at] for at in batch]}, **padding)
-            output = model.generate(**inputs.to(model.device), max_new_tokens=tokens, **greedy)
-            for at, ids in zip(batch, output[:, inputs["input_ids"].shape[1] :], strict=True):
-                text = tokenizer.decode(ids, skip_special_tokens=True)
-                yield at, text if chat else text.lstrip().partition("\n\n")[0]

@@ -1,18 +1,24 @@
 """NLI classifiers and embedding models."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from curation.models.loading import by_length, kind_of, load, nli_order
+from curation.models.loading import by_length, kind_of, load, load_embedding, nli_order, revision_of
 
 Vectors = NDArray[np.float32]
 _BATCH_TOKENS = 1024
 _READS_FIRST_TOKEN = ("bert", "roberta", "xlm-roberta", "electra")
 _LONGEST = 512
+_PROMPT_NAMES = ("sts", "sentencesimilarity", "classification", "query")
+"""A model's prompts for comparing sentences, best first."""
+_E5 = re.compile(r"\be5-(small|base|large)(?!.*instruct)")
+"""These were trained with a prefix that their card states, and their files do not."""
 
 
 class Encoder:
@@ -21,11 +27,21 @@ class Encoder:
     def __init__(self, name: str, kinds: Sequence[str] = ("nli", "embedding")) -> None:
         self.name = name
         self.kind, self.config = kind_of(name, kinds)
+        self.revision = revision_of(name)
+
+    @cached_property
+    def _embedder(self) -> tuple[Any, str]:
+        """Return the embedding model, and the prefix that it expects before a sentence."""
+        model = load_embedding(self.name, self.revision)
+        prompts = {name.lower(): text for name, text in model.prompts.items() if text}
+        usual = "query: " if _E5.search(Path(self.name).name.lower()) else ""
+        names = ((model.default_prompt_name or "").lower(), *_PROMPT_NAMES)
+        return model, next((prompts[name] for name in names if name in prompts), usual)
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
-        tokenizer, model = load(self.name, self.kind)
-        if self.kind == "nli" and self.config.model_type in _READS_FIRST_TOKEN:
+        tokenizer, model = load(self.name, "nli", self.revision)
+        if self.config.model_type in _READS_FIRST_TOKEN:
             # The classifier reads only the first token, so the last layer's largest part can skip
             # the others.
             model.base_model.encoder.layer[-1].attention.register_forward_hook(
@@ -38,12 +54,15 @@ class Encoder:
     def run(self, texts: Sequence[tuple[str, ...]], *, state: bool = True) -> Vectors:
         """Return a vector for each text, or pair of texts.
 
-        An embedding model gives the mean of its tokens' states, at unit length. An NLI model gives
-        the logits of entailment, neutral and contradiction, and then any `state` that it read them
-        from.
+        An embedding model gives its own embedding, at unit length. An NLI model gives the logits of
+        entailment, neutral and contradiction, and then any `state` that it read them from.
         """
         import torch
 
+        if self.kind == "embedding":
+            embedder, prefix = self._embedder
+            options = {"prompt": prefix, "normalize_embeddings": True, "show_progress_bar": False}
+            return np.asarray(embedder.encode([text for (text,) in texts], **options), np.float32)
         tokenizer, model = self._parts
         distinct = list(dict.fromkeys(texts))
         longest = min(tokenizer.model_max_length, _LONGEST)
@@ -62,11 +81,15 @@ class Encoder:
     def _forward(self, model: Any, inputs: Any, state: bool) -> Any:
         import torch
 
-        if self.kind == "embedding":
-            states = model(**inputs).last_hidden_state * inputs["attention_mask"][..., None]
-            return torch.nn.functional.normalize(states.sum(dim=1))
         if not state:
             return model(**inputs).logits[:, nli_order(self.config)]
         output = model(**inputs, output_hidden_states=True)
         states = output.get("hidden_states") or output["decoder_hidden_states"]
-        return torch.cat([output.logits[:, nli_order(self.config)], states[-1][:, 0]], dim=1)
+        # An encoder's head reads the first token. A decoder's, as in BART, reads the last.
+        mask = inputs["attention_mask"]
+        reads_last = self.config.is_encoder_decoder or any(
+            hasattr(model, head) for head in ("score", "sequence_summary")
+        )
+        at = mask.cumsum(dim=1).argmax(dim=1) if reads_last else mask.argmax(dim=1)
+        read = states[-1][torch.arange(len(at)), at]
+        return torch.cat([output.logits[:, nli_order(self.config)], read], dim=1)

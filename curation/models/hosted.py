@@ -1,18 +1,21 @@
-"""Models behind an API, through any-llm and the vendors' own clients."""
+"""Models behind an API: what is asked of them, how fast, and when to try again or give up."""
 
 import asyncio
 import os
 import time
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
+from tenacity import AsyncRetrying, RetryCallState, retry_if_result, stop_after_attempt
 
 from curation.core.errors import CurateError
 from curation.core.messages import count, notice
-from curation.core.text import parse_number
+from curation.models import vendors
+from curation.models.failures import Failure
+from curation.models.reply import ANSWERED, CUT_OFF, FAILED, FILTERED, NO_ANSWER, REFUSED, Reply
 
 PROVIDERS = {
     "openai": ("openai", "OPENAI_API_KEY"),
@@ -25,13 +28,27 @@ PROVIDERS = {
 """The prefix of a model's name, with any-llm's provider and the variable that holds the key."""
 FIRST_WAIT_SECONDS = 1.0
 _ATTEMPTS = 5
-_TIMEOUT_SECONDS = 300
+_TIMEOUT_SECONDS = 600
 _GIVE_UP_AFTER = 8
-_FIRST_TOKENS = 8
-_TOKEN_OPTIONS = {"logprobs": True, "top_logprobs": 5}
-_OPTIONS_HINT = " Some models need --no-temperature, or more --max-tokens."
-_Reply = tuple[Any, int | None]
-"""A call's answer and its HTTP status, each None if there was none."""
+_CUT_OFFS_TO_GIVE_UP = 20
+_MOST_ALTERNATIVES, _FEW_ALTERNATIVES = 20, 5
+
+
+class Limits(NamedTuple):
+    """The longest reply to ask for, and what to ask for where a model has no room for that."""
+
+    tokens: int
+    fewest: int
+
+
+class Call(NamedTuple):
+    """What all the requests of a run have in common."""
+
+    limits: Limits
+    probabilities: Literal["no", "if any", "only"] = "no"
+    """Whether to ask for the first tokens' probabilities, and whether the text matters too."""
+    has_answers: bool = False
+    """Whether other prompts were answered with these options before."""
 
 
 def is_hosted(name: str) -> bool:
@@ -50,58 +67,39 @@ class Hosted:
     temperature: float | None = 0.0
 
     def __post_init__(self) -> None:
-        prefix, _, self._model = self.name.partition(":")
-        self._provider, self._variable = PROVIDERS[prefix]
+        self._prefix, _, self._model = self.name.partition(":")
+        self._provider, self._variable = PROVIDERS[self._prefix]
         if not self._model.strip():
-            raise CurateError(f"Give the model's name too, as in {prefix}:NAME.")
-        if prefix == "server" and not self.base_url:
+            raise CurateError(f"Give the model's name too, as in {self._prefix}:NAME.")
+        if self._prefix == "server" and not self.base_url:
             raise CurateError(
                 f"Give the address of {self.name} with --base-url, as http://HOST/v1."
             )
-        placeholder = "none" if prefix in ("server", "ollama") else None
+        placeholder = "none" if self._prefix in ("server", "ollama") else None
         self._key = os.environ.get(self._variable or "", "").strip() or placeholder
         self._not_before = 0.0
+        self._refuses: set[str] = set()
 
-    def _connect(self) -> Any:
-        if not self._key:
-            raise CurateError(f"{self.name} needs a key. Set {self._variable}.")
-        try:
-            from any_llm import AnyLLM
-        except ImportError:
-            raise CurateError(
-                'A hosted model needs a client. In curate\'s folder, run: pip install ".[hosted]"'
-            ) from None
-        # Retries are made here, so that one rate limit pauses every worker.
-        has_retries = self._provider in ("openai", "anthropic", "cohere")
-        options: dict[str, Any] = {"max_retries": 0} if has_retries else {}
-        if self._provider == "cohere" and self.base_url:
-            options["base_url"] = self.base_url  # any-llm does not pass api_base on to Cohere.
-        return AnyLLM.create(
-            self._provider, self._key, self.base_url, unified_exceptions=True, **options
-        )
+    @property
+    def has_probabilities(self) -> bool:
+        """Tell whether the service's protocol has `top_logprobs`. A model may still lack them."""
+        return self._provider == "openai"
 
     def complete(
         self,
         prompts: Sequence[str],
-        tokens: int,
         schemas: Sequence[Mapping[str, Any] | None],
-        save: Callable[[int, Any], None],
-        with_tokens: bool = False,
+        call: Call,
+        effort: str | None,
+        take: Callable[[int, Reply], None],
     ) -> None:
-        """Call `save` with each prompt's position and answer as it comes, unless its call fails.
-
-        `with_tokens` makes an answer its `text` and its first `tokens`, each with the
-        log-probabilities of its alternatives. A service that gives none has no tokens.
-        """
-        self._with_tokens = with_tokens
-        self._asks_tokens = with_tokens and self._provider == "openai"
-        requests = [
-            self._build_request(*pair, tokens) for pair in zip(prompts, schemas, strict=True)
-        ]
+        """Call `take` with each prompt's position and reply as it comes, or raise if none can."""
+        self._call, self._effort = call, effort
         self._stop_reasons: list[str] = []
         # A thread of its own, because a notebook's already runs an event loop.
         with ThreadPoolExecutor(1) as pool:
-            running = pool.submit(asyncio.run, self._send_all(requests, save))
+            sending = self._send_all([*zip(prompts, schemas, strict=True)], take)
+            running = pool.submit(asyncio.run, sending)
             try:
                 failures = running.result()
             finally:
@@ -111,115 +109,151 @@ class Hosted:
             raise CurateError(
                 f"{self.name}: {reason} The answers so far are saved; run it again to go on."
             )
-        if failures:
-            notice(
-                f"{count(len(failures), 'call')} failed ({failures[-1]}) and are not scored. "
-                "Run it again for those."
-            )
-
-    def _build_request(self, prompt: str, schema: object, tokens: int) -> dict[str, Any]:
-        answer = {"name": "answer", "strict": True, "schema": schema}
-        return {
-            "messages": [{"role": "user", "content": prompt}],
-            "max_tokens": tokens,
-            "temperature": self.temperature,
-            "response_format": {"type": "json_schema", "json_schema": answer} if schema else None,
-        }
+        if len(failures) == len(prompts) and not call.has_answers:
+            raise CurateError(f"{self.name}: every call failed. {failures[-1].describe()}")
+        for description in dict.fromkeys(failure.describe() for failure in failures):
+            notice(f"{self.name}: {description}")
 
     async def _send_all(
-        self, requests: Sequence[Any], save: Callable[[int, Any], None]
-    ) -> list[str]:
-        """Send the requests, a few at once, and return a description of each failure."""
-        client, waiting, stop = self._connect(), enumerate(requests), self._stop_reasons
-        failures: list[str] = []
-        streak = 0
+        self, requests: Sequence[Any], take: Callable[[int, Reply], None]
+    ) -> list[Failure]:
+        """Send the requests, a few at once, and return the failures."""
+        if not self._key:
+            raise CurateError(f"{self.name} needs a key. Set {self._variable}.")
+        client = vendors.connect(self._provider, self._key, self.base_url)
+        waiting, stop = deque(enumerate(requests)), self._stop_reasons
+        failures: list[Failure] = []
+        streak, cut_offs, has_answers = 0, 0, self._call.has_answers
 
         async def work() -> None:
-            nonlocal streak
-            for position, request in waiting:
-                if stop:
-                    return
-                text, status = await self._send_with_retries(client, request)
-                streak = streak + 1 if text is None else 0
-                if text is not None:
-                    save(position, text)
+            nonlocal streak, cut_offs, has_answers
+            while waiting and not stop:
+                position, request = waiting.popleft()
+                outcome = await self._send_adapting(client, *request)
+                if isinstance(outcome, Reply):
+                    take(position, outcome)
+                    streak, cut_offs = 0, cut_offs + (outcome.ending == CUT_OFF)
+                    has_answers |= outcome.answer is not None
+                    if waiting and cut_offs >= _CUT_OFFS_TO_GIVE_UP and not has_answers:
+                        stop.append(f"the first {cut_offs} replies were {NO_ANSWER[CUT_OFF]}.")
                     continue
-                # A vendor's own message is not shown, since some quote the key.
-                failures.append(f"status {status}" if status else "no usable reply")
-                if status in (401, 403):
-                    stop.append(f"the key was refused ({status}). Check {self._variable}.")
-                elif status == 404:
-                    stop.append("there is no such model (404). Check its name and --base-url.")
-                elif streak >= min(_GIVE_UP_AFTER, len(requests)):
-                    hint = _OPTIONS_HINT if status in (400, 200) else ""
-                    stop.append(f"{count(streak, 'call')} in a row failed ({failures[-1]}).{hint}")
+                failures.append(outcome)
+                take(position, Reply(ending=FAILED))
+                # Where the same options have worked, a rejection is of this prompt alone.
+                streak += not (outcome.is_rejection and has_answers)
+                if reason := outcome.why_stop(self._variable):
+                    stop.append(reason)
+                elif waiting and streak >= _GIVE_UP_AFTER:
+                    stop.append(f"{count(streak, 'call')} in a row failed. {outcome.describe()}")
 
         await asyncio.gather(*(work() for _ in range(self.concurrency)))
         return failures
 
-    async def _send_with_retries(self, client: Any, request: Any) -> _Reply:
-        from any_llm.exceptions import AnyLLMError
+    def _build_request(self, prompt: str, schema: object, refuses: set[str]) -> dict[str, Any]:
+        call, answer = self._call, {"name": "answer", "strict": True, "schema": schema}
+        tokens = call.limits.fewest if "room" in refuses else call.limits.tokens
+        # These two vendors take no temperature from a model that is asked to think.
+        is_fixed = self._prefix in ("openai", "anthropic") and self._effort not in (None, "none")
+        request = {
+            "messages": [{"role": "user", "content": prompt}],
+            "max_tokens": tokens,
+            "temperature": None if is_fixed else self.temperature,
+            "response_format": {"type": "json_schema", "json_schema": answer} if schema else None,
+            "reasoning_effort": self._effort or "auto",
+        }
+        if self._prefix == "server" and "max_tokens" not in refuses:
+            # any-llm renames the limit to max_completion_tokens, which many servers ignore.
+            request["extra_body"] = {"max_tokens": tokens}
+        if call.probabilities != "no" and self.has_probabilities and "logprobs" not in refuses:
+            is_few = call.probabilities != "only" or "many logprobs" in refuses
+            top = _FEW_ALTERNATIVES if is_few else _MOST_ALTERNATIVES
+            request |= {"logprobs": True, "top_logprobs": top}
+        return request
 
-        errors = (AnyLLMError, TimeoutError, IndexError, TypeError)
+    def _refused_part(self, failure: Failure, request: Mapping[str, Any]) -> str | None:
+        """Return the part of a request, if any, that may be at fault and can be done without."""
+        if failure.is_too_long and request["max_tokens"] > self._call.limits.fewest:
+            return "room"
+        if failure.is_rejection and "extra_body" in request and "max_tokens" in failure.text:
+            return "max_tokens"
+        # OpenAI answers 403 for a model that has no token probabilities.
+        if "logprobs" in request and failure.status in (400, 403, 422):
+            if self._call.probabilities == "if any":
+                return "logprobs"
+            if request["top_logprobs"] > _FEW_ALTERNATIVES and "logprobs" in failure.text:
+                return "many logprobs"
+        return None
+
+    async def _send_adapting(self, client: Any, prompt: str, schema: object) -> Reply | Failure:
+        """Send a request, and again without any part of it that the service refuses."""
+        refuses = {*self._refuses}
+        while True:
+            request = self._build_request(prompt, schema, refuses)
+            outcome = await self._send_with_retries(client, request)
+            if isinstance(outcome, Reply):
+                self._refuses |= refuses - {"room"}  # A shorter prompt may leave room.
+                return outcome
+            if outcome.is_filtered:
+                return Reply(ending=FILTERED)
+            if outcome.has_no_credit or not (part := self._refused_part(outcome, request)):
+                return outcome
+            refuses.add(part)
+
+    async def _send_with_retries(self, client: Any, request: Any) -> Reply | Failure:
+        from any_llm.exceptions import AnyLLMError, UnsupportedParameterError
+
+        async def attempt() -> Reply | Failure:
+            try:
+                return await self._send(client, request)
+            except UnsupportedParameterError as error:  # any-llm's own, before anything is sent.
+                self._stop_reasons.append(f"{' '.join(str(error).split())} Check --effort.")
+                return Failure(400, "")
+            except (
+                AnyLLMError,
+                vendors.FailedReplyError,
+                TimeoutError,
+                IndexError,
+                TypeError,
+            ) as error:
+                return Failure.of(error)
+
         retrying = AsyncRetrying(
-            retry=retry_if_exception(lambda e: isinstance(e, errors) and _is_transient(e)),
+            retry=retry_if_result(lambda one: isinstance(one, Failure) and one.is_transient),
             stop=stop_after_attempt(_ATTEMPTS),
             after=self._pause_all_workers,
-            reraise=True,
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
         )
-        if self._asks_tokens:
-            try:
-                return await retrying(self._send, client, request | _TOKEN_OPTIONS)
-            except errors as error:
-                if _status_of(error) not in (400, 403, 422):  # How a model refuses to give them.
-                    return None, _status_of(error)
-        try:
-            reply: _Reply = await retrying(self._send, client, request)
-            self._asks_tokens = False
-            return reply
-        except errors as error:
-            return None, _status_of(error)
+        outcome: Reply | Failure = await retrying(attempt)
+        return outcome
 
     def _pause_all_workers(self, state: RetryCallState) -> None:
         """Hold back every call for as long as the server asks, or else for a doubling time."""
-        cause = getattr(state.outcome and state.outcome.exception(), "original_exception", None)
-        headers = getattr(getattr(cause, "response", cause), "headers", None) or {}
-        asked = parse_number(str(headers.get("retry-after", "")))
+        asked = state.outcome and state.outcome.result().retry_after
         pause = asked or FIRST_WAIT_SECONDS * 2 ** (state.attempt_number - 1)
         self._not_before = max(self._not_before, time.monotonic() + min(pause, 600))
 
-    async def _send(self, client: Any, request: Any) -> _Reply:
+    async def _send(self, client: Any, request: Any) -> Reply:
         """Make one call as soon as the rate limit allows, unless the run is stopping."""
         while (pause := self._not_before - time.monotonic()) > 0 and not self._stop_reasons:
             await asyncio.sleep(min(pause, 0.5))
         if self._stop_reasons:
-            return None, None
+            return Reply(ending=FAILED)
         self._not_before = time.monotonic() + (60 / self.per_minute if self.per_minute else 0)
-        reply = await asyncio.wait_for(client.acompletion(self._model, **request), _TIMEOUT_SECONDS)
-        text, ending = reply.choices[0].message.content, reply.choices[0].finish_reason
-        # A filtered reply, or one that spent all its tokens on hidden reasoning, is no answer.
-        text = _storable(text) if text else "" if ending == "stop" else None
-        if text is None or not self._with_tokens:
-            return text, 200
-        tokens = getattr(reply.choices[0].logprobs, "content", None) or []
-        first = [
-            [_storable(one.token), {_storable(t.token): t.logprob for t in one.top_logprobs or ()}]
-            for one in tokens[:_FIRST_TOKENS]
-        ]
-        return {"text": text, "tokens": first}, 200
+        sent = client.acompletion(self._model, **request)
+        reply = vendors.read_completion(
+            await asyncio.wait_for(sent, _TIMEOUT_SECONDS), self._provider
+        )
+        return self._first_tokens(reply) if self._call.probabilities == "only" else reply
 
-
-def _storable(text: str) -> str:
-    """Replace half of a surrogate pair, as at the end of a reply that was cut inside an emoji."""
-    return text.encode(errors="replace").decode()
-
-
-def _status_of(error: BaseException) -> int | None:
-    cause = getattr(error, "original_exception", None)
-    return getattr(error, "status_code", None) or getattr(cause, "status_code", None)
-
-
-def _is_transient(error: BaseException) -> bool:
-    """Return whether another attempt could succeed."""
-    status = _status_of(error) or 500
-    return status >= 500 or status in (408, 409, 429)
+    def _first_tokens(self, reply: Reply) -> Reply:
+        """Return a reply that is wanted only for its first tokens, and so may be cut off later."""
+        if reply.ending in (REFUSED, FILTERED):
+            return reply
+        if reply.thinking or not reply.text.strip():
+            why = "it thinks before it answers. Give --effort none, or use --mode completion."
+        elif not any(top for _, top in reply.tokens):
+            why = "it gives no token probabilities. Use --mode completion."
+        else:
+            return reply._replace(ending=ANSWERED)
+        self._stop_reasons.append(why)
+        return Reply(ending=FAILED)

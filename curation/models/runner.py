@@ -1,34 +1,34 @@
-"""Put prompts to a local or hosted model, and save each reply so that none is asked for twice."""
+"""Put prompts to a local or hosted model, and save each answer so that none is asked for twice."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import zip_longest
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import orjson
 
-from curation.core.errors import CurateError, require_format
-from curation.core.files import cannot_write
+from curation.core.errors import CurateError, require_one_of
 from curation.core.messages import count, notice, step
-from curation.core.text import digest
 from curation.models.causal import Causal
 from curation.models.encoder import Encoder
-from curation.models.hosted import Hosted
-from curation.models.loading import identity, kind_of
+from curation.models.hosted import Call, Hosted, Limits
+from curation.models.loading import kind_of, revision_of
+from curation.models.reply import ANSWERED, CUT_OFF, NO_ANSWER, Reply, count_endings, read_reply
+from curation.models.saved_replies import SavedReplies, key_of
+from curation.models.seq2seq import Seq2Seq
 
-Save = Callable[[int, Any], None]
 Schema = Mapping[str, Any]
-_FORMAT = 1
+EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _CHUNK = 1024
-
-
-def _key_of(request: object) -> str:
-    return digest(orjson.dumps(request).decode(), 24)
+_CHAT_TOKENS, _THINKING_TOKENS, _EFFORT_TOKENS = 256, 4000, 16_000
+"""Room for a reply. Several hosted models that do not think take no limit above 4,000."""
+_LABEL_TOKENS = 16
+"""Enough to see whether a label is one token, and the lowest limit that every service takes."""
 
 
 class ModelRunner:
-    """One model, with its replies saved in a file of `folder`.
+    """One model, with its answers saved in a file of `folder`.
 
     `confirm` is shown the size of a hosted run before anything is sent, and may refuse it.
     """
@@ -39,126 +39,170 @@ class ModelRunner:
         name: str,
         hosted: Hosted | None = None,
         confirm: Callable[[str], bool] | None = None,
+        *,
+        max_tokens: int | None = None,
+        effort: str | None = None,
     ) -> None:
         self.name, self.hosted, self._confirm = name, hosted, confirm
+        self._max_tokens, self._effort = (
+            max_tokens,
+            effort and require_one_of("effort", effort, EFFORTS),
+        )
+        self.revision: str | None = None
         if hosted:
-            self.kind, model_id = "hosted", f"{name} {hosted.base_url} {hosted.temperature}"
+            self.kind, identity = "hosted", f"{name} {hosted.base_url} {hosted.temperature}"
         else:
             self.kind, config = kind_of(name, ("causal", "nli"))
-            self._causal, model_id = Causal(name, config), identity(name, config)
-        self._path = folder / f"{digest(model_id)}.jsonl"
-        self._replies: dict[str, Any] = {}
-        for line in self._path.read_bytes().splitlines() if self._path.exists() else ():
-            with suppress(orjson.JSONDecodeError):  # A line torn by a kill is asked for again.
-                require_format(saved := orjson.loads(line), _FORMAT, str(self._path))
-                self._replies[saved["request"]] = saved["reply"]
+            self.revision = revision_of(name)
+            kind = Seq2Seq if config.is_encoder_decoder else Causal
+            self._local = kind(name, config, self.revision, effort)
+            identity = f"{name}@{self.revision}"
+        label = name if hosted else identity
+        self._saved = SavedReplies(folder, identity + f" effort {effort}" * bool(effort), label)
 
-    def _ask(self, requests: Sequence[Any], run: Callable[[list[Any], Save], None]) -> list[Any]:
-        """Return each request's reply, or None where the call failed. `run` gets the new ones."""
-        keys = [*map(_key_of, requests)]
-        by_key = dict(zip(keys, requests, strict=True))
-        due, before = [key for key in by_key if key not in self._replies], len(self._replies)
-
-        def save(at: int, reply: Any) -> None:
-            line = {"format": _FORMAT, "model": self.name, "request": due[at], "reply": reply}
-            try:
-                self._path.parent.mkdir(parents=True, exist_ok=True)
-                # One append for a whole line, which starts afresh even after a torn one.
-                with self._path.open("ab", buffering=0) as file:
-                    file.write(b"\n" + orjson.dumps(line))
-            except OSError as error:
-                raise cannot_write(self._path, error) from error
-            self._replies[due[at]] = reply
-            step(f"{self.name}: {len(self._replies) - before:,} of {len(due):,} answers")
-
-        if due:
-            run([by_key[key] for key in due], save)
-        return [self._replies.get(key) for key in keys]
+    def _scores(
+        self, requests: Sequence[Any], run: Callable[[list[Any]], Iterator[tuple[int, Any]]]
+    ) -> list[Any]:
+        """Return a local model's scores for each request. `run` gets those that are not saved."""
+        due = [*{key_of(one): one for one in requests if self._saved.get(one) is None}.values()]
+        for done, (at, scores) in enumerate(run(due) if due else (), 1):
+            self._saved.add(due[at], scores)
+            step(f"{self.name}: {done:,} of {len(due):,} answers")
+        return [*map(self._saved.get, requests)]
 
     def likelihoods(
         self, requests: Sequence[tuple[str, Sequence[str]]], groups: Sequence[str] = ()
     ) -> list[Any]:
-        """Return the log-probability of each continuation of each prompt.
+        """Return a local model's log-probability of each continuation of each prompt.
 
         `groups` names a group for each request. The prompts of one group should start alike, since
         their common start is run only once.
         """
         group_of = {request[0]: group for request, group in zip(requests, groups, strict=False)}
 
-        def run(due: list[Any], save: Save) -> None:
+        def run(due: list[Any]) -> Iterator[tuple[int, Any]]:
             for group in dict.fromkeys(group_of.get(prompt) for prompt, _ in due):
                 chosen = [at for at, (prompt, _) in enumerate(due) if group_of.get(prompt) == group]
-                for at, scores in self._causal.likelihoods([due[at] for at in chosen]):
-                    save(chosen[at], scores)
+                for at, scores in self._local.likelihoods([due[at] for at in chosen]):
+                    yield chosen[at], scores
 
-        return self._ask(requests, run)
+        return self._scores(requests, run)
 
     def classify(self, pairs: Sequence[tuple[str, str]]) -> list[Any]:
         """Return an NLI model's logits for each premise and hypothesis, in class order."""
 
-        def run(due: list[Any], save: Save) -> None:
+        def run(due: list[Any]) -> Iterator[tuple[int, Any]]:
             encoder = Encoder(self.name, ("nli",))
             order = sorted(range(len(due)), key=lambda at: sum(map(len, due[at])))
             for chunk in (order[start : start + _CHUNK] for start in range(0, len(due), _CHUNK)):
                 logits = encoder.run([due[at] for at in chunk], state=False)
-                for at, row in zip(chunk, logits.tolist(), strict=True):
-                    save(at, row)
+                yield from zip(chunk, logits.tolist(), strict=True)
 
-        return self._ask(pairs, run)
+        return self._scores(pairs, run)
 
-    def texts(
+    def replies(
         self,
         prompts: Sequence[str],
         tokens: int,
         schemas: Sequence[Schema] | None = None,
         *,
         chat: bool = True,
-    ) -> list[Any]:
-        """Return the reply to each prompt (JSON, with `schemas`), or None where it failed."""
-        if schemas and not self.hosted:
-            return self._decode_constrained(prompts, schemas)
+        enough: str | None = None,
+        probabilities: Literal["no", "if any", "only"] = "no",
+    ) -> list[Reply]:
+        """Return the reply to each prompt. Only answers are saved, so the rest are asked again.
 
-        def run(due: list[Any], save: Save) -> None:
-            asked = [request[0] for request in due]
-            if self.hosted:
-                self._confirm_size(asked, tokens, len(set(prompts)))
-                self.hosted.complete(asked, tokens, [request[2] for request in due], save)
-            else:
-                for at, text in self._causal.complete(asked, tokens, chat=chat):
-                    save(at, text)
-
-        each = zip_longest(prompts, schemas or ())
-        return self._ask([(prompt, tokens, schema, chat) for prompt, schema in each], run)
-
-    def texts_with_tokens(
-        self, prompts: Sequence[str], tokens: int, is_usable: Callable[[int, Any], object]
-    ) -> list[Any]:
-        """Return a hosted model's replies with token probabilities, as `Hosted.complete` does.
-
-        With more `tokens` than before, only the replies that were not usable are asked for again.
+        Args:
+            prompts: What to ask.
+            tokens: What an answer needs. Without `max_tokens`, a model gets room beyond that.
+            schemas: For each prompt, the JSON schema of its reply.
+            chat: Whether a local model gets the prompt through its chat template.
+            enough: A pattern that ends the part that is read. What is cut off later is not missed.
+            probabilities: What a hosted model is asked of its first tokens, as `Call` has it.
         """
+        if schemas and not self.hosted:
+            return [*map(Reply, self._decode_constrained(prompts, schemas))]
+        kind = {"no": None, "if any": "with tokens", "only": "first tokens"}[probabilities]
+        each = zip_longest(prompts, schemas or ())
+        requests: list[tuple[Any, ...]] = [
+            (prompt, kind) if kind else (prompt, None, form, chat) for prompt, form in each
+        ]
+        keys = [*map(key_of, requests)]
+        by_key = dict(zip(keys, requests, strict=True))
+        found = self._recall(by_key, self._max_tokens or tokens)
+        due, known = [key for key in by_key if key not in found], len(found)
 
-        def run(due: list[Any], save: Save) -> None:
-            assert self.hosted
-            self._confirm_size(asked := [request[0] for request in due], tokens, len(set(prompts)))
-            self.hosted.complete(
-                asked,
-                tokens,
-                [None] * len(due),
-                lambda at, reply: save(at, reply | {"limit": tokens}),
-                with_tokens=True,
+        def take(at: int, reply: Reply) -> None:
+            if reply.ending == CUT_OFF and enough and re.search(enough, reply.text):
+                reply = reply._replace(ending=ANSWERED)
+            if reply.ending == ANSWERED:
+                saved = {"text": reply.text, "thinking": reply.thinking, "tokens": [*reply.tokens]}
+                self._saved.add(by_key[due[at]], saved | {"limit": limits.tokens})
+            found[due[at]] = reply
+            step(f"{self.name}: {len(found) - known:,} of {len(due):,} answers")
+
+        if asked := [by_key[key][0] for key in due]:
+            limits = self._limits(tokens, chat, bool(enough), probabilities == "only")
+            if self.hosted:
+                self._confirm_size(asked, limits.tokens, len(by_key))
+                forms = [None if kind else by_key[key][2] for key in due]
+                call = Call(limits, probabilities, has_answers=bool(known))
+                self.hosted.complete(asked, forms, call, self._effort, take)
+            else:
+                for at, reply in self._local.complete(asked, *limits, chat=chat):
+                    take(at, reply)
+        return [found[key] for key in keys]
+
+    def texts(self, prompts: Sequence[str], tokens: int, **options: Any) -> list[str | None]:
+        """Return each answer's text as `replies` finds it, or None where there is no answer."""
+        return [reply.answer for reply in self.reported(self.replies(prompts, tokens, **options))]
+
+    def reported(self, replies: list[Reply]) -> list[Reply]:
+        """Give a notice for each kind of reply that is no answer, and return the replies."""
+        for ending, number in count_endings(reply.ending for reply in replies).items():
+            if number:
+                notice(
+                    f"{self.name}: {number:,} of {len(replies):,} replies {NO_ANSWER[ending]}. "
+                    "They are not scored, and another run asks for them again."
+                )
+        return replies
+
+    def _limits(self, tokens: int, chat: bool, reads_start: bool, reads_token: bool) -> Limits:
+        if reads_token or self._max_tokens:
+            exact = self._max_tokens or _LABEL_TOKENS
+            return Limits(exact, exact)
+        if self.hosted or (chat and self._local.thinks):
+            is_asked = self._effort not in (None, "none")
+            return Limits(_EFFORT_TOKENS if is_asked else _THINKING_TOKENS, tokens)
+        is_wordy = chat and self._local.is_chat and not reads_start
+        return Limits(max(tokens, _CHAT_TOKENS * is_wordy), tokens)
+
+    def _recall(self, requests: Mapping[str, tuple[Any, ...]], tokens: int) -> dict[str, Reply]:
+        """Return the saved answers by key. A whole answer serves under any limit on tokens.
+
+        Versions up to 0.3.0 saved a bare text under its limit, however the reply had ended.
+        """
+        found, unsure = {}, 0
+        for key, request in requests.items():
+            saved = self._saved.get(request)
+            if saved is None and request[1] is None:
+                saved = {"text": self._saved.get((request[0], tokens, *request[2:]))}
+            if saved and "thinking" in saved:
+                found[key] = Reply(saved["text"], ANSWERED, saved["thinking"], saved["tokens"])
+            elif saved and (reply := read_reply(saved["text"] or "")).answer:
+                found[key] = reply._replace(tokens=saved.get("tokens", ()))
+                unsure += "tokens" not in saved
+        if unsure:
+            notice(
+                f"{self.name}: an earlier curate saved {count(unsure, 'answer')} without noting "
+                f"whether the limit of {tokens:,} tokens cut them off. To ask for them again, give "
+                f"--max-tokens {_THINKING_TOKENS}."
             )
-
-        requests = [(prompt, "with tokens") for prompt in prompts]
-        for at, key in enumerate(map(_key_of, requests)):
-            reply = self._replies.get(key)
-            if reply and reply["limit"] < tokens and not is_usable(at, reply):
-                del self._replies[key]
-        return self._ask(requests, run)
+        return found
 
     def before_reply(self, prompt: str) -> str:
-        """Return the text that a local model's reply to a prompt would follow."""
-        return self._causal.as_chat(prompt) if self._causal.is_chat else f"{prompt} "
+        """Return the text that a local model's answer would follow, with no thinking."""
+        return self._local.as_chat(prompt, at_once=True) if self._local.is_chat else f"{prompt} "
 
     def _confirm_size(self, prompts: Sequence[str], tokens: int, total: int) -> None:
         size = (

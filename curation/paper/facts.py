@@ -27,7 +27,9 @@ class Facts:
         return dict(self.manifest["sources"])
 
     def title(self, source: str) -> str:
-        return str(self.manifest["credits"][source]["title"])
+        """Return a source's title, with its name if another source has that title too."""
+        titles = {name: str(about["title"]) for name, about in self.manifest["credits"].items()}
+        return titles[source] + f" ({source})" * ([*titles.values()].count(titles[source]) > 1)
 
     def total(self, key: str) -> int:
         return sum(source[key] for source in self.sources.values())

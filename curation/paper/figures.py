@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from curation.core.messages import notice
 from curation.core.schema import RELEASED
 from curation.paper.facts import Facts
-from curation.paper.tables import agreement_parts, status_name
+from curation.paper.tables import agreement_parts, label_counts, status_name
 
 _COLUMN_INCHES, _PAGE_INCHES, _ROW_INCHES = 3.1, 6.3, 0.19
 _BLUE, _ORANGE = "#0072b2", "#e69f00"  # They differ in grey, and to the colour-blind.
@@ -35,7 +35,7 @@ class Bar(NamedTuple):
 
 
 def _short(text: str) -> str:
-    return text if len(text) <= 24 else f"{text[:23]}…"
+    return text if len(text) <= 24 else f"{text[:14]}…{text[-9:]}"
 
 
 def _bars(panels: Mapping[str, Sequence[Bar]]) -> Figure:
@@ -89,8 +89,8 @@ def draw(facts: Facts) -> Iterator[tuple[str, str, Figure]]:
     yield "outcomes", "Where each imported item went. Each panel has its own scale.", outcomes
     if labels := {
         facts.title(name): bars
-        for name, profile in facts.profile.items()
-        if (bars := [Bar(label, number) for label, number in profile["labels"].items() if number])
+        for name in facts.sources
+        if (bars := [Bar(*pair) for pair in label_counts(facts, name)])
     }:
         yield (
             "labels",

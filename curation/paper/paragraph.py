@@ -1,6 +1,7 @@
 """A paragraph of method, with a release's own numbers."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 from curation.core.messages import count
 from curation.core.schema import RELEASED, STATUSES
@@ -35,9 +36,9 @@ def _votes(facts: Facts) -> Iterator[str]:
             if origin == "upstream":
                 yield f"{facts.title(name)} came with {votes}."
                 continue
-            yield f"In {origin.replace('-', ' ')}, {facts.title(name)} got {votes}."
+            yield f"For {facts.title(name)}, {origin.replace('-', ' ')} collected {votes}."
             if name in facts.manifest.get("rounds", {}).get(origin, {}).get("chosen", ()):
-                yield f"The round had {method.how_chosen(facts.manifest, name, origin)}."
+                yield f"It had {method.how_chosen(facts.manifest, name, origin)}."
 
 
 def _results(facts: Facts) -> Iterator[str]:
@@ -56,10 +57,18 @@ def _results(facts: Facts) -> Iterator[str]:
         yield f"An adjudicator chose the label of {decided:,} of those."
 
 
+def _basis(agreement: Mapping[str, Any]) -> str:
+    """Say which items an alpha is of, where they are not simply those that came with votes."""
+    if agreement["votes_from"] == "upstream" and "of_all_splits" not in agreement:
+        return ""
+    fixed = " with a fixed number of votes" * ("adaptive_votes" in agreement)
+    whole = ", over all splits" * ("of_all_splits" in agreement)
+    return f" (on {count(agreement['before']['items'], 'voted item')}{fixed}{whole})"
+
+
 def _reliability(facts: Facts) -> Iterator[str]:
     alphas = [
-        f"{interval(found['before']['alpha'])} for {facts.title(name)}"
-        + " (on the items that rounds chose)" * (found["votes_from"] != "upstream")
+        f"{interval(found['before']['alpha'])} for {facts.title(name)}" + _basis(found)
         for name, source in facts.sources.items()
         if (found := source["agreement"])["before"]["alpha"]["value"] is not None
     ]
@@ -68,9 +77,10 @@ def _reliability(facts: Facts) -> Iterator[str]:
             "Before cleaning, Krippendorff's alpha (nominal, with a 95% bootstrap interval) was "
             f"{in_words(alphas)}."
         )
+    whole = " over all splits" * ("splits" in facts.manifest)
     for audit in facts.manifest["audits"]:
         yield (
-            f"In {audit['round'].replace('-', ' ')}, {audit['wrong']:,} of "
+            f"In {audit['round'].replace('-', ' ')}{whole}, {audit['wrong']:,} of "
             f"{count(audit['judged'], 'item')} sampled at random from {audit['population']:,} "
             f"unreviewed ones proved wrong, an error rate of {interval(audit['error_rate'])} "
             "(exact 95% interval)."
@@ -78,20 +88,17 @@ def _reliability(facts: Facts) -> Iterator[str]:
 
 
 def _limits(facts: Facts) -> Iterator[str]:
-    unchecked = sum(one["unchecked"] for one in facts.profile.values())
-    yield (
-        f"Of the released items, {facts.with_status('unreviewed'):,} keep their source's label "
-        f"with too few votes to judge it, and nobody has checked {unchecked:,} for implicature."
-    )
-    tested = {
-        n: one["look_direct"] for n, one in facts.profile.items() if one["look_direct"] is not None
-    }
-    if tested:
-        among = sum(facts.sources[name]["released"] for name in tested)
-        yield (
-            f"Word rules find a direct answer in {sum(tested.values()):,} of the {among:,} "
-            "released replies to yes/no questions."
-        )
+    def share(number: int, among: int = facts.total("released")) -> str:
+        return f"all {among:,}" if number == among > 1 else f"{number:,} of the {among:,}"
+
+    if unreviewed := facts.with_status("unreviewed"):
+        yield f"The source's label is kept without review for {share(unreviewed)} released items."
+    if unchecked := sum(one["unchecked"] for one in facts.profile.values()):
+        yield f"For {share(unchecked)} released items, no person checked that anything is implied."
+    direct = {name: one["look_direct"] for name, one in facts.profile.items()}
+    if among := sum(facts.sources[n]["released"] for n in direct if direct[n] is not None):
+        found = share(sum(filter(None, direct.values())), among)
+        yield f"English word rules find a direct answer in {found} replies to yes/no questions."
 
 
 def _paragraph(
@@ -109,12 +116,16 @@ def _paragraph(
         )
         for name, source in facts.sources.items()
     )
-    kind = "a part of version" if "part_of" in manifest else "version"
+    kind = (
+        f"{method.splits_in_words(manifest) or 'a part'} of version"
+        if "part_of" in manifest
+        else "version"
+    )
     release = cited(
         f"We use {kind} {manifest['version']} of “{title_of(manifest)}”", release_bibtex(manifest)
     )
     tool = escape(f"curate {manifest['software']['curate']}")
-    rules = method.policy_sentences(manifest["policy"]) if facts.total("votes") else []
+    rules = method.policy_sentences(manifest) if facts.total("votes") else []
     rest = [*_votes(facts), *rules, *_results(facts), *_reliability(facts), *_limits(facts)]
     return "\n".join([f"{release}, made with {tool} from {sources}.", *map(escape, rest), ""])
 

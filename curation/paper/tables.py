@@ -11,6 +11,7 @@ from curation.stats.estimate import Estimate
 
 Row = Sequence[str | int]
 _NONE = "–"
+_MOST_COLUMNS, _MOST_LABELS = 6, 12
 
 
 class PaperTable(NamedTuple):
@@ -22,19 +23,27 @@ class PaperTable(NamedTuple):
     groups: list[list[Row]]
     text_columns: int = 1
 
-    def latex(self) -> str:
-        def line(row: Row) -> str:
-            return " & ".join(escape_latex(_text(cell)) for cell in row) + r" \\"
+    def _tabular(self, start: int) -> str:
+        """Set the text columns, and as many others from `start` on as a page has room for."""
 
-        columns = ("l" * self.text_columns).ljust(len(self.header), "r")
+        def line(row: Row) -> str:
+            cells = [*row[: self.text_columns], *row[start : start + _MOST_COLUMNS]]
+            return " & ".join(escape_latex(_text(cell)) for cell in cells) + r" \\"
+
+        columns = "l" * self.text_columns + "r" * len(self.header[start : start + _MOST_COLUMNS])
+        lines = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(self.header)]
+        for group in filter(None, self.groups):
+            lines += [r"\midrule", *map(line, group)]
+        return "\n".join([*lines, r"\bottomrule", r"\end{tabular}"])
+
+    def latex(self) -> str:
         rules = ("toprule", "midrule", "bottomrule")
         lines = [r"\begin{table*}[t]", r"\centering\small"]
         lines += ["% With the booktabs package, its rules are used."]
         lines += ["".join(rf"\providecommand{{\{rule}}}{{\hline}}" for rule in rules)]
-        lines += [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", line(self.header)]
-        for group in filter(None, self.groups):
-            lines += [r"\midrule", *map(line, group)]
-        lines += [r"\bottomrule", r"\end{tabular}", rf"\caption{{{escape_latex(self.caption)}}}"]
+        starts = range(self.text_columns, len(self.header), _MOST_COLUMNS)
+        lines.append("\n\\par\\medskip\n".join(map(self._tabular, starts)))
+        lines.append(rf"\caption{{{escape_latex(self.caption)}}}")
         return "\n".join([*lines, rf"\label{{tab:{self.name}}}", r"\end{table*}", ""])
 
     def markdown(self) -> str:
@@ -102,9 +111,9 @@ def _corpus(facts: Facts) -> PaperTable:
         ["Look direct", *direct],
     ]
     caption = (
-        "Corpus statistics. The last four rows count released items. An item looks direct if word "
-        "rules find that its reply answers the question outright; a dash there means that they "
-        "were not applied."
+        "Corpus statistics. The last four rows count released items. An item looks direct if "
+        "English word rules find that its reply answers the question outright; a dash there means "
+        "that they were not applied."
     )
     return _by_source(facts, "corpus", caption, [items, votes, limits])
 
@@ -123,10 +132,20 @@ def _outcomes(facts: Facts) -> PaperTable:
     return _by_source(facts, "outcomes", caption, groups)
 
 
+def label_counts(facts: Facts, source: str) -> list[tuple[str, int]]:
+    """Return each label in use with its items. Of very many, the rarer ones are put together."""
+    used = [pair for pair in facts.profile[source]["labels"].items() if pair[1]]
+    if len(used) <= _MOST_LABELS + 1:
+        return used
+    used.sort(key=lambda pair: -pair[1])
+    rest = used[_MOST_LABELS:]
+    return [*used[:_MOST_LABELS], (f"({len(rest)} more)", sum(number for _, number in rest))]
+
+
 def _labels(facts: Facts) -> PaperTable:
     groups: list[list[Row]] = []
     for name, source in facts.sources.items():
-        used = [pair for pair in facts.profile[name]["labels"].items() if pair[1]]
+        used = label_counts(facts, name)
         groups.append(
             [
                 ["" if at else facts.title(name), label, number, _share(number, source["released"])]
@@ -172,6 +191,8 @@ def _agreement(facts: Facts) -> PaperTable:
     )
     if any("adaptive_votes" in source["agreement"] for source in facts.sources.values()):
         caption += " Votes that an adaptive round stopped early are not included."
+    if any("of_all_splits" in source["agreement"] for source in facts.sources.values()):
+        caption += " The figures of such a source are over all its splits."
     header = ["Source", "Votes from", "Items", "Votes", "Alpha"]
     return PaperTable("agreement", caption, header, groups, 2)
 
@@ -191,6 +212,7 @@ def _audits(facts: Facts) -> PaperTable:
         "wrong if its label was changed, or it was found broken or without implicature. The audit "
         f"in {'; that in '.join(of)}."
     )
+    caption += " Audits are over all splits." * ("splits" in facts.manifest)
     header = ["Audit", "Drawn from", "Judged", "Wrong", "Error rate", "Wrong or disputed"]
     return PaperTable("audits", caption, header, [rows])
 

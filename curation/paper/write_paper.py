@@ -1,5 +1,6 @@
 """`curate paper`: write what a paper says about a release."""
 
+import re
 from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
@@ -19,6 +20,7 @@ from curation.workspace import WorkspaceLike, open_workspace
 
 _MARK = "Written by curate paper"
 _SUFFIXES = (".tex", ".md", ".bib", ".pdf", ".png")
+_BEYOND_PDFLATEX = re.compile(r"[^\x00-\u017f–—‘’“”…]")
 _SOMETIMES = ("labels", "agreement", "audits")
 """The tables and figures that not every release has."""
 _PREAMBLE = r"""\documentclass{article}
@@ -80,9 +82,10 @@ def write_paper(
         comment = f"<!-- {comment} -->\n" if name.endswith(".md") else f"% {comment}"
         files[name] = f"{comment}\n{text}".encode()
     _write(folder, files)
-    if any(ord(char) > 0x17F and char.isalpha() for text in texts.values() for char in text):
+    if odd := {char for text in texts.values() for char in _BEYOND_PDFLATEX.findall(text)}:
         notice(
-            "Some letters are not Latin. Compile with xelatex or lualatex, in a font that has them."
+            f"pdflatex may lack some characters, such as {min(odd)}. Compile with xelatex or "
+            "lualatex, in a font that has them."
         )
     return [folder / name for name in sorted(files)]
 

@@ -17,7 +17,6 @@ from curation.core.tasks import nli, polar
 from curation.core.tasks.task import Task
 from curation.core.text import SEPARATOR, digest
 from curation.models.encoder import Encoder, Vectors
-from curation.models.loading import identity
 from curation.ranking import text_model
 from curation.ranking.evidence import SourceView
 from curation.ranking.pairs import by_item, make_pairs, too_small
@@ -35,7 +34,7 @@ class Pretrained:
 
     def __init__(self, workspace: Workspace, name: str) -> None:
         self.encoder = Encoder(name)
-        self._folder = workspace.work / "models" / digest(identity(name, self.encoder.config))
+        self._folder = workspace.work / "models" / digest(f"{name}@{self.encoder.revision}")
         self._known: dict[str, Vectors] = {}
         for path in self._folder.glob("*.npz"):
             with (

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 
 import numpy as np
@@ -17,7 +18,7 @@ from curation.models.loading import kind_of
 from curation.models.runner import ModelRunner
 from curation.ranking.encoders import Pretrained, ask_encoder
 from curation.ranking.evidence import SourceView
-from curation.ranking.judge import REPLY_TOKENS, ask_judge
+from curation.ranking.judge import ask_judge
 from curation.ranking.queue import Ranking, read_question
 from curation.stats.estimate import Integers
 from curation.tables import write_table
@@ -34,6 +35,7 @@ def flag(
     model: str | Sequence[str] | None = None,
     limit: int | None = None,
     max_tokens: int | None = None,
+    effort: str | None = None,
     base_url: str | None = None,
     concurrency: int = 4,
     per_minute: float | None = None,
@@ -54,7 +56,9 @@ def flag(
         model: Models to ask first. Each is an NLI, embedding or chat model, as a Hugging Face name
             or folder, or a hosted one such as `openai:NAME`.
         limit: Put only this many of the top items to each model.
-        max_tokens: The longest reply of a hosted model. By default, 100.
+        max_tokens: The longest reply of a chat model, with its thinking. By default, there is room.
+        effort: How hard a reasoning model thinks: `none`, `minimal`, `low`, `medium`, `high`,
+            `xhigh` or `max`. By default, the model's own choice.
         base_url: A hosted model's address.
         concurrency: How many hosted calls to make at once.
         per_minute: The most hosted calls in a minute.
@@ -87,9 +91,10 @@ def flag(
         writer_for(out)
     question = read_question(for_)
     models = list(dict.fromkeys([model] if isinstance(model, str) else model or ()))
-    if not models and (limit or base_url or max_tokens):
+    if not models and (limit or base_url or max_tokens or effort):
         raise CurateError(
-            "--limit, --base-url and --max-tokens go with --model. Use --top to list fewer."
+            "--limit, --base-url, --max-tokens and --effort go with --model. Use --top to list "
+            "fewer."
         )
     state = load_state(space := open_workspace(workspace))
     if excluded := [name for name in models if name in state.settings.exclude_models]:
@@ -99,18 +104,19 @@ def flag(
     ranking = Ranking(space, state, state.names(source))
     # Every name is checked before the first model is run or paid for.
     runners = {}
+    runner = partial(ModelRunner, space.replies, max_tokens=max_tokens, effort=effort)
     for name in models:
         if is_hosted(name):
             hosted = Hosted(name, base_url, concurrency, per_minute, temperature)
-            runners[name] = ModelRunner(space.replies, name, hosted, confirm)
+            runners[name] = runner(name, hosted, confirm)
         elif kind_of(name, ("nli", "embedding", "causal"))[0] == "causal":
-            runners[name] = ModelRunner(space.replies, name)
+            runners[name] = runner(name)
     for at, name in enumerate(models):
         # Its own answers, and those that come after, must not move the items that a rerun pays for.
         wanted = _choose_rows(replace(ranking, without=models[at:]), question, limit)
         answers: Iterable[pd.DataFrame]
         if name in runners:
-            answers = ask_judge(runners[name], wanted, max_tokens or REPLY_TOKENS)
+            answers = ask_judge(runners[name], wanted)
         else:
             answers = _ask_encoder(Pretrained(space, name), wanted)
         for table in answers:

@@ -17,15 +17,15 @@ from curation.core.tasks import polar
 from curation.core.tasks.task import Task
 from curation.core.text import clean
 from curation.models.parsing import first_word, whole_word
+from curation.models.reply import Reply
 from curation.models.runner import ModelRunner
 from curation.ranking.evidence import SourceView
 from curation.stats.estimate import Integers
 from curation.stats.pooling import softmax
 
-REPLY_TOKENS = 100
+_REPLY_TOKENS = 100
 _LOCAL_REASON_TOKENS = 40
 _NO_YES = polar.TASK.scheme.polarity
-_THINKING = re.compile(r"(?s)\A.*</think>|<think>.*")
 _SENTENCE = re.compile(r""".*?[.!?]["”']?(?=\s+[A-Z]|\s*$)|.*""")
 _DIRECT = {"yes": 0.95, "true": 0.95, "no": 0.05, "false": 0.05}
 
@@ -89,9 +89,9 @@ def _opening_label(text: str, labels: Sequence[str]) -> str | None:
     return label if label and stands_apart else None
 
 
-def _read_answer(reply: Mapping[str, Any] | None, labels: Sequence[str]) -> str | None:
+def _read_answer(reply: Reply, labels: Sequence[str]) -> str | None:
     """Return the label in the reply to one of a task's own prompts."""
-    text = _THINKING.sub("", reply["text"]).strip() if reply else ""
+    text = (reply.answer or "").strip()
     return _opening_label(text, labels) or whole_word(text, labels)
 
 
@@ -114,25 +114,23 @@ def _token_shares(tokens: Sequence[Any], label: str, labels: Sequence[str]) -> d
     return shares if shares.get(label) else {}
 
 
-def _read_reply(reply: Mapping[str, Any] | None, labels: Sequence[str]) -> _Verdict:
-    if reply is None:
-        return _Verdict({}, None, None, None)
-    text = _THINKING.sub("", reply["text"]).strip()
+def _read_reply(reply: Reply, labels: Sequence[str]) -> _Verdict:
+    text = (reply.answer or "").strip()
     label = _opening_label(_read_field("label", text) or text, labels)
     # After thinking, the first tokens are not the answer's.
-    tokens = reply["tokens"] if label and text == reply["text"].strip() else ()
+    tokens = reply.tokens if label and not reply.thinking else ()
     direct = _DIRECT.get(re.split(r"\W", (_read_field("direct", text) or "").lower())[0])
     reason = _first_sentence((_read_field("reason", text) or "").rstrip('"},'))
     return _Verdict(_token_shares(tokens, label or "", labels), label, direct, reason)
 
 
-def _ask_hosted(runner: ModelRunner, cases: Sequence[_Case], tokens: int) -> list[_Verdict]:
+def _ask_hosted(runner: ModelRunner, cases: Sequence[_Case]) -> list[_Verdict]:
     """Ask once, and again with the task's own prompts where there were no token probabilities."""
-    replies = runner.texts_with_tokens(
-        [case.prompt for case in cases],
-        tokens,
-        lambda at, reply: _read_reply(reply, cases[at].labels).label,
-    )
+
+    def ask(prompts: Sequence[str]) -> list[Reply]:
+        return runner.reported(runner.replies(prompts, _REPLY_TOKENS, probabilities="if any"))
+
+    replies = ask([case.prompt for case in cases])
     verdicts = [_read_reply(reply, case.labels) for reply, case in zip(replies, cases, strict=True)]
     again = [
         (at, template)
@@ -150,8 +148,7 @@ def _ask_hosted(runner: ModelRunner, cases: Sequence[_Case], tokens: int) -> lis
     ]
     votes = {at: [verdicts[at].label] for at, _ in again}
     labels = [cases[at].labels for at, _ in again]
-    replies = runner.texts_with_tokens(prompts, tokens, lambda n, one: _read_answer(one, labels[n]))
-    for (at, _), answer in zip(again, map(_read_answer, replies, labels), strict=True):
+    for (at, _), answer in zip(again, map(_read_answer, ask(prompts), labels), strict=True):
         votes[at].append(answer)
     for at, given in votes.items():
         shares = {label: given.count(label) + 0.25 for label in cases[at].labels}
@@ -179,12 +176,13 @@ def _ask_local(runner: ModelRunner, cases: Sequence[_Case]) -> list[_Verdict]:
         f'{case.text}\n\n{case.task.question} Say in one sentence why it is "{label}".'
         for case, label in zip(cases, labels, strict=True)
     ]
-    reasons = map(_first_sentence, runner.texts(why, _LOCAL_REASON_TOKENS))
+    replies = runner.replies(why, _LOCAL_REASON_TOKENS, enough=r"[.!?]\s+[A-Z]")
+    reasons = (_first_sentence(reply.answer or "") for reply in replies)
     return [*map(_Verdict, shares, labels, direct, reasons)]
 
 
 def ask_judge(
-    runner: ModelRunner, wanted: Sequence[tuple[SourceView, Integers]], tokens: int
+    runner: ModelRunner, wanted: Sequence[tuple[SourceView, Integers]]
 ) -> Iterator[pd.DataFrame]:
     """Yield a judge's answers on some rows of some sources, which are one run to confirm."""
     cases = [
@@ -196,12 +194,9 @@ def ask_judge(
         for source, rows in wanted
         for item in to_records(source.items.take(rows))
     ]
-    verdicts = _ask_hosted(runner, cases, tokens) if runner.hosted else _ask_local(runner, cases)
+    verdicts = _ask_hosted(runner, cases) if runner.hosted else _ask_local(runner, cases)
     if unread := sum(verdict.label is None for verdict in verdicts):
-        notice(
-            f"{runner.name} gave no label for {count(unread, 'item')} of {len(cases):,}. "
-            "A model that reasons first needs more --max-tokens."
-        )
+        notice(f"{runner.name} gave no label for {count(unread, 'item')} of {len(cases):,}.")
     remaining = iter(verdicts)
     for source, rows in wanted:
         own = [next(remaining) for _ in rows]

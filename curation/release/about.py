@@ -28,6 +28,15 @@ _HUB_LICENCES = re.compile(
 )
 """The Hub rejects a card whose licence is not on its list."""
 _HUB_SPELLINGS = {"cc0": "cc0-1.0", "odbl-1.0": "odbl", "odc-by-1.0": "odc-by", "pddl-1.0": "pddl"}
+_LICENCE_WORDS = {
+    r"-(only|or-later|licen[cs]es?|version|international|universal|unported)\b": "",
+    r"^(https?-)?creative-?commons(\.org)?": "cc",
+    r"attribution": "by",
+    r"share-?alike": "sa",
+    r"non-?commercial": "nc",
+    r"no-?deriv\w*": "nd",
+    r"gpl-?v(\d)$": r"gpl-\1.0",
+}
 _SIZES = ("1K", "10K", "100K", "1M", "10M", "100M", "1B")
 
 
@@ -69,6 +78,15 @@ def title_of(manifest: dict[str, Any]) -> str:
     return str(manifest.get("about", {}).get("title", f"{sources}, curated"))
 
 
+def is_organisation(author: str) -> bool:
+    """Tell whether an author is written in braces, as BibTeX has the name of a lab."""
+    return author.startswith("{") and author.endswith("}")
+
+
+def author_name(author: str) -> str:
+    return author[1:-1] if is_organisation(author) else author
+
+
 def date_of(manifest: dict[str, Any]) -> str | None:
     """Return the day that was stated for a release, on which it was made, or was published."""
     places = (manifest.get("about", {}), manifest, manifest.get("published", {}))
@@ -92,7 +110,8 @@ def is_licence(stated: str | None) -> bool:
 
 def _licence_id(stated: str) -> str:
     name = re.sub(r"[^a-z0-9.]+", "-", stated.lower()).strip("-.")
-    name = re.sub(r"-(only|or-later|licen[cs]e)\b", "", name)
+    for words, short in _LICENCE_WORDS.items():
+        name = re.sub(words, short, name)
     return _HUB_SPELLINGS.get(name, name)
 
 

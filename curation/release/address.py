@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 import orjson
 
 from curation.release.about import date_of, url_of
-from curation.release.card import PLACEHOLDER, loading_code
+from curation.release.card import PLACEHOLDER, citation_code, loading_code
 from curation.release.harness_tasks import from_folder, from_hub, task_path
 from curation.release.layout import CARD, CROISSANT, MANIFEST
 from curation.release.manifest import Manifest, file_entry, manifest_bytes, unpublished
@@ -31,6 +31,7 @@ def _edits(manifest: Manifest, published: Mapping[str, str]) -> Iterator[tuple[s
     """Yield a file, a text in it, and what publishing puts in place of its first occurrence."""
     repo, url, version = published["repo"], published["url"], manifest["version"]
     yield CARD, loading_code(manifest), loading_code(manifest, repo)
+    yield CARD, citation_code(manifest), citation_code(manifest | {"published": published})
     if PLACEHOLDER in (sections := manifest.get("about", {}).get("sections", "")):
         yield CARD, f"\n\n{sections}\n\n", f"\n\n{sections.replace(PLACEHOLDER, repo)}\n\n"
     start = '\n  "distribution": ['

@@ -17,6 +17,7 @@ from curation.core.schema import SplitGiven
 from curation.dataset.state import State, load_state
 from curation.dataset.votes.counting import source_of
 from curation.release import splits
+from curation.release.card import report_card
 from curation.release.changes import COLUMNS
 from curation.release.contents import Pseudonyms
 from curation.release.diff import Diff, Side, between
@@ -178,6 +179,7 @@ def _write(space: Workspace, state: State, version: str | None) -> Release:
     write_folder(path, made.files(edition).items())
     _report_meta(chosen)
     splits.report_empty(state, manifest := StoredRelease.at(path).manifest)
+    report_card(manifest)
     return Release(version, path, True, manifest, found)
 
 

@@ -12,13 +12,14 @@ import pyarrow.compute as pc
 import yaml
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from curation.core.messages import notice
 from curation.core.schema import RELEASED, SPLITS, STATUS_MEANINGS, TEXT_FIELDS
 from curation.core.tasks.task import Task
 from curation.core.text import escape_markdown, in_words
 from curation.release import method
-from curation.release.about import hub_metadata, search_words, title_of, unix_lines
+from curation.release.about import author_name, hub_metadata, search_words, title_of, unix_lines
 from curation.release.changes import KINDS
-from curation.release.citations import is_bibtex, release_bibtex
+from curation.release.citations import is_bibtex, is_damaged, release_bibtex
 from curation.release.harness_tasks import task_path
 from curation.release.layout import data_path, stored_schema, task_in
 from curation.release.manifest import Manifest
@@ -53,6 +54,7 @@ _TEMPLATES.filters |= {
     "n": "{:,}".format,
     "wrap": lambda name, sentence: sentence.format(name),
     "in_words": in_words,
+    "author_name": author_name,
     "paragraphs": lambda text: "\n\n".join(map(escape_markdown, re.split(r"\n\s*\n", text))),
     "fenced": _fenced,
     "quote": _quote,
@@ -113,6 +115,11 @@ def loading_code(manifest: Manifest, repo: str | None = None) -> str:
     return "\n".join(lines)
 
 
+def citation_code(manifest: Manifest) -> str:
+    """Return the card's block of BibTeX for the release itself."""
+    return _fenced(release_bibtex(manifest), "bibtex")
+
+
 def _shortened(text: str) -> str:
     """Put a text's lines on one, and keep the end of a long one, which is nearest the reply."""
     line = " / ".join(text.splitlines())
@@ -139,6 +146,9 @@ def _guidelines(manifest: Manifest, tasks: Mapping[str, Task]) -> list[tuple[str
     for name, about in manifest.get("rounds", {}).items():
         texts = [about["guidelines"]] * bool(about["guidelines"])
         for source in about["chosen"]:
+            # People who could not flag were not given the form that these guidelines are for.
+            if not manifest["profile"][source]["origins"].get(name, {}).get("could_flag"):
+                continue
             paragraphs = tasks[source].guidelines(advice=not about["own_guidelines"])
             texts.append("\n\n".join(map(escape_markdown, paragraphs)))
         for text in dict.fromkeys(texts):
@@ -177,10 +187,11 @@ def render_card(manifest: Manifest, tables: Mapping[str, pa.Table]) -> str:
         stated=manifest.get("about", {}),
         loading_code=loading_code(manifest),
         how_chosen=partial(method.how_chosen, manifest),
-        rules=method.policy_sentences(manifest["policy"]),
+        rules=method.policy_sentences(manifest),
         guidelines=_guidelines(manifest, tasks),
         languages={name: search_words(manifest, name, "language") for name in sources},
-        bibtex=release_bibtex(manifest),
+        own_citation=citation_code(manifest),
+        splits_in_words=method.splits_in_words(manifest),
         is_partial=manifest.get("partial", False),
         meanings={status: text for status, text in STATUS_MEANINGS.items() if status in statuses},
         released=RELEASED,
@@ -189,6 +200,29 @@ def render_card(manifest: Manifest, tables: Mapping[str, pa.Table]) -> str:
     )
     metadata = yaml.dump(card_metadata(manifest), Dumper=_DUMPER, sort_keys=False, width=10_000)
     return f"---\n{metadata}---\n\n{body}"
+
+
+def report_card(manifest: Manifest) -> None:
+    """Tell the user what a card says that they may not expect."""
+    rounds = {n: one for n, one in manifest.get("rounds", {}).items() if one["own_guidelines"]}
+    stated = manifest.get("about", {})
+    if shown := [name for name, one in rounds.items() if one["guidelines"]]:
+        notice(
+            f"The card quotes your guidelines for {in_words(shown)}, so read it before you "
+            "publish. To keep them private, put withhold_guidelines = true under [release]."
+        )
+    if len(shown) < len(rounds) and not stated.get("withhold_guidelines"):
+        notice(
+            f"Your guidelines for {in_words(n for n in rounds if n not in shown)} are withheld: "
+            "they may hold a name, an address, a password, or text that is not released here."
+        )
+    cited = {"release": stated} | {f"sources.{n}": one for n, one in manifest["credits"].items()}
+    for name, about in cited.items():
+        if is_damaged(about.get("citation") or ""):
+            notice(
+                f"curation.toml: the BibTeX in {name}.citation has lost a backslash or a brace. "
+                "Paste it between three single quotes, which keep backslashes, and release again."
+            )
 
 
 def render_license(manifest: Manifest) -> str:

@@ -3,15 +3,22 @@
 import re
 
 from curation.core.text import escape_latex, fold
-from curation.release.about import date_of, title_of, url_of
+from curation.release.about import author_name, date_of, is_organisation, title_of, url_of
 from curation.release.manifest import Manifest
 from curation.sources.corpora.registry import CORPORA
 
 _KEY = re.compile(r"(?i)@(?!string|comment|preamble)\w+\s*[{(]\s*([^,\s]+)\s*,")
+_LOST_BACKSLASH = re.compile(r'[\b\f]|\text|\{"\w\}|\w"\{\w\}')
 
 
 def is_bibtex(citation: str) -> bool:
-    return citation.lstrip().startswith("@")
+    return bool(re.match(r"(\s*%.*\n)*\s*@", citation))
+
+
+def is_damaged(citation: str) -> bool:
+    """Tell whether BibTeX lacks a brace, or had its backslashes read as TOML's own."""
+    has_lost = citation.count("{") != citation.count("}") or _LOST_BACKSLASH.search(citation)
+    return is_bibtex(citation) and bool(has_lost)
 
 
 def keys_in(bibtex: str) -> list[str]:
@@ -31,9 +38,9 @@ def _text(text: str) -> str:
 
 
 def _author(name: str) -> str:
-    """Keep BibTeX from taking one name, such as a lab's, for several."""
-    is_one = name.count(",") < 2 and " and " not in name.lower()
-    return _text(name) if is_one else f"{{{_text(name)}}}"
+    """Keep BibTeX from taking a lab's name apart."""
+    is_person = name.count(",") < 2 and " and " not in name.lower() and not is_organisation(name)
+    return _text(name) if is_person else f"{{{_text(author_name(name))}}}"
 
 
 def release_bibtex(manifest: Manifest) -> str:

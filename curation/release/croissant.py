@@ -6,7 +6,14 @@ from typing import Any
 import orjson
 import pyarrow as pa
 
-from curation.release.about import date_of, hub_metadata, title_of, url_of
+from curation.release.about import (
+    author_name,
+    date_of,
+    hub_metadata,
+    is_organisation,
+    title_of,
+    url_of,
+)
 from curation.release.layout import LICENSE, data_path, task_in
 from curation.release.manifest import Manifest
 
@@ -60,7 +67,13 @@ def render_croissant(manifest: Manifest, tables: Mapping[str, pa.Table]) -> byte
     known = {
         "url": url_of(manifest),
         "datePublished": date_of(manifest),
-        "creator": [{"@type": "sc:Person", "name": name} for name in stated.get("authors", ())],
+        "creator": [
+            {
+                "@type": "sc:Organization" if is_organisation(one) else "sc:Person",
+                "name": author_name(one),
+            }
+            for one in stated.get("authors", ())
+        ],
         "inLanguage": hub_metadata(manifest).get("language"),
     }
     classes = {

@@ -19,7 +19,7 @@ from curation.agreement.selection import (
 )
 from curation.agreement.summary import sizes
 from curation.core.columns import to_records
-from curation.core.personal import is_personal_value
+from curation.core.personal import has_contact_or_secret
 from curation.core.schema import RELEASED, STATUSES
 from curation.dataset.state import State
 from curation.dataset.votes.counting import source_of
@@ -106,8 +106,8 @@ def measure_agreement(state: State, names: Pseudonyms, source: str) -> dict[str,
 def describe_rounds(state: State, names: Pseudonyms) -> dict[str, dict[str, Any]]:
     """Return how each round with votes chose its items, and what its annotators were told.
 
-    Votes that were added from a table have no such round. Guidelines that name someone who voted,
-    or hold an address, are withheld.
+    Votes that were added from a table have no such round. Guidelines are withheld if the settings
+    say so, or if they seem to name someone who voted or to hold something private.
     """
     described = {}
     for about in to_records(state.record.rounds.drop_duplicates("name")):
@@ -118,7 +118,9 @@ def describe_rounds(state: State, names: Pseudonyms) -> dict[str, dict[str, Any]
         if about["name"] not in names.rounds or not chosen.keys() & state.spans.keys():
             continue
         text = unix_lines(about["guidelines"] or "")
-        is_private = text and (is_personal_value(text) or people_of(state).are_in(text, True))
+        is_private = state.settings.release.withhold_guidelines or (
+            text and (has_contact_or_secret(text) or people_of(state).are_hinted_in(text))
+        )
         described[names.rounds[about["name"]]] = {
             "chosen": chosen,
             **{key: about[key] for key in ("votes_per_item", "max_votes", "models")},

@@ -5,6 +5,7 @@ from typing import Any
 
 from curation.core.messages import count
 from curation.core.text import in_words
+from curation.release.layout import task_in
 from curation.release.manifest import Manifest
 
 _KINDS = {
@@ -50,11 +51,18 @@ def how_chosen(manifest: Manifest, source: str, origin: str) -> str:
         )
     if about["models"] and "suspect" in kinds:
         parts.append(f"the answers of {in_words(about['models'])} helped to pick them")
-    return "; ".join(parts)
+    return "; ".join([parts[0] + " in all splits together" * ("splits" in manifest), *parts[1:]])
 
 
-def policy_sentences(policy: Mapping[str, Any]) -> list[str]:
+def splits_in_words(manifest: Manifest) -> str:
+    """Name the splits that a published part has, as in `the test split`."""
+    names = manifest.get("splits", [])
+    return f"the {in_words(names)} split{'s' * (len(names) > 1)}" if names else ""
+
+
+def policy_sentences(manifest: Manifest) -> list[str]:
     """Say how votes became labels."""
+    policy = manifest["policy"]
     sentences = [
         f"With {policy['min_votes']} or more votes, a label is confirmed by at least "
         f"{percent(policy['confirm_share'])} of them and overturned by at least "
@@ -62,6 +70,9 @@ def policy_sentences(policy: Mapping[str, Any]) -> list[str]:
         f"An item is also left out when {policy['min_flags']} or more annotators, and over half "
         "of those who could, flag it as broken or as having no implicature.",
     ]
+    with_broken = (name for name, one in manifest["sources"].items() if "broken" in one["statuses"])
+    for label in {task_in(manifest, name).scheme.unusable for name in with_broken} - {None}:
+        sentences.append(f"An item whose label comes out as “{label}” also counts as broken.")
     if policy["hold_checks"]:
         sentences.append(f"These checks also hold an item out: {in_words(policy['hold_checks'])}.")
     if same := policy.get("same_annotators"):

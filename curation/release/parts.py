@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from curation.core.columns import positions, text_series, to_frame, to_records
 from curation.core.errors import CurateError
-from curation.core.schema import TEXT_COLUMNS
+from curation.core.schema import SPLITS, TEXT_COLUMNS
 from curation.dataset.votes.ratings import Ratings
 from curation.release import figures
 from curation.release.draft import Draft
@@ -47,7 +47,12 @@ def part_files(
         about[name] = counts | {
             key: source[key] for key in ("labels", "agreement") if key in source
         }
-        if counts["imported"] < source["imported"]:
+        is_adaptive = "adaptive_votes" in source["agreement"]
+        is_adaptive &= source["agreement"]["votes_from"] == "rounds"
+        if counts["imported"] < source["imported"] and is_adaptive:
+            # The rows do not say which votes were stopped early, and so would bias alpha.
+            about[name]["agreement"] = source["agreement"] | {"of_all_splits": True}
+        elif counts["imported"] < source["imported"]:
             about[name]["agreement"] = _agreement(tables, name, source["agreement"]["votes_from"])
         if name in ids_only:
             about[name]["ids_only"] = True
@@ -66,10 +71,14 @@ def part_files(
         "sources": about,
         "audits": [audit for audit in full["audits"] if set(audit["sources"]) <= about.keys()],
     }
+    divided = {
+        name for name in about if about[name]["imported"] < full["sources"][name]["imported"]
+    }
+    manifest |= {"splits": [name for name in SPLITS if name in splits]} if divided else {}
     # Guidelines may quote items.
     rounds = figures.rounds_of(full.get("rounds", {}), about)
     for one in rounds.values():
-        if one["chosen"].keys() & {*ids_only}:
+        if one["chosen"].keys() & {*ids_only, *divided}:
             one["guidelines"] = None
     manifest |= {"rounds": rounds} if "rounds" in full else {}
     manifest["profile"] = profile_sources(manifest, tables)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from curation.dataset.checks import looks_direct
+from curation.release.about import search_words
 from curation.release.layout import JUDGMENTS, task_in
 from curation.release.manifest import Manifest
 from curation.release.recipe import recipe_of
@@ -16,9 +17,13 @@ _VOTE_COLUMNS = ["item_id", "text_hash", "annotator", "flags_offered", "round", 
 
 
 def says_which_look_direct(manifest: Manifest, source: str) -> bool:
-    """Tell whether the rules for direct replies were run on a source of this release."""
+    """Tell whether the rules for direct replies were run on a source, and apply to it."""
     was_run = looks_direct.CHECK.name in recipe_of(manifest).checks
-    return was_run and task_in(manifest, source).answers_a_question
+    languages = [
+        tag.partition("-")[0].lower() for tag in search_words(manifest, source, "language")
+    ]
+    is_english = not languages or bool({"en", "eng"} & {*languages})
+    return was_run and is_english and task_in(manifest, source).answers_a_question
 
 
 def look_direct(checks: pa.Array | pa.ChunkedArray) -> np.ndarray:
@@ -35,6 +40,7 @@ def _voters(votes: pa.Table) -> dict[str, Any]:
     return {
         "votes": len(votes),
         "simulated_votes": pc.sum(votes["simulated"]).as_py() or 0,
+        "could_flag": pc.sum(votes["flags_offered"]).as_py() or 0,
         "anonymous_votes": votes["annotator"].null_count,
         "annotators": pc.count_distinct(votes["annotator"]).as_py(),
         "items": len(per_item),

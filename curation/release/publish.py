@@ -10,6 +10,7 @@ from curation.core.personal import People
 from curation.core.schema import SPLITS
 from curation.release.about import SEARCH_KEYS, is_licence, search_words
 from curation.release.address import takes_address, with_address, without_address
+from curation.release.card import report_card
 from curation.release.layout import MANIFEST
 from curation.release.manifest import Manifest
 from curation.release.parts import part_files
@@ -124,6 +125,7 @@ def _report_gaps(manifest: Manifest) -> None:
             "release again under a new number, as in `curate release X.Y.Z`."
         )
         return
+    report_card(manifest)
     lacking = ["[release] authors"] * ("authors" not in manifest.get("about", {}))
     lacking += [
         f"[sources.{name}] {', '.join(keys)}"

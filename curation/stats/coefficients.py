@@ -9,6 +9,7 @@ import numpy as np
 from curation.stats.distance import Distance
 from curation.stats.estimate import RESAMPLES, Estimate, Floats, Statistic, bootstrap, ratio
 from curation.stats.patterns import Patterns
+from curation.stats.shares import estimate_share
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio", "set")
 NO_PAIRS = "No item has votes from two annotators."
@@ -68,11 +69,24 @@ def coincidences(patterns: Patterns) -> Floats:
     return np.asarray(pairs - np.diag(patterns.label_totals(weights)))
 
 
+def _agreeing(patterns: Patterns, distance: Distance) -> Floats:
+    """Return the share of each kind of item's pairs of votes that agree."""
+    pairs = np.maximum(patterns.votes * (patterns.votes - 1), 1)
+    apart = distance.within(patterns) / pairs / (distance.widest or 1)
+    return np.asarray(patterns.paired * (1 - apart))
+
+
 def percent_agreement(patterns: Patterns, distance: Distance) -> Statistic:
     """Return the share of an item's pairs of votes that agree, averaged over items with a pair."""
-    pairs = np.maximum(patterns.votes * (patterns.votes - 1), 1)
-    agreeing = patterns.paired * (1 - distance.within(patterns) / pairs / (distance.widest or 1))
+    agreeing = _agreeing(patterns, distance)
     return lambda weights: ratio(weights @ agreeing, weights @ patterns.paired)
+
+
+def estimate_percent_agreement(patterns: Patterns, distance: Distance) -> Estimate:
+    """Estimate `percent_agreement` with the interval of a share, which needs no resamples."""
+    by_kind = (_agreeing(patterns, distance), patterns.paired.astype(float))
+    hits, totals = (np.repeat(column, patterns.items) for column in by_kind)
+    return estimate_share((hits, totals), undefined=NO_PAIRS)
 
 
 def _label_shares(patterns: Patterns, weights: Floats) -> Floats:

@@ -15,6 +15,7 @@ Statistic = Callable[[Floats], Floats]
 
 RESAMPLES = 1000
 _CHUNK_CELLS = 2_000_000
+_ALIKE = "The items are too alike for resampling to give an interval."
 
 
 @dataclass(frozen=True)
@@ -149,5 +150,8 @@ def bootstrap(
             estimates[name] = Estimate(value, reason="Too few items bear on it for an interval.")
         else:
             low, high = np.quantile(drawn, [0.025, 0.975]).tolist()
-            estimates[name] = Estimate(value, low, high)
+            is_flat = high - low < 1e-12  # That would claim a certainty that no sample gives.
+            estimates[name] = (
+                Estimate(value, reason=_ALIKE) if is_flat else Estimate(value, low, high)
+            )
     return estimates

@@ -150,6 +150,11 @@ def writer_for(out: str | PathLike[str]) -> Callable[[pd.DataFrame, IO[bytes]], 
     return writer
 
 
+def is_for_reading(out: str | PathLike[str]) -> bool:
+    """Tell whether a file is Markdown or LaTeX, which people read and programs do not."""
+    return str(out).lower().endswith((".md", ".tex"))
+
+
 def write_table(frame: pd.DataFrame, out: str | PathLike[str]) -> None:
     """Write `frame` atomically, in the format of the file's suffix. A further `.gz` packs it."""
     path, writer = Path(out).expanduser(), writer_for(out)

@@ -16,6 +16,7 @@ from curation.release.build import current_release
 from curation.release.versions import versions
 from curation.sources.store import source_names
 from curation.tables import write_table
+from curation.tables.write import is_for_reading
 from curation.workspace import WorkspaceLike, open_workspace
 
 
@@ -66,7 +67,14 @@ def write_status(table: pd.DataFrame, out: str | PathLike[str]) -> None:
     """Write the status table, with a column for each status that any item has."""
     counts = {name: [own.get(name, 0) for own in table["statuses"]] for name in STATUSES}
     used = {name: numbers for name, numbers in counts.items() if any(numbers)}
-    write_table(table.drop(columns="statuses").assign(**used), out)
+    flat = table.drop(columns="statuses").assign(**used)
+    if is_for_reading(out):  # A column for each source fits a page, and rows of zeros say nothing.
+        flat = flat.loc[:, flat.astype(bool).any() | (flat.columns == "source")]
+        flat = flat.rename(columns=lambda name: name.replace("_", " ")).set_index("source")
+        flat = flat.map(lambda cell: cell if isinstance(cell, str) else f"{cell:,}").T.reset_index(
+            names=""
+        )
+    write_table(flat, out)
 
 
 def overview(workspace: WorkspaceLike) -> Overview:

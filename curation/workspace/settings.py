@@ -25,7 +25,7 @@ _DEEP_KEY = re.compile(rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{limits.NESTI
 _COUNT = {"ge": 1, "lt": 2**31, "description": "Give a whole number from 1 up."}
 _SHARE = {"ge": 0, "le": 1, "description": "Give a share from 0 to 1, such as 0.75."}
 _GROUPS = {"description": 'Give a list of names for each person, as in [["Bo", "Bob"]].'}
-_AUTHORS = {"description": 'Give a list of names, as in ["Given Family", "A Lab"].'}
+_AUTHORS = {"description": 'Give a list of names, as in ["Given Family", "{A Lab}"].'}
 _DATE = {"description": "Give a day, as in 2030-01-31."}
 _URL = {"pattern": r"^https?://[^\s<>{}\\\"]+$", "description": "Give an address with https://."}
 _LANGUAGE = re.compile(r"[A-Za-z]{2,3}(-[A-Za-z0-9]{2,8})*")
@@ -47,6 +47,7 @@ class ReleaseNotes:
     date: datetime.date | None = field(default=None, metadata=_DATE)
     sections: str | None = None
     """The path of a Markdown file, whose text goes into the card."""
+    withhold_guidelines: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,7 +111,8 @@ def _parse_toml(text: str, name: str) -> dict[str, Any]:
         raise limits.NESTING.error(name) from None
     except ValueError as error:
         raise CurateError(
-            f"{name} is not valid TOML: {error}. Mend that line; text goes in straight quotes."
+            f"{name} is not valid TOML: {error}. Mend that line; text goes in straight quotes, "
+            "and text with backslashes in three single ones."
         ) from None
 
 

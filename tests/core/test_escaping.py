@@ -103,6 +103,7 @@ def test_in_csv(unruly, tmp_path):
 @pytest.mark.parametrize("name", ["README.md", "LICENSE.md"])
 def test_in_the_card(unruly, name):
     text = (unruly / "data/curated/1.0.0" / name).read_text("utf-8")
+    text = text.partition("\n---\n")[2] or text  # The metadata is not shown as Markdown.
     blocks = MarkdownIt("commonmark").enable(["table", "strikethrough"]).parse(text)
     spans = [span for block in blocks for span in block.children or ()]
     assert not {token.type for token in blocks + spans} & {

@@ -7,6 +7,7 @@ from scipy.spatial.distance import jensenshannon
 
 import curation
 
+from release_support import tables_in
 from support import curate, vote
 
 PEOPLE = {"mine:1": [0, 1], "mine:2": [0.5, 0.5], "mine:3": [0.75, 0.25]}
@@ -84,3 +85,14 @@ def test_accuracy_is_given_apart_for_replies_that_look_direct(mamidi):
 def test_a_release_that_does_not_say_which_look_direct_has_no_such_figure(stored):
     answers = pd.DataFrame({"id": ["talk:1", "talk:2"], "prediction": "yes"})
     assert curation.score("1.1.0", answers, workspace=stored)["by_directness"][0] == []
+
+
+def test_a_table_for_a_paper_has_the_main_figures_rounded(voted):
+    answers = pd.DataFrame({"id": [1, 3], "prediction": "yes"})
+    curation.score("1.0.0", answers, out=voted / "scores.md", workspace=voted)
+    assert tables_in((voted / "scores.md").read_text()) == [
+        [
+            ["Model", "Items", "Original", "Cleaned [95% CI]", "Rest", "JS distance"],
+            ["model", "2", "0.500", "0.500 [0.013, 0.987]", "0.500", "0.370"],
+        ]
+    ]

@@ -107,8 +107,10 @@ def test_few_shot_likelihood_is_saved_scored_and_weighed_by_flag(demo, monkeypat
 def test_every_way_of_asking(demo, options, variants):
     result, file = run(demo, limit=3, templates=["1"], max_tokens=12, **options)
     assert result["variant"].tolist() == variants
-    read = pd.read_csv(file).groupby("variant", sort=False, dropna=False)["label"].count() / 3
-    assert result["completion_accuracy"].tolist() == pytest.approx(read.tolist())
+    answers = pd.read_csv(file).groupby("variant", sort=False, dropna=False)
+    read = answers["label"].count() / (3 - answers["failed"].sum())
+    assert result["completion_accuracy"].tolist() == pytest.approx(read.tolist(), nan_ok=True)
+    assert result["cut_off"].tolist() == answers["failed"].sum().tolist()
     if options.get("mode") in (None, "structured"):
         assert set(read) == {1}
 
@@ -159,7 +161,8 @@ def test_cancelling_gains_are_differences_of_log_probabilities(demo):
 @pytest.mark.slow
 @pytest.mark.extras("transformers")
 def test_continuations_are_exported_blind(demo):
-    table = pd.read_excel(run(demo, mode="continue", limit=2, max_tokens=8)[1], engine="openpyxl")
+    table = pd.read_excel(run(demo, mode="continue", limit=2, max_tokens=40)[1], engine="openpyxl")
+    assert len(table)
     assert table["continuation"].notna().all()
     assert "flows_naturally" in table
     assert "label" not in table

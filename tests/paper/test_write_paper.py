@@ -84,9 +84,10 @@ def test_each_number_is_that_of_the_releases_files(written):
     totals = {key: f"{column(key)[-1]:,}" for key in known[0] if key not in ("splits", "statuses")}
     for words in (
         "changed {changed} labels", "left out {excluded} items", "which leaves {released}.",
-        "{unreviewed} keep their", "checked {unchecked} for", "a direct answer in {direct} of",
+        "review for {unreviewed} of", "a direct answer in {direct} of",
     ):  # fmt: skip
         assert words.format(**totals) in method
+    assert re.search(rf"For (all )?{totals['unchecked']} .*no person checked", method)
     for (_, origin), own in files.votes.fillna({"round": ""}).groupby(["source", "round"]):
         by = f" by {own['annotator'].nunique()} annotators" * bool(own["annotator"].notna().all())
         assert f"{len(own):,} votes{by} on {own['item_id'].nunique():,} item" in method, origin

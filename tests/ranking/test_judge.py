@@ -108,6 +108,13 @@ def test_more_tokens_ask_again_only_for_the_reply_that_had_no_label(space, vendo
     assert curation.show("mine:1", workspace=space).predictions["label"].tolist() == ["yes"]
 
 
+def test_a_reply_that_was_cut_off_is_no_verdict(space, vendor, caplog):
+    vendor.ending = lambda body: "cut off" if "ducks" in body else "stop"
+    judge(space, vendor)
+    assert "mine:1" not in answers(space).index
+    assert "1 of 4 replies cut off" in caplog.text
+
+
 def test_a_file_that_cannot_be_written_is_refused_before_anything_is_paid(space, vendor):
     with pytest.raises(curation.CurateError, match="end the name"):
         judge(space, vendor, out=space / "x.foo")

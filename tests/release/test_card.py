@@ -9,7 +9,7 @@ import curation
 from curation import CurateError
 
 from release_support import SECTIONS, Files, describe, number, tables_in, with_round
-from support import curate, vote
+from support import curate, vote, write_csv
 
 
 def card_of(folder):
@@ -36,6 +36,9 @@ def test_five_corpora_have_a_licence_each(corpora):
     [
         ("CC BY 4.0", ["cc-by-4.0", None]),
         ("GPL-2.0-only", ["gpl-2.0", None]),
+        ("Creative Commons Attribution-ShareAlike 4.0 International", ["cc-by-sa-4.0", None]),
+        ("https://creativecommons.org/licenses/by-nc/4.0/", ["cc-by-nc-4.0", None]),
+        ("GPLv3", ["gpl-3.0", None]),
         ("CC0", ["cc0-1.0", None]),
         ("Apache License 2.0", ["apache-2.0", None]),
         ("CC-BY-5.0", ["other", "cc-by-5.0"]),
@@ -88,13 +91,48 @@ def test_it_says_how_a_round_was_chosen_and_what_it_was_told(demo):
     assert curation.verify(folder, rebuild=True, workspace=demo).rebuilt
 
 
-def test_guidelines_that_name_an_annotator_are_withheld(space):
-    (path := space / "guidelines.md").write_text("If in doubt, do as Marguerite does.")
+@pytest.mark.parametrize(
+    ("text", "settings", "is_shown"),
+    [
+        ("Trust the 12 examples of 2030-01-31.", "", True),
+        ("Trust the examples.", "[release]\nwithhold_guidelines = true", False),
+        ("Trust Marguerite.", "", False),
+        ("Trust Okafor's judgment.", "", False),
+        ("Trust me: +44 20 7946 0000.", "", False),
+        ("Trust https://example.org/signup/?token=abc", "", False),
+    ],
+)
+def test_private_guidelines_are_withheld_and_others_announced(space, text, settings, is_shown):
+    (path := space / "guidelines.md").write_text(text)
+    (space / "curation.toml").write_text(settings)
     curation.new_round("r", ids=["mine:1"], guidelines=path, workspace=space)
-    vote(space, "r", [("mine:1", "Marguerite", "yes")])
-    folder = curation.make_release(workspace=space).path
-    assert "withheld" in card_of(folder).text
-    assert not any(b"Marguerite" in file.read_bytes() for file in folder.rglob("*.*"))
+    vote(space, "r", [("mine:1", who, "yes") for who in ("Marguerite Simulated", "c.okafor@x.org")])
+    assert ("quotes your guidelines" in curate(space, "release").err) == is_shown
+    folder = space / "data/curated/1.0.0"
+    assert ("are withheld" in card_of(folder).text) != is_shown
+    assert "No implicature: the meaning" not in card_of(folder).text
+    assert any(b"Trust" in file.read_bytes() for file in folder.rglob("*.*")) == is_shown
+    assert curation.verify(folder, rebuild=True, workspace=space).rebuilt
+
+
+def test_english_rules_say_nothing_of_another_language(space):
+    (space / "curation.toml").write_text('[sources.mine]\nlanguage = "de"')
+    assert "| 3 | not tested |" in card_of(curation.make_release(workspace=space).path).text
+
+
+@pytest.mark.parametrize(("flag", "unchecked"), [([], 3), (["flag"], 2)])
+def test_only_votes_that_could_flag_check_for_implicature(space, flag, unchecked):
+    curation.new_round("r", ids=["mine:1"], audit=0, workspace=space)
+    key = curation.write_batch("r", space / "batch.csv", workspace=space)["key"][0]
+    rows = [("key", "annotator", "label", *flag), (key, "script", "yes", *[""] * len(flag))]
+    curation.pull_round("r", from_=write_csv(space / "results.csv", rows), workspace=space)
+    text = card_of(curation.make_release(workspace=space).path).text
+    assert f"| `mine` | 3 | 3 | {unchecked} |" in text
+
+
+def test_bibtex_that_lost_its_backslashes_is_pointed_out(space):
+    (space / "curation.toml").write_text('[release]\ncitation = "@misc{a, author={M{\\"u}ller}}"')
+    assert "release.citation has lost a backslash" in curate(space, "release").err
 
 
 def test_what_the_user_wrote_is_kept_across_versions_and_rebuilds(space):

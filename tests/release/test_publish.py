@@ -202,6 +202,7 @@ def test_a_published_card_cannot_be_changed_under_the_same_checksum(hub, space, 
 
 def test_publishing_again_on_another_day_changes_nothing(hub, space, repo, monkeypatch):
     first = curation.publish("1.0.0", repo, workspace=space)
+    assert b"howpublished = {\\url{http" in hub.repos[repo].files()["README.md"]
     monkeypatch.setattr("curation.release.address.datetime", None)
     assert curation.publish("1.0.0", repo, workspace=space) == first
 
@@ -228,6 +229,7 @@ def test_an_earlier_versions_release_is_sent_as_it_is_or_in_part(hub, request, f
             (403, {"message": "x", "error": "Private repository storage limit reached"}),
             ("storage limit reached", "Free some"),
         ),
+        ("objects/batch", (403, {"message": "Storage quota exceeded"}), ("quota", "Free some")),
         ("repos/create", (400, {"error": "hf_s3cret is odd"}), ("[token] is odd", "refused again")),
     ],
 )
@@ -247,3 +249,31 @@ def test_a_hub_that_never_answers_is_given_up_on(hub, space, repo, monkeypatch):
     said = curate(space, "publish", "1.0.0", "--repo", repo).err
     over.set()
     assert "Timeout" in said
+
+
+def test_a_split_has_no_guidelines_and_no_votes_that_were_stopped_early(hub, demo):
+    (path := demo / "guidelines.md").write_text("An example from the other split.")
+    options = {
+        "budget": 7,
+        "audit": 4,
+        "gold": 0,
+        "source": "demo_answers",
+        "adaptive": True,
+        "guidelines": path,
+    }
+    curation.new_round("r", **options, workspace=demo)
+    batch = curation.write_batch("r", demo / "batch.csv", workspace=demo)[["key"]]
+    people = pd.DataFrame({"annotator": [f"script {n}" for n in range(3)], "label": "yes"})
+    batch.merge(people, how="cross").to_csv(demo / "results.csv", index=False)
+    curation.pull_round("r", from_=demo / "results.csv", workspace=demo)
+    describe(demo, "[splits]\ntrain = 0.5\ntest = 0.5")
+    whole = curation.make_release(workspace=demo).manifest
+    curation.publish("1.1.0", "lab/split", split=["test"], workspace=demo)
+    files = hub.repos["lab/split"].files()
+    assert not any(b"An example from" in data for data in files.values())
+    agreement = whole["sources"]["demo_answers"]["agreement"] | {"of_all_splits": True}
+    assert json.loads(files["manifest.json"])["sources"]["demo_answers"]["agreement"] == agreement
+    curation.write_paper("lab/split@1.1.0", demo / "paper", workspace=demo)
+    method = (demo / "paper/method.md").read_text("utf-8")
+    assert "the test split of version 1.1.0" in method
+    assert "In round 3 over all splits" in method

@@ -137,6 +137,7 @@ def contrast(
     measured = [_measure(rows, rule, seed) for one in sets for _, rows in one.groupby("subset")]
     if model:
         about = {"model": model, "source": source} | provenance(stored.manifest, model, seed)
+        about["model_revision"] = runner.revision
         rows_are = "as published" if as_published else "released"
         named = [(row, f"{row['transform']} ({rule})") for row in measured if row["changed"]]
         named += [(row, "implicatures") for row in implicatures]

@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from curation.core.columns import to_records
+from curation.core.columns import text_series, to_records
 from curation.core.tasks import polar
 from curation.core.words import Words
 from curation.evaluation.pragmatics import changes
-from curation.evaluation.scoring import Figures
+from curation.evaluation.scoring import Figures, Mean
 from curation.models.encoder import Encoder
 from curation.models.parsing import whole_word
 from curation.models.runner import ModelRunner
@@ -41,8 +41,8 @@ def _summarise(table: pd.DataFrame, choices: pd.Series, means: list[str]) -> Mea
     """Sum up a table by the means of some columns, and by the accuracy of the model's choices."""
     expected = table["expected"]
     sums = table[means].assign(right=choices == expected, known=expected != "", items=1)
-    figures = {name: (name, "items") for name in means}
-    return Measured(table, sums, figures | {"accuracy": ("right", "known")})
+    figures = {name: Mean(name, "items") for name in means}
+    return Measured(table, sums, {**figures, "accuracy": ("right", "known")})
 
 
 def naturalness(runner: ModelRunner, rows: pd.DataFrame) -> Measured:
@@ -96,7 +96,8 @@ def prc(runner: ModelRunner, rows: pd.DataFrame) -> Measured:
         before = so_far.get(row["id"], row["context"])
         prompts.append(f"{before}\n{row['prompt']}".strip())
         so_far[row["id"]] = f"{prompts[-1]} {row['expected']}"
-    table = rows.assign(llm_response=runner.texts(prompts, _REPLY_TOKENS))
+    replies = runner.texts(prompts, _REPLY_TOKENS, enough=r"\S.*\n")
+    table = rows.assign(llm_response=text_series(replies, rows.index))
     table = table.dropna(subset="llm_response")
     first_lines = [text.strip().partition("\n")[0] for text in table["llm_response"]]
     table = table.assign(
@@ -109,7 +110,7 @@ def prc(runner: ModelRunner, rows: pd.DataFrame) -> Measured:
 
 
 def _mark_answers(runner: ModelRunner, rows: pd.DataFrame, opening: str = "") -> pd.Series:
-    """Return 1 where the model's yes or no is right, 0 where not, and NaN where the call failed."""
+    """Return 1 where the model's yes or no is right, 0 where not, and NaN with no answer."""
     items = to_records(rows.assign(options=None))
     prompts = [f"{opening}\n\n{polar.TASK.templates[0].prompt(item)}".strip() for item in items]
     if runner.hosted:

@@ -51,7 +51,10 @@ def pragmatics(
     change: str | None = None,
     limit: int | None = None,
     seed: int = 0,
+    max_tokens: int | None = None,
+    effort: str | None = None,
     base_url: str | None = None,
+    temperature: float | None = 0.0,
     confirm: Callable[[str], bool] | None = None,
     out: str | PathLike[str] | None = None,
     workspace: WorkspaceLike = ".",
@@ -71,7 +74,11 @@ def pragmatics(
             `nonsense` for `psi`.
         limit: The size of a seeded sample of the probes. By default, all are used.
         seed: The seed of the sample, the changes and the intervals.
+        max_tokens: The longest reply, with its thinking. By default, there is room.
+        effort: How hard a reasoning model thinks: `none`, `minimal`, `low`, `medium`, `high`,
+            `xhigh` or `max`. By default, the model's own choice.
         base_url: A hosted model's address.
+        temperature: A hosted model's temperature, or None to send none.
         confirm: A function that is shown the size of a hosted run, and returns whether to go on.
         out: A file to write each probe's result to.
         workspace: The workspace's folder.
@@ -90,15 +97,18 @@ def pragmatics(
     """
     space = open_workspace(workspace)
     metric = require_one_of("metric", metric.lower(), probes.NEEDED)
+    if max_tokens is not None and max_tokens < 1:
+        raise CurateError("The tokens start from 1.")
     if table is not None and version is not None:
         raise CurateError("Give a table or a release, not both.")
     if change or metric in _CHANGES:
         allowed = list(_CHANGES.get(metric, ()))
         change = require_one_of(f"change for {metric}", change or allowed[0], allowed)
-    hosted = Hosted(model, base_url) if is_hosted(model) else None
+    hosted = Hosted(model, base_url, temperature=temperature) if is_hosted(model) else None
     if hosted and metric in ("naturalness", "ssm"):
         raise CurateError(
-            f"{model} gives no likelihoods or embeddings. {metric} needs a local model."
+            f"{model} gives no likelihoods of sentences, and no embeddings. "
+            f"{metric} needs a local model."
         )
     if not hosted:
         kind_of(model, ("embedding",) if metric == "ssm" else ("causal",))
@@ -123,20 +133,25 @@ def pragmatics(
         ids = ids.sample(min(max(limit, 1), len(ids)), random_state=seed)
         rows = rows[rows["id"].isin(ids)].reset_index(drop=True)
     if metric == "ssm":
-        measured = metrics.ssm(Encoder(model), rows)
+        measured = metrics.ssm(encoder := Encoder(model), rows)
+        about["model_revision"] = encoder.revision
     else:
-        runner = ModelRunner(space.replies, model, hosted, confirm)
+        runner = ModelRunner(
+            space.replies, model, hosted, confirm, max_tokens=max_tokens, effort=effort
+        )
+        about["model_revision"] = runner.revision
         measured = getattr(metrics, metric)(runner, rows, *((change, seed) if change else ()))
     if missing := len(rows) - len(measured.probes):
-        notice(
-            f"{count(missing, 'probe')} left out, because a call failed. Run it again for those."
-        )
+        notice(f"{count(missing, 'probe')} left out, for want of an answer.")
     summary = []
     for language, part in [("all", measured.probes), *measured.probes.groupby("language")]:
-        setting = (metric, change, f"language {language}", f"{limit} probes" if limit else "")
+        setting = [metric, change, f"language {language}", f"{limit} probes" if limit else ""]
+        setting.append(effort and f"effort {effort}")
         row = {"model": model, "metric": metric, "language": language}
         row["setting"] = ", ".join(filter(None, setting))
-        summary.append(row | _estimate_figures(metric, measured, part, seed) | about)
+        asked = len(rows) if language == "all" else int((rows["language"] == language).sum())
+        gaps = {"missing": asked - len(part)}
+        summary.append(row | _estimate_figures(metric, measured, part, seed) | gaps | about)
     if out is not None:
         write_table(measured.probes, out)
     return Pragmatics(results.save_results(space, summary), measured.probes)

@@ -106,7 +106,7 @@ CORPUS = Corpus(
     description="Yes/no questions with indirect answers, as split by Ruis et al.",
     license="CC-BY-4.0",
     license_note="CC BY 4.0 is declared upstream, but the dialogues come from test-practice "
-    "context and film scripts.",
+    "material and film scripts.",
     credit="Collected and labelled by Elizabeth Jasmi George and Radhika Mamidi. The splits, "
     "the votes and the implicature types are by Ruis et al.",
     citation="Elizabeth Jasmi George and Radhika Mamidi. 2020. Conversational implicatures in "

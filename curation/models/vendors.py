@@ -1,0 +1,91 @@
+"""Each vendor's client, through any-llm, and how to read what it returns."""
+
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+import numpy as np
+
+from curation.core.errors import CurateError
+from curation.models.reply import ANSWERED, CUT_OFF, FILTERED, REFUSED, Reply, read_reply
+
+_FIRST_TOKENS = 8
+_NEVER = -9999.0
+_ENDINGS = {"length": CUT_OFF, "content_filter": FILTERED}
+_COHERE_FAILED = ("ERROR", "TIMEOUT")
+_GEMINI_FAILED = ("OTHER", "LANGUAGE", "MALFORMED_RESPONSE", "MALFORMED_FUNCTION_CALL")
+
+
+class FailedReplyError(Exception):
+    """The service answered 200, and yet did not finish a reply."""
+
+    status_code = 200
+
+
+def connect(provider: str, key: str, base_url: str | None) -> Any:
+    """Return any-llm's client for a provider."""
+    try:
+        from any_llm import AnyLLM
+    except ImportError:
+        raise CurateError(
+            'A hosted model needs a client. In curate\'s folder, run: pip install ".[hosted]"'
+        ) from None
+    # Retries are made by the caller, so that one rate limit pauses every worker.
+    has_retries = provider in ("openai", "anthropic", "cohere")
+    options: dict[str, Any] = {"max_retries": 0} if has_retries else {}
+    if provider == "cohere" and base_url:
+        options["base_url"] = base_url  # any-llm does not pass api_base on to Cohere.
+    llm = AnyLLM.create(provider, key, base_url, unified_exceptions=True, **options)
+    # any-llm reports these two vendors' failures as a normal stop, so they are caught below it.
+    if provider == "cohere":
+        llm.client.chat = _checked(llm.client.chat, lambda one: one.finish_reason in _COHERE_FAILED)
+    elif provider == "gemini":
+        models = llm.client.aio.models
+        models.generate_content = _checked(
+            models.generate_content,
+            lambda one: any(part.finish_reason in _GEMINI_FAILED for part in one.candidates or ()),
+        )
+    return llm
+
+
+def _checked(
+    call: Callable[..., Awaitable[Any]], has_failed: Callable[[Any], bool]
+) -> Callable[..., Awaitable[Any]]:
+    async def checked(*arguments: Any, **options: Any) -> Any:
+        if has_failed(response := await call(*arguments, **options)):
+            raise FailedReplyError
+        return response
+
+    return checked
+
+
+def read_completion(completion: Any, provider: str) -> Reply:
+    """Return the reply in one of any-llm's completions, or raise if it is empty for no reason."""
+    choice = completion.choices[0]
+    message, ending = choice.message, _ENDINGS.get(choice.finish_reason, ANSWERED)
+    # any-llm words Google's filter as a refusal, and Anthropic's refusal as a filter.
+    if message.refusal and provider != "gemini":
+        ending = REFUSED
+    text, thinking = message.content or "", message.reasoning.content if message.reasoning else ""
+    reply = read_reply(_storable(text), ending, _storable(thinking))
+    if reply.ending == ANSWERED and not reply.text.strip():
+        raise FailedReplyError
+    tokens = getattr(choice.logprobs, "content", None) or []
+    first = [
+        [_storable(one.token), _alternatives(one.top_logprobs or ())]
+        for one in tokens[:_FIRST_TOKENS]
+    ]
+    return reply._replace(tokens=first)
+
+
+def _alternatives(top: Any) -> dict[str, float]:
+    """Return each alternative's log-probability. Two tokens may be spelled alike."""
+    found: dict[str, float] = {}
+    for one in top:
+        name = _storable(one.token)
+        found[name] = float(np.logaddexp(found.get(name, -np.inf), max(one.logprob, _NEVER)))
+    return found
+
+
+def _storable(text: str) -> str:
+    """Replace half of a surrogate pair, as at the end of a reply that was cut inside an emoji."""
+    return text.encode(errors="replace").decode()
