@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from importlib import import_module
 
 import datasets
 import pytest
@@ -141,3 +142,23 @@ def test_a_workspace_of_format_3_opens_whole_and_rebuilds(tmp_path):
     # Work that is out must still be read by the order in which its options were shown.
     shown = RoundView(load_state(space), "may").shown.set_index("id")["options"]
     assert shown["where:1"] == ["a box", "the attic", "the shed"]
+
+
+def test_a_release_of_format_4_and_its_published_copy_verify_and_rebuild(tmp_path):
+    space = shutil.copytree(FIXTURES / "format-4", tmp_path / "stored")
+    before = snapshot(space)
+    own, copy = (
+        curation.verify(one, rebuild=True, workspace=space)
+        for one in ("1.0.0", space / "published")
+    )
+    assert own == copy
+    assert not curation.make_release(workspace=space).created
+    assert snapshot(space) == before
+    rows = curation.load(space / "published", "tea").set_index("id")
+    assert rows.loc["tea:2", ["status", "label"]].tolist() == ["relabelled", "yes"]
+    task = (space / "data/curated/1.0.0/lm_eval/curate_tea.yaml").read_text()
+    module, _, name = task.split("!function ")[1].strip().rpartition(".")
+    found = getattr(import_module(module), name)(
+        source="tea", config_source=str(space / "data/curated/1.0.0/lm_eval/curate_tea.yaml")
+    )
+    assert list(found["test"]["id"]) == rows.index.tolist()

@@ -1,9 +1,9 @@
 """Intervals for a share, and for the difference of two, that hold on small and unanimous samples.
 
 An item may add several answers to a share, so items are the units. The lower bound is that of the
-sample with one more item that is as bad as can be, and the upper with one that is as good (Gaffke,
-2005). The distribution of that sample's mean is taken as the beta with its mean and variance. With
-one answer to an item, this is exactly the interval of Clopper and Pearson.
+sample with one more item that is as bad as can be, and the upper with one that is as good. The
+distribution of that sample's mean is taken as the beta with its mean and variance. With one
+answer to an item, this is exactly the interval of Clopper and Pearson.
 """
 
 from collections.abc import Sequence

@@ -10,7 +10,7 @@ class Scripted:
     hosted = True
 
     def __init__(self, reply):
-        self.texts = lambda prompts, tokens: [reply(prompt) for prompt in prompts]
+        self.texts = lambda prompts, tokens, **options: [reply(prompt) for prompt in prompts]
 
 
 def figure(measured, name):
