@@ -10,7 +10,15 @@ from support import serving
 
 _THOUGHT = "yes or no?"
 _ENDINGS = {
-    "openai": {"stop": "stop", "cut off": "length", "filter": "content_filter"},
+    "openai": {
+        "stop": "stop",
+        "cut off": "length",
+        "filter": "content_filter",
+        "error": "error",
+        "abort": "abort",
+        "full window": "model_length",
+        "unsaid": None,
+    },
     "anthropic": {"stop": "end_turn", "cut off": "max_tokens", "refusal": "refusal"},
     "google": {"stop": "STOP", "cut off": "MAX_TOKENS", "filter": "SAFETY", "error": "OTHER"},
     "cohere": {"stop": "COMPLETE", "cut off": "MAX_TOKENS", "error": "ERROR"},
@@ -45,6 +53,10 @@ ERRORS = {
     "openai": {
         "rate limit": _openai(429, "rate_limit_exceeded", "Rate limit reached for requests"),
         "no credit": _openai(429, "insufficient_quota", _PLAN),
+        "no credit today": _openai(429, "rate_limit_exceeded", "Limit on requests per day (RPD)."),
+        "too large": _openai(429, "rate_limit_exceeded", "Request too large on tokens per min."),
+        "low limit": _openai(422, None, "`inputs` tokens + `max_new_tokens` must be <= 2048."),
+        "moderated": _openai(403, None, "This model requires moderation. Your input was flagged."),
         "bad key": _openai(401, "invalid_api_key", "Incorrect API key provided: s3cret."),
         "filtered prompt": _openai(400, "content_filter", "The response was filtered."),
         "temperature": _openai(400, "unsupported_value", "'temperature' does not support 0."),

@@ -141,7 +141,10 @@ VersionOf = Annotated[
 NewTable = Annotated[bool, option("--new-table", "It is new work, however like an earlier table.")]
 Parser = Annotated[
     str | None,
-    option("--parser NAME", "For free text: first_word, whole_word, last_word or after_reasoning."),
+    option(
+        "--parser NAME",
+        "For free text: first_word, whole_word, last_word, after_reasoning or from_json.",
+    ),
 ]
 Sheet = Annotated[str | None, option("--sheet NAME", "The sheet of a workbook.")]
 Encoding = Annotated[str | None, option("--encoding NAME", "The file's encoding, if misread.")]

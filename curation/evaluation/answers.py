@@ -19,12 +19,15 @@ from curation.core.text import in_words, listed
 from curation.evaluation.sample import Row, Sample
 from curation.models.parsing import PARSERS, Parser, first_word, from_json
 from curation.models.reply import ANSWERED, Reply
-from curation.models.runner import ModelRunner
+from curation.models.runner import FIRST_LINE, ModelRunner
 from curation.stats.pooling import softmax
 
 JSON_KEYS = ("answer_is_yes", "implicature_is_yes", "implicature_value")
 NO_LABEL_IN_TOP = "no_label_in_top"
 """The `ending` of a reply whose likeliest first tokens include no label."""
+UNLIKELY = 0.5
+_ENOUGH = {"completion": FIRST_LINE, "reasoning": r"(?i)\banswer\W*:\s*\S.*\n"}
+"""Where the answer ends, for a model that would go on to invent the next example."""
 _AROUND_A_LABEL = " \t\r\n\"'`*.,:()"
 
 
@@ -93,7 +96,8 @@ def collect_answers(
         variants: list[tuple[str, Parser]] = [(key, from_json) for key in keys]
     else:
         variants = list(PARSERS[mode].items())
-        replies = runner.reported(runner.replies(prompts, tokens)) * len(variants)
+        enough = _ENOUGH[mode] if runner.runs_on else None
+        replies = runner.reported(runner.replies(prompts, tokens, enough=enough)) * len(variants)
     readers = [(name, parse, choices) for name, parse in variants for choices in labels]
     pairs = zip(readers, replies, strict=True)
     return pd.concat([base] * len(variants), ignore_index=True).assign(
@@ -146,8 +150,16 @@ def _read_first_tokens(
             f"{runner.name} gives likelihoods only for labels of one token, which "
             f"{quoted(long[0])} is not. Use --mode completion or structured."
         )
-    replies = runner.reported(runner.replies(prompts, 1, probabilities="only"))
-    rows, outside = [], Counter[str]()
+    labels_of = dict(zip(prompts, labels, strict=True))
+    replies = runner.replies(
+        prompts,
+        1,
+        probabilities="only",
+        check=lambda prompt, reply: _label_shares(reply, labels_of[prompt], runner.name),
+    )
+    runner.reported(replies)
+    rows: list[dict[str, Any]] = []
+    outside = Counter[str]()
     for reply, own in zip(replies, labels, strict=True):
         shares = _label_shares(reply, own, runner.name) if reply.ending == ANSWERED else {}
         lacking = [label for label in own if label not in shares] if shares else []
@@ -161,6 +173,8 @@ def _read_first_tokens(
                 if shares
                 else None,
                 "outside_top": ", ".join(lacking),
+                "labels_probability": total,
+                "reply": reply.text,
             }
         )
     if outside:
@@ -172,7 +186,13 @@ def _read_first_tokens(
     if unseen := sum(row["ending"] == NO_LABEL_IN_TOP for row in rows):
         notice(
             f"{runner.name}: {unseen:,} of {len(rows):,} replies had no label among the top "
-            "tokens, and are not scored."
+            "tokens, and are not scored. If the labels take several tokens, use --mode completion."
+        )
+    if unlikely := sum(0 < row["labels_probability"] < UNLIKELY for row in rows):
+        notice(
+            f"{runner.name}: in {unlikely:,} of {len(rows):,} replies, the labels together had "
+            f"under {UNLIKELY:.0%} of the probability. The likeliest label is scored, but the "
+            "model would have said something else: compare with --mode completion."
         )
     columns: dict[str, Any] = {name: [row[name] for row in rows] for name in rows[0]}
     return columns | {"variant": "", "label": text_series(columns["label"])}

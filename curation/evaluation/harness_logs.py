@@ -1,4 +1,4 @@
-"""Read a sample log of lm-evaluation-harness (`--log_samples`) as a table of answers."""
+"""Read a sample log of lm-evaluation-harness, or `eval`'s own, as a table of answers."""
 
 import re
 from dataclasses import replace
@@ -21,11 +21,30 @@ from curation.stats.pooling import softmax
 from curation.tables import Table
 
 FILTER = "filter"
+_OWN_COLUMNS = {
+    "item_id": "id",
+    "model": "model",
+    "prompt": "prompt",
+    "label": "prediction",
+    "variant": FILTER,
+}
 
 
 def is_log(table: Table) -> bool:
     """Return whether a table has the columns of the harness's sample log."""
     return {"doc", "filtered_resps"} <= set(table.header)
+
+
+def is_own_log(table: Table) -> bool:
+    """Return whether a table is the file of answers that `eval` writes."""
+    return {*_OWN_COLUMNS, "failed", "release_checksum"} <= set(table.header)
+
+
+def read_own_log(table: Table) -> Table:
+    """Return the rows that were answered. A parser or a JSON key is to them as a filter."""
+    is_answered = table.column(table.header.index("failed")).str.lower() != "true"
+    cells = {at: table.column(table.header.index(name)) for at, name in enumerate(_OWN_COLUMNS)}
+    return replace(table, header=[*_OWN_COLUMNS.values()], cells=pd.DataFrame(cells)[is_answered])
 
 
 def _read_prediction(

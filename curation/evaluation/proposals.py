@@ -8,7 +8,7 @@ import pandas as pd
 from curation.core.columns import text_series, to_records
 from curation.core.tasks import polar
 from curation.evaluation.scoring import estimate_means
-from curation.models.runner import ModelRunner
+from curation.models.runner import FIRST_LINE, ModelRunner
 
 Outcome = tuple[dict[str, Any], pd.DataFrame]
 """The summary figures, and a row for each item."""
@@ -45,7 +45,9 @@ def write_continuations(runner: ModelRunner, items: pd.DataFrame, tokens: int) -
     """Have a model write the asker's next turn, for people to judge without seeing the label."""
     opening = _CONTINUE if runner.hosted else ""
     prompts = [f"{opening}{_exchange(item, item['utterance'])}\nA:" for item in to_records(items)]
-    texts = runner.texts(prompts, tokens, chat=False, enough=r"\nB:")
+    texts = runner.texts(
+        prompts, tokens, chat=False, enough="\nB:" if runner.hosted else FIRST_LINE
+    )
     turns = [one and one.strip().removeprefix("A:").partition("\nB:")[0].strip() for one in texts]
     table = items[["id", "context", "question", "utterance"]]
     table = table.assign(

@@ -15,7 +15,7 @@ from curation.core.tasks.prompts import Template
 from curation.core.tasks.task import Task
 from curation.core.text import digest, fold, listed
 from curation.evaluation import proposals, results
-from curation.evaluation.answers import NO_LABEL_IN_TOP, collect_answers
+from curation.evaluation.answers import NO_LABEL_IN_TOP, UNLIKELY, collect_answers
 from curation.evaluation.sample import Sample
 from curation.evaluation.scoring import provenance, score_model, with_directness
 from curation.evaluation.templates import parse_template, reword
@@ -128,6 +128,8 @@ def run_eval(
         space.replies, model, hosted, confirm, max_tokens=max_tokens, effort=effort
     )
     mode = _choose_mode(runner, mode, task_of(items), shots)
+    if effort and not hosted and mode not in ("completion", "reasoning"):
+        raise CurateError(f"A local model does not think in the {mode} mode. Leave --effort out.")
     split = require_one_of("split", split or splits[-1], splits)
     sample = Sample(items, split, shots, seed, limit, yes_no or mode in _PROPOSALS)
     setting = f"{mode}, {split}, {shots}-shot" + ", yes/no only" * yes_no
@@ -168,6 +170,8 @@ def run_eval(
     run = digest(
         repr([rows[0]["setting"], model, source, recorded, *filter(None, [runner.revision])]), 8
     )
+    if mode == "continue" and rows[0]["missing"]:  # A later run with more must not be passed over.
+        run += f"-{len(answers)}-items"
     suffix = "xlsx" if mode == "continue" else "csv"
     path = space.report_path(f"answers/{fold(model)[-60:]}-{source}-{mode}-{run}.{suffix}")
     if not (mode == "continue" and path.exists()):  # People may have judged in it.
@@ -230,6 +234,9 @@ def _count_gaps(answers: pd.DataFrame) -> dict[str, int]:
     if "outside_top" in answers:
         gaps[NO_LABEL_IN_TOP] = int((answers["ending"] == NO_LABEL_IN_TOP).sum())
         gaps["outside_top"] = int((answers["outside_top"] != "").sum())
+        gaps["labels_unlikely"] = int(
+            answers["labels_probability"].between(0, UNLIKELY, "neither").sum()
+        )
     return gaps
 
 

@@ -83,6 +83,8 @@ def score(
     step(f"Scoring {table.name}")
     if logged := harness_logs.is_log(table):
         table = harness_logs.read_log(table, items, bool(parser), bool(labels))
+    elif logged := harness_logs.is_own_log(table):
+        table = harness_logs.read_own_log(table)
     if not model and isinstance(file, str | PathLike):
         # The harness names a log's folder after the model.
         model = Path(file).resolve().parent.name.replace("__", "/") if logged else Path(file).stem

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -34,7 +33,7 @@ class Encoder:
         """Return the embedding model, and the prefix that it expects before a sentence."""
         model = load_embedding(self.name, self.revision)
         prompts = {name.lower(): text for name, text in model.prompts.items() if text}
-        usual = "query: " if _E5.search(Path(self.name).name.lower()) else ""
+        usual = "query: " if _E5.search(self.name.lower()) else ""
         names = ((model.default_prompt_name or "").lower(), *_PROMPT_NAMES)
         return model, next((prompts[name] for name in names if name in prompts), usual)
 

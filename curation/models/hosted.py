@@ -35,7 +35,7 @@ _MOST_ALTERNATIVES, _FEW_ALTERNATIVES = 20, 5
 
 
 class Limits(NamedTuple):
-    """The longest reply to ask for, and what to ask for where a model has no room for that."""
+    """The longest reply to ask for, and the least to go down to where there is no room."""
 
     tokens: int
     fewest: int
@@ -94,7 +94,7 @@ class Hosted:
         take: Callable[[int, Reply], None],
     ) -> None:
         """Call `take` with each prompt's position and reply as it comes, or raise if none can."""
-        self._call, self._effort = call, effort
+        self._call, self._effort, self._lowest_limit = call, effort, call.limits.tokens
         self._stop_reasons: list[str] = []
         # A thread of its own, because a notebook's already runs an event loop.
         with ThreadPoolExecutor(1) as pool:
@@ -111,6 +111,11 @@ class Hosted:
             )
         if len(failures) == len(prompts) and not call.has_answers:
             raise CurateError(f"{self.name}: every call failed. {failures[-1].describe()}")
+        if self._lowest_limit < call.limits.tokens:
+            notice(
+                f"{self.name} has no room for replies of {call.limits.tokens:,} tokens, so the "
+                f"limit was lowered, as far as {self._lowest_limit:,}."
+            )
         for description in dict.fromkeys(failure.describe() for failure in failures):
             notice(f"{self.name}: {description}")
 
@@ -120,7 +125,7 @@ class Hosted:
         """Send the requests, a few at once, and return the failures."""
         if not self._key:
             raise CurateError(f"{self.name} needs a key. Set {self._variable}.")
-        client = vendors.connect(self._provider, self._key, self.base_url)
+        client = vendors.connect(self._provider, self._key, self.base_url, _TIMEOUT_SECONDS)
         waiting, stop = deque(enumerate(requests)), self._stop_reasons
         failures: list[Failure] = []
         streak, cut_offs, has_answers = 0, 0, self._call.has_answers
@@ -139,8 +144,8 @@ class Hosted:
                     continue
                 failures.append(outcome)
                 take(position, Reply(ending=FAILED))
-                # Where the same options have worked, a rejection is of this prompt alone.
-                streak += not (outcome.is_rejection and has_answers)
+                # Where the same options have worked, these are faults of this prompt alone.
+                streak += not (has_answers and (outcome.is_rejection or outcome.status == 200))
                 if reason := outcome.why_stop(self._variable):
                     stop.append(reason)
                 elif waiting and streak >= _GIVE_UP_AFTER:
@@ -149,9 +154,10 @@ class Hosted:
         await asyncio.gather(*(work() for _ in range(self.concurrency)))
         return failures
 
-    def _build_request(self, prompt: str, schema: object, refuses: set[str]) -> dict[str, Any]:
+    def _build_request(
+        self, prompt: str, schema: object, tokens: int, refuses: set[str]
+    ) -> dict[str, Any]:
         call, answer = self._call, {"name": "answer", "strict": True, "schema": schema}
-        tokens = call.limits.fewest if "room" in refuses else call.limits.tokens
         # These two vendors take no temperature from a model that is asked to think.
         is_fixed = self._prefix in ("openai", "anthropic") and self._effort not in (None, "none")
         request = {
@@ -172,8 +178,6 @@ class Hosted:
 
     def _refused_part(self, failure: Failure, request: Mapping[str, Any]) -> str | None:
         """Return the part of a request, if any, that may be at fault and can be done without."""
-        if failure.is_too_long and request["max_tokens"] > self._call.limits.fewest:
-            return "room"
         if failure.is_rejection and "extra_body" in request and "max_tokens" in failure.text:
             return "max_tokens"
         # OpenAI answers 403 for a model that has no token probabilities.
@@ -186,18 +190,22 @@ class Hosted:
 
     async def _send_adapting(self, client: Any, prompt: str, schema: object) -> Reply | Failure:
         """Send a request, and again without any part of it that the service refuses."""
-        refuses = {*self._refuses}
+        refuses, (tokens, fewest) = {*self._refuses}, self._call.limits
         while True:
-            request = self._build_request(prompt, schema, refuses)
+            request = self._build_request(prompt, schema, tokens, refuses)
             outcome = await self._send_with_retries(client, request)
             if isinstance(outcome, Reply):
-                self._refuses |= refuses - {"room"}  # A shorter prompt may leave room.
+                self._refuses |= refuses
+                self._lowest_limit = min(self._lowest_limit, tokens)
                 return outcome
             if outcome.is_filtered:
                 return Reply(ending=FILTERED)
-            if outcome.has_no_credit or not (part := self._refused_part(outcome, request)):
+            if outcome.is_too_long and tokens > fewest:
+                tokens = max(tokens // 4, fewest)
+            elif not outcome.has_no_credit and (part := self._refused_part(outcome, request)):
+                refuses.add(part)
+            else:
                 return outcome
-            refuses.add(part)
 
     async def _send_with_retries(self, client: Any, request: Any) -> Reply | Failure:
         from any_llm.exceptions import AnyLLMError, UnsupportedParameterError
@@ -212,6 +220,7 @@ class Hosted:
                 AnyLLMError,
                 vendors.FailedReplyError,
                 TimeoutError,
+                ValueError,
                 IndexError,
                 TypeError,
             ) as error:

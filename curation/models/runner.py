@@ -19,10 +19,12 @@ from curation.models.saved_replies import SavedReplies, key_of
 from curation.models.seq2seq import Seq2Seq
 
 Schema = Mapping[str, Any]
+FIRST_LINE = r"\S.*\n"
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _CHUNK = 1024
-_CHAT_TOKENS, _THINKING_TOKENS, _EFFORT_TOKENS = 256, 4000, 16_000
+_CHAT_TOKENS, _THINKING_TOKENS = 256, 4000
 """Room for a reply. Several hosted models that do not think take no limit above 4,000."""
+_EFFORT_TOKENS = dict.fromkeys(EFFORTS[1:4], 16_000) | dict.fromkeys(EFFORTS[4:], 32_000)
 _LABEL_TOKENS = 16
 """Enough to see whether a label is one token, and the lowest limit that every service takes."""
 
@@ -109,6 +111,7 @@ class ModelRunner:
         chat: bool = True,
         enough: str | None = None,
         probabilities: Literal["no", "if any", "only"] = "no",
+        check: Callable[[str, Reply], object] | None = None,
     ) -> list[Reply]:
         """Return the reply to each prompt. Only answers are saved, so the rest are asked again.
 
@@ -117,8 +120,9 @@ class ModelRunner:
             tokens: What an answer needs. Without `max_tokens`, a model gets room beyond that.
             schemas: For each prompt, the JSON schema of its reply.
             chat: Whether a local model gets the prompt through its chat template.
-            enough: A pattern that ends the part that is read. What is cut off later is not missed.
+            enough: A pattern at which a reply is whole. What follows it is dropped.
             probabilities: What a hosted model is asked of its first tokens, as `Call` has it.
+            check: Is given each prompt and its new reply, and may raise to end the run.
         """
         if schemas and not self.hosted:
             return [*map(Reply, self._decode_constrained(prompts, schemas))]
@@ -133,12 +137,18 @@ class ModelRunner:
         due, known = [key for key in by_key if key not in found], len(found)
 
         def take(at: int, reply: Reply) -> None:
-            if reply.ending == CUT_OFF and enough and re.search(enough, reply.text):
-                reply = reply._replace(ending=ANSWERED)
+            if (
+                reply.ending in (ANSWERED, CUT_OFF)
+                and enough
+                and (end := re.search(enough, reply.text))
+            ):
+                reply = reply._replace(text=reply.text[: end.end()], ending=ANSWERED)
             if reply.ending == ANSWERED:
                 saved = {"text": reply.text, "thinking": reply.thinking, "tokens": [*reply.tokens]}
                 self._saved.add(by_key[due[at]], saved | {"limit": limits.tokens})
             found[due[at]] = reply
+            if check:
+                check(by_key[due[at]][0], reply)
             step(f"{self.name}: {len(found) - known:,} of {len(due):,} answers")
 
         if asked := [by_key[key][0] for key in due]:
@@ -172,8 +182,7 @@ class ModelRunner:
             exact = self._max_tokens or _LABEL_TOKENS
             return Limits(exact, exact)
         if self.hosted or (chat and self._local.thinks):
-            is_asked = self._effort not in (None, "none")
-            return Limits(_EFFORT_TOKENS if is_asked else _THINKING_TOKENS, tokens)
+            return Limits(_EFFORT_TOKENS.get(self._effort or "", _THINKING_TOKENS), tokens)
         is_wordy = chat and self._local.is_chat and not reads_start
         return Limits(max(tokens, _CHAT_TOKENS * is_wordy), tokens)
 
@@ -199,6 +208,11 @@ class ModelRunner:
                 f"--max-tokens {_THINKING_TOKENS}."
             )
         return found
+
+    @property
+    def runs_on(self) -> bool:
+        """Tell whether the model only continues text, and so does not stop when it has answered."""
+        return isinstance(getattr(self, "_local", None), Causal) and not self._local.is_chat
 
     def before_reply(self, prompt: str) -> str:
         """Return the text that a local model's answer would follow, with no thinking."""

@@ -11,6 +11,7 @@ from curation.models.reply import ANSWERED, CUT_OFF, FILTERED, REFUSED, Reply, r
 _FIRST_TOKENS = 8
 _NEVER = -9999.0
 _ENDINGS = {"length": CUT_OFF, "content_filter": FILTERED}
+_SERVER_FAILED = ("error", "abort", "insufficient_system_resource", None)
 _COHERE_FAILED = ("ERROR", "TIMEOUT")
 _GEMINI_FAILED = ("OTHER", "LANGUAGE", "MALFORMED_RESPONSE", "MALFORMED_FUNCTION_CALL")
 
@@ -21,7 +22,7 @@ class FailedReplyError(Exception):
     status_code = 200
 
 
-def connect(provider: str, key: str, base_url: str | None) -> Any:
+def connect(provider: str, key: str, base_url: str | None, timeout: float) -> Any:
     """Return any-llm's client for a provider."""
     try:
         from any_llm import AnyLLM
@@ -32,11 +33,16 @@ def connect(provider: str, key: str, base_url: str | None) -> Any:
     # Retries are made by the caller, so that one rate limit pauses every worker.
     has_retries = provider in ("openai", "anthropic", "cohere")
     options: dict[str, Any] = {"max_retries": 0} if has_retries else {}
+    if provider == "anthropic":  # With its default, the client refuses a high limit on tokens.
+        options["timeout"] = timeout
     if provider == "cohere" and base_url:
         options["base_url"] = base_url  # any-llm does not pass api_base on to Cohere.
     llm = AnyLLM.create(provider, key, base_url, unified_exceptions=True, **options)
-    # any-llm reports these two vendors' failures as a normal stop, so they are caught below it.
-    if provider == "cohere":
+    # any-llm reports an ending that it does not know as a normal stop, so those are read below it.
+    if provider == "openai":
+        completions = llm.client.chat.completions
+        completions.create = _checked(completions.create, _has_server_failed)
+    elif provider == "cohere":
         llm.client.chat = _checked(llm.client.chat, lambda one: one.finish_reason in _COHERE_FAILED)
     elif provider == "gemini":
         models = llm.client.aio.models
@@ -45,6 +51,14 @@ def connect(provider: str, key: str, base_url: str | None) -> Any:
             lambda one: any(part.finish_reason in _GEMINI_FAILED for part in one.candidates or ()),
         )
     return llm
+
+
+def _has_server_failed(response: Any) -> bool:
+    choices = getattr(response, "choices", None) or ()
+    for choice in choices:
+        if choice.finish_reason == "model_length":  # Mistral's word for a full window.
+            choice.finish_reason = "length"
+    return any(choice.finish_reason in _SERVER_FAILED for choice in choices)
 
 
 def _checked(

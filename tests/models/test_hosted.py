@@ -98,6 +98,8 @@ def test_an_empty_account_is_named_at_the_first_call(vendor, name, fault):
         *((name, "cut off", "cut_off") for name in VENDORS),
         ("openai", "refusal", "refused"),
         ("openai", "filter", "filtered"),
+        *(("server", ending, "failed") for ending in ("error", "abort", "unsaid")),
+        ("server", "full window", "cut_off"),
         ("anthropic", "refusal", "refused"),
         ("google", "filter", "filtered"),
         ("google", "blocked prompt", "filtered"),
@@ -159,7 +161,10 @@ def test_a_run_with_no_answer_has_no_score_and_a_long_one_stops_early(vendor, sp
     assert len(vendor.bodies) < 30
 
 
-@pytest.mark.parametrize(("fault", "counted"), [("filtered prompt", "filtered"), (400, "failed")])
+@pytest.mark.parametrize(
+    ("fault", "counted"),
+    [("filtered prompt", "filtered"), ("moderated", "filtered"), (400, "failed")],
+)
 def test_one_prompt_that_is_always_rejected_stops_no_run(vendor, fault, counted):
     vendor.status = lambda body: fault if "ducks" in body else 200
     for _ in range(2):
@@ -185,10 +190,47 @@ def test_a_server_gets_the_limit_under_both_names_unless_it_refuses(vendor):
     assert len(vendor.bodies) == 4
 
 
-def test_a_model_with_a_short_window_is_asked_without_room_to_think(vendor):
-    vendor.status = lambda body: "short window" if "4000" in body else 200
+@pytest.mark.parametrize("fault", ["short window", "too large", "low limit"])
+def test_a_model_with_less_room_is_asked_for_less(vendor, caplog, fault):
+    vendor.status = lambda body: fault if "4000" in body else 200
     assert vendor.run("server")["answers"] == 3
-    assert json.loads(vendor.bodies[-1])["max_tokens"] == 50
+    assert json.loads(vendor.bodies[-1])["max_tokens"] == 1000
+    assert (len(vendor.bodies), "lowered, as far as 1,000" in caplog.text) == (6, True)
+
+
+def test_anthropic_takes_a_high_limit(vendor):
+    assert vendor.run("anthropic", effort="high")["answers"] == 3
+
+
+def test_many_replies_that_are_always_empty_stop_no_rerun(vendor):
+    vendor.answer = lambda body: "Yes" if "ducks" in body else ""
+    for _ in range(2):
+        assert vendor.run("openai", templates=None, concurrency=1)[
+            ["failed", "answers"]
+        ].tolist() == [12, 6]
+
+
+def test_continuations_that_come_on_a_second_run_are_written(vendor):
+    vendor.ending = lambda body: "stop" if "ducks" in body else "cut off"
+    first = vendor.run("openai", mode="continue")["answers_file"]
+    vendor.ending = lambda body: "stop"
+    second = vendor.run("openai", mode="continue")["answers_file"]
+    assert [len(pd.read_excel(file, engine="openpyxl")) for file in (first, second)] == [1, 3]
+
+
+@pytest.mark.parametrize("metric", ["prc", "irr", "psi"])
+def test_a_metric_with_no_answers_is_undefined(vendor, space, metric):
+    vendor.ending = lambda body: "cut off"
+    options = {"base_url": vendor.address, "limit": 2, "workspace": space}
+    row = curation.pragmatics(metric, "openai:m", **options).summary.iloc[0]
+    assert (row["items"], row["missing"] > 0) == (0, True)
+
+
+def test_score_gives_the_same_from_the_file_of_answers(vendor, space):
+    vendor.ending = lambda body: "cut off" if "novel" in body else "stop"
+    row = vendor.run("openai")
+    again = curation.score("1.0.0", row["answers_file"], workspace=space)
+    assert again[["model", "cleaned", "missing"]].values.tolist() == [["openai:m", 0.5, 1]] * 2
 
 
 def first_token(shares):
@@ -199,7 +241,7 @@ def first_token(shares):
 def test_likelihoods_come_from_the_top_tokens_and_one_outside_is_said(vendor, space, caplog):
     shares = {
         "ducks": {"Yes": 0.5, " yes": 0.1, "No": 0.2, "Not": 0.1},
-        "lunch": {"No": 0.9, "Ye": 0.05},
+        "lunch": {"Sorry": 0.9, "No": 0.01, "Ye": 0.05},
         "novel": {"Well": 0.9},
     }
 
@@ -214,6 +256,7 @@ def test_likelihoods_come_from_the_top_tokens_and_one_outside_is_said(vendor, sp
     row = vendor.run("openai", mode="likelihood")
     assert row[["cleaned", "answers", "outside_top", "no_label_in_top"]].tolist() == [1, 2, 1, 1]
     assert 'outside the top tokens, and got the probability 0: "yes" in 1 answer' in caplog.text
+    assert (row["labels_unlikely"], "in 1 of 3 replies, the labels" in caplog.text) == (1, True)
     stored = curation.export("predictions", workspace=space)["probabilities"]
     assert [one[1] for one in stored] == pytest.approx([0.75, 0])
 
@@ -229,7 +272,8 @@ def test_likelihoods_come_from_the_top_tokens_and_one_outside_is_said(vendor, sp
 def test_likelihoods_that_would_mislead_are_refused(vendor, text, tokens, words):
     vendor.answer, vendor.tokens = lambda body: text, lambda body: tokens and first_token(tokens)
     with pytest.raises(CurateError, match=words):
-        vendor.run("server", mode="likelihood")
+        vendor.run("server", mode="likelihood", concurrency=1)
+    assert len(vendor.bodies) == 1
 
 
 def test_replies_that_0_2_0_saved_are_used_unless_they_are_plainly_no_answer(vendor, space, caplog):

@@ -221,3 +221,9 @@ def test_flan_t5_answers_by_likelihood_and_in_words(demo):
     for mode in ("likelihood", "completion", "structured"):
         rows = curation.run_eval("1.0.0", "google/flan-t5-small", mode=mode, **options)
         assert (rows["answers"][0], rows["completion_accuracy"][0]) == (4, 1)
+
+
+def test_a_base_models_answer_ends_with_its_line(demo):
+    options = {"limit": 4, "templates": ["0"], "yes_no": True, "shots": 2, "workspace": demo}
+    row = curation.run_eval("1.0.0", "distilbert/distilgpt2", mode="completion", **options).iloc[0]
+    assert (row["cut_off"], row["completion_accuracy"]) == (0, 1)

@@ -17,7 +17,7 @@ from curation.evaluation.pragmatics import changes
 from curation.evaluation.scoring import Figures, Mean
 from curation.models.encoder import Encoder
 from curation.models.parsing import whole_word
-from curation.models.runner import ModelRunner
+from curation.models.runner import FIRST_LINE, ModelRunner
 
 _NEGATION = re.compile(
     r"n['’]t\b|\b(?:not|no|never|none|nobody|nothing|neither|cannot|ni|nunca|nadie|nada|ning[uú]n\w*"
@@ -96,12 +96,12 @@ def prc(runner: ModelRunner, rows: pd.DataFrame) -> Measured:
         before = so_far.get(row["id"], row["context"])
         prompts.append(f"{before}\n{row['prompt']}".strip())
         so_far[row["id"]] = f"{prompts[-1]} {row['expected']}"
-    replies = runner.texts(prompts, _REPLY_TOKENS, enough=r"\S.*\n")
+    replies = runner.texts(prompts, _REPLY_TOKENS, enough=FIRST_LINE)
     table = rows.assign(llm_response=text_series(replies, rows.index))
     table = table.dropna(subset="llm_response")
     first_lines = [text.strip().partition("\n")[0] for text in table["llm_response"]]
     table = table.assign(
-        step=rows.groupby("id").cumcount() + 1,
+        step=rows.groupby("id").cumcount().loc[table.index] + 1,
         step_score=list(map(exact_match, first_lines, table["expected"])),
         partial_score=list(map(partial_match, first_lines, table["expected"])),
     )

@@ -111,7 +111,9 @@ def pragmatics(
             f"{metric} needs a local model."
         )
     if not hosted:
-        kind_of(model, ("embedding",) if metric == "ssm" else ("causal",))
+        _, config = kind_of(model, ("embedding",) if metric == "ssm" else ("causal",))
+        if metric == "naturalness" and config.is_encoder_decoder:
+            raise CurateError(f"{model} is an encoder-decoder model. Surprisal needs a causal one.")
     about: dict[str, Any]
     if version is None:
         rows = probes.from_table(metric, probes.bundled(metric) if table is None else table)
