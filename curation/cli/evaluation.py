@@ -76,7 +76,8 @@ def _print_scores(rows: list[dict[str, Any]]) -> None:
             "prompts",
             "rank",
         ]
-        terminal.show_rows(rows, columns)
+        short = [row | {"js_distance": row["js_distance"]["value"]} for row in rows]
+        terminal.show_rows(short, columns)
         parts = [row | part for row in rows for part in row["by_directness"]]
         if len({part["name"] for part in parts}) > 1:
             terminal.show_rows(

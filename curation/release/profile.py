@@ -34,6 +34,11 @@ def look_direct(checks: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return found
 
 
+def _where(rows: Any, mask: pa.ChunkedArray) -> Any:
+    """Filter a table or a column, without copying millions of votes that all pass."""
+    return rows if pc.all(mask, skip_nulls=False).as_py() else rows.filter(mask)
+
+
 def _voters(votes: pa.Table) -> dict[str, Any]:
     per_item = votes["item_id"].value_counts().field("counts").to_numpy()
     spread = np.quantile(per_item, [0, 0.5, 1]).tolist() if len(votes) else None
@@ -51,14 +56,14 @@ def _voters(votes: pa.Table) -> dict[str, Any]:
 def _profile(manifest: Manifest, source: str, items: pa.Table, votes: pa.Table) -> dict[str, Any]:
     labels = task_in(manifest, source).scheme.labels
     classes = np.bincount(items["label"].to_numpy(), minlength=len(labels)).tolist()
-    offered = votes["text_hash"].filter(votes["flags_offered"]).unique()
+    offered = _where(votes["text_hash"], votes["flags_offered"]).unique()
     checked = pc.or_(pc.is_in(items["text_hash"], offered), pc.equal(items["status"], "decided"))
     is_known = says_which_look_direct(manifest, source)
     rounds = sorted(votes["round"].unique().drop_null().to_pylist(), key=lambda n: (len(n), n))
     parts = {"upstream": votes["round"].is_null()}
     parts |= {name: pc.equal(votes["round"], name) for name in rounds}
     origins = {
-        name: _voters(votes.filter(rows)) for name, rows in parts.items() if pc.any(rows).as_py()
+        name: _voters(_where(votes, rows)) for name, rows in parts.items() if pc.any(rows).as_py()
     }
     return {
         "labels": dict(zip(labels, classes, strict=True)),
@@ -78,8 +83,6 @@ def profile_sources(manifest: Manifest, tables: Mapping[str, pa.Table]) -> dict[
     """
     votes, profiles = tables[JUDGMENTS], {}
     for name in manifest["sources"]:
-        own = votes.select(_VOTE_COLUMNS)
-        if not pc.all(is_own := pc.equal(votes["source"], name)).as_py():
-            own = own.filter(is_own)
+        own = _where(votes.select(_VOTE_COLUMNS), pc.equal(votes["source"], name))
         profiles[name] = _profile(manifest, name, tables[name], own)
     return profiles
