@@ -332,3 +332,19 @@ def test_the_walk_takes_any_queue_and_fits_80_by_24(tmp_path, monkeypatch):
     assert (len(lines) < 24, max(map(len, lines)) <= 80) == (True, True)
     assert {"Answer: Hardly.", "Votes: 9 no"} <= {*lines}
     assert items_of(tmp_path)["released_label"].tolist() == ["yes"]
+
+
+@pytest.mark.slow
+def test_an_undo_straight_after_saving_waits_for_the_page(tab, address, demo):
+    page, held = tab(address), []
+    page.click("#many")
+    expect(page.locator("#bulk-changes")).to_contain_text("→")
+    page.route("**/list*", lambda route: held.append(route))
+    page.click("#apply")
+    expect(page.locator("#message")).to_contain_text("Saved:")
+    page.click("#undo")
+    for route in held:
+        route.continue_()
+    page.unroute("**/list*")
+    expect(page.locator("#message")).to_contain_text("Undone:")
+    assert set(decisions(demo)["undone"]) == {True}

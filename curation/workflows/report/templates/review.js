@@ -9,6 +9,7 @@ let item = null;
 let ahead = null; // The next item, fetched while this one is read. A verdict checks its version.
 let stamp = null;
 let busy = false;
+let settling = null; // The redrawing after a change that is already saved.
 let moving = 0; // While another item is on its way, no key may act on the one that is still shown.
 let place = 0; // The item's row, which is remembered after it has left the list.
 let lastVerdict = -Infinity;
@@ -171,7 +172,8 @@ async function change(name, body, after) {
   try {
     answer = await ask(name, body);
     stamp = answer.stamp;
-    await after(answer);
+    settling = after(answer);
+    await settling;
     loadList().catch(complain);
   } catch (error) {
     if (!answer) say("", `Nothing was saved. ${error.message}`);
@@ -179,6 +181,7 @@ async function change(name, body, after) {
     if (error.changed) await reload();
   } finally {
     busy = false;
+    settling = null;
   }
 }
 
@@ -214,8 +217,10 @@ function skip() {
   move(advance);
 }
 
-function takeBack(decisions) {
+async function takeBack(decisions) {
   const ids = Object.keys(decisions);
+  // The page says "Saved" before it has drawn what comes next, and an undo then must not be lost.
+  if (settling) await settling.catch(() => null);
   return change("undo", { decisions }, () => {
     const at = undoable.findIndex((one) => JSON.stringify(one) === JSON.stringify(decisions));
     if (at >= 0) undoable.splice(at, 1);
