@@ -27,7 +27,7 @@ if __name__ == "__main__":
         )
         for item in to_records(sample.scored)
     ]
-    model, harness = Causal(MODEL, None), HFLM(MODEL, dtype="float32", device="cpu", batch_size=16)
+    model, harness = Causal(MODEL), HFLM(MODEL, dtype="float32", device="cpu", batch_size=16)
     list(model.likelihoods([("Warm up", ENDS)]))
     took, ours = timed(dict, model.likelihoods([(prompt, ENDS) for prompt in prompts]))
     asked = [Instance("loglikelihood", {}, (prompt, end), 0) for prompt in prompts for end in ENDS]

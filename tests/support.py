@@ -4,14 +4,18 @@ import csv
 import io
 import json
 import os
+import socket
+import subprocess
 import sys
 import threading
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+import time
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
+import httpx
 import pytest
 
 import curation
@@ -115,3 +119,21 @@ def serving(handler):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+@contextmanager
+def running(*command):
+    """A server that takes --host and --port, on loopback, as its address once /health is good."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    address = f"http://127.0.0.1:{port}"
+    with subprocess.Popen([*command, "--host", "127.0.0.1", "--port", str(port)]) as server:
+        try:
+            for _ in range(240):
+                with suppress(httpx.TransportError):
+                    if server.poll() is not None or httpx.get(f"{address}/health").is_success:
+                        break
+                time.sleep(0.5)
+            yield address
+        finally:
+            server.kill()

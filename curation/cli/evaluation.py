@@ -49,6 +49,8 @@ def _basis(row: dict[str, Any]) -> str:
 
 
 def _print_scores(rows: list[dict[str, Any]]) -> None:
+    from curation.evaluation.scoring import BREAKDOWNS
+
     for row in rows:
         spread = row["across_prompts"]["cleaned"]
         row["prompts"] = spread and f"{spread['mean']:.3f} ± {spread['deviation']:.3f}"
@@ -61,7 +63,7 @@ def _print_scores(rows: list[dict[str, Any]]) -> None:
             lines += [("not scored", terminal.cell(gaps), row["missing"])] * bool(gaps)
             title = f"{row['model']} on {row['source']}: {row['setting']}"
             terminal.table(["", "", ""], lines, title)
-        for part in ("prompt", "group", "class", "subset", "type", "directness"):
+        for part in BREAKDOWNS:
             if len(breakdown := rows[0][f"by_{part}"]) > 1:
                 title = f"By {part}" + f" ({rows[0].get('variant')})" * (len(rows) > 1)
                 terminal.show_rows(breakdown, ["name", "items", "original", "cleaned"], title)

@@ -65,8 +65,10 @@ def _read_prediction(
     texts = [ascii_lowercase[options.index(text)] if text in options else text for text in texts]
     found = {"prediction": texts[scores.index(max(scores))]}
     if all(labels := [scheme.read(text) for text in texts]) and np.isfinite(max(scores)):
-        shares = pd.Series(softmax(np.array(scores))).groupby(np.array(labels)).sum()
-        found["probabilities"] = orjson.dumps(shares.to_dict()).decode()
+        shares = dict.fromkeys(labels, 0.0)
+        for label, share in zip(labels, softmax(np.array(scores)).tolist(), strict=True):
+            shares[label] += share
+        found["probabilities"] = orjson.dumps(shares).decode()
     return found
 
 

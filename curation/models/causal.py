@@ -68,7 +68,7 @@ class Causal(LanguageModel):
 
         if shared < 1 or len(rows) < _FEWEST_TO_SHARE or self._is_recurrent:
             return None
-        model, row = self._parts[1], max(rows, key=len)
+        model, row = self._model, max(rows, key=len)
         prefix = torch.tensor([row[:shared]], device=model.device)
         try:
             output = model(prefix, use_cache=True, **self._keeping(1))
@@ -81,7 +81,7 @@ class Causal(LanguageModel):
         return cache if gap < _ROUNDING_NATS else None
 
     def _takes(self, argument: str) -> bool:
-        return argument in inspect.signature(self._parts[1].forward).parameters
+        return argument in inspect.signature(self._model.forward).parameters
 
     def _keeping(self, positions: int) -> dict[str, Any]:
         return {"logits_to_keep": positions} if self._takes("logits_to_keep") else {}
@@ -90,7 +90,7 @@ class Causal(LanguageModel):
         """Return the logits from position `first` on. Padding on the right does not affect them."""
         import torch
 
-        model, width = self._parts[1], max(map(len, rows))
+        model, width = self._model, max(map(len, rows))
         ids = torch.tensor([[*row, *[0] * (width - len(row))] for row in rows], device=model.device)
         options = self._keeping(width - first) | {"use_cache": cache is not None}
         if cache is not None:

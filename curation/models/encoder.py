@@ -8,7 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from curation.models.loading import by_length, kind_of, load, load_embedding, nli_order, revision_of
+from curation.models.loading import (
+    by_length,
+    kind_of,
+    load_embedding,
+    load_model,
+    load_tokenizer,
+    nli_order,
+    revision_of,
+)
 
 Vectors = NDArray[np.float32]
 _BATCH_TOKENS = 1024
@@ -39,7 +47,8 @@ class Encoder:
 
     @cached_property
     def _parts(self) -> tuple[Any, Any]:
-        tokenizer, model = load(self.name, "nli", self.revision)
+        tokenizer = load_tokenizer(self.name, self.revision)
+        model = load_model(self.name, "nli", self.revision)
         if self.config.model_type in _READS_FIRST_TOKEN:
             # The classifier reads only the first token, so the last layer's largest part can skip
             # the others.

@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from curation.core.errors import CurateError
-from curation.models.loading import by_length, load
+from curation.models.loading import by_length, load_model, load_tokenizer
 from curation.models.reply import (
     ANSWERED,
     CUT_OFF,
@@ -22,38 +22,40 @@ _BATCH_TOKENS = 6000
 class LanguageModel:
     """A local model that writes text, whose weights are loaded when they are first needed."""
 
-    def __init__(
-        self, name: str, config: Any, revision: str | None = None, effort: str | None = None
-    ) -> None:
-        self.name, self.config, self._revision, self._effort = name, config, revision, effort
+    def __init__(self, name: str, revision: str | None = None, effort: str | None = None) -> None:
+        self.name, self._revision, self._effort = name, revision, effort
 
     @cached_property
-    def _parts(self) -> tuple[Any, Any]:
-        return load(self.name, "causal", self._revision)
+    def _tokenizer(self) -> Any:
+        return load_tokenizer(self.name, self._revision)
+
+    @cached_property
+    def _model(self) -> Any:
+        return load_model(self.name, "causal", self._revision)
 
     @property
     def is_chat(self) -> bool:
-        return bool(self._parts[0].chat_template)
+        return bool(self._tokenizer.chat_template)
 
     @property
     def thinks(self) -> bool:
         """Tell whether the chat template provides for thinking."""
-        template = str(self._parts[0].chat_template)
+        template = str(self._tokenizer.chat_template)
         return has_thinking_marks(template) or "enable_thinking" in template
 
     @property
     def _is_recurrent(self) -> bool:
         """Tell whether some layers keep one running state, as in Mamba, Jamba and RWKV."""
-        return bool(getattr(self._parts[1], "_is_stateful", False))
+        return bool(getattr(self._model, "_is_stateful", False))
 
     @property
     def _longest(self) -> int:
-        config = self._parts[1].config.get_text_config()
+        config = self._model.config.get_text_config()
         return max(getattr(config, "max_position_embeddings", None) or 0, 0) or 10**9
 
     def as_chat(self, prompt: str, *, at_once: bool = False) -> str:
         """Return the prompt as a user's turn. `at_once` leaves the model no room to think."""
-        turn, tokenizer = [{"role": "user", "content": prompt}], self._parts[0]
+        turn, tokenizer = [{"role": "user", "content": prompt}], self._tokenizer
         effort = "none" if at_once else self._effort
         options: dict[str, object] = {"enable_thinking": effort != "none"} if effort else {}
         options |= {"reasoning_effort": effort} if effort not in (None, "none") else {}
@@ -69,7 +71,7 @@ class LanguageModel:
         return text.removeprefix(tokenizer.bos_token) if adds else text
 
     def _encode(self, texts: Sequence[str], more: int = 0) -> list[list[int]]:
-        encoded: list[list[int]] = self._parts[0](list(texts))["input_ids"]
+        encoded: list[list[int]] = self._tokenizer(list(texts))["input_ids"]
         if (length := max(map(len, encoded)) + more) > self._longest:
             raise CurateError(
                 f"A prompt and its answer take {length:,} tokens, and {self.name} reads "
@@ -80,7 +82,7 @@ class LanguageModel:
     def _batches(self, lengths: Sequence[int], tokens: int) -> Iterator[list[int]]:
         """Yield batches of prompts. A running state would take in padding, so it gets none."""
         # In a batch, the code for RWKV mixes up the rows' states.
-        size = 0 if self._parts[1].config.model_type == "rwkv" else _BATCH_TOKENS
+        size = 0 if self._model.config.model_type == "rwkv" else _BATCH_TOKENS
         for batch in by_length([length + tokens for length in lengths], size):
             alike = groupby(batch, lambda at: self._is_recurrent and lengths[at])
             yield from ([*same] for _, same in alike)
@@ -92,7 +94,7 @@ class LanguageModel:
 
         A reply has up to `tokens`, or down to `fewest` where the model's window leaves no more.
         """
-        tokenizer, model = self._parts
+        tokenizer, model = self._tokenizer, self._model
         chat, has_encoder = chat and self.is_chat, model.config.is_encoder_decoder
         texts = [*map(self.as_chat, prompts)] if chat else prompts
         encoded = self._encode(texts, 0 if has_encoder else fewest or tokens)
@@ -115,7 +117,7 @@ class LanguageModel:
 
     def _make_greedy(self) -> list[int]:
         """Drop the model's own penalties, beams and sampling. Return the closing tokens."""
-        tokenizer, model = self._parts
+        tokenizer, model = self._tokenizer, self._model
         own = model.generation_config
         stated = own.eos_token_id if isinstance(own.eos_token_id, list) else [own.eos_token_id]
         ends = [end for end in dict.fromkeys([*stated, tokenizer.eos_token_id]) if end is not None]
@@ -130,7 +132,7 @@ class LanguageModel:
 
     def _read(self, ids: list[int], opening: str, has_ended: bool) -> Reply:
         """Decode a reply. The marks around thinking may be special tokens, so those go last."""
-        tokenizer = self._parts[0]
+        tokenizer = self._tokenizer
         reply = read_reply(opening + tokenizer.decode(ids), ANSWERED if has_ended else CUT_OFF)
         text = reply.text
         for token in tokenizer.added_tokens_decoder.values():

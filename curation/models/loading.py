@@ -107,11 +107,14 @@ def _loader(kind: str, config: Any) -> str:
     return "AutoModelForImageTextToText" if reads_images else "AutoModelForCausalLM"
 
 
-def load(name: str, kind: str, revision: str | None = None) -> tuple[Any, Any]:
-    """Return the tokenizer and the model, which is on a GPU where there is one."""
+def load_tokenizer(name: str, revision: str | None = None) -> Any:
+    return _fetch("AutoTokenizer", name, **_pinned(name, revision))
+
+
+def load_model(name: str, kind: str, revision: str | None = None) -> Any:
+    """Return the model, which is on a GPU where there is one."""
     step(f"Loading {name}")
     pinned = _pinned(name, revision)
-    tokenizer = _fetch("AutoTokenizer", name, **pinned)
     loader = _loader(kind, _fetch("AutoConfig", name, **pinned))
     import torch
 
@@ -123,7 +126,7 @@ def load(name: str, kind: str, revision: str | None = None) -> tuple[Any, Any]:
             f"{name} lacks some weights, such as {missing[0]}, so its answers would be random. "
             "Give a complete model, or upgrade transformers."
         )
-    return tokenizer, model.to(device).eval().requires_grad_(False)
+    return model.to(device).eval().requires_grad_(False)
 
 
 def load_embedding(name: str, revision: str | None = None) -> Any:

@@ -57,7 +57,7 @@ class ModelRunner:
             self.kind, config = kind_of(name, ("causal", "nli"))
             self.revision = revision_of(name)
             kind = Seq2Seq if config.is_encoder_decoder else Causal
-            self._local = kind(name, config, self.revision, effort)
+            self._local = kind(name, self.revision, effort)
             identity = f"{name}@{self.revision}"
         label = name if hosted else identity
         self._saved = SavedReplies(folder, identity + f" effort {effort}" * bool(effort), label)
@@ -212,7 +212,7 @@ class ModelRunner:
     @property
     def runs_on(self) -> bool:
         """Tell whether the model only continues text, and so does not stop when it has answered."""
-        return isinstance(getattr(self, "_local", None), Causal) and not self._local.is_chat
+        return not self.hosted and isinstance(self._local, Causal) and not self._local.is_chat
 
     def before_reply(self, prompt: str) -> str:
         """Return the text that a local model's answer would follow, with no thinking."""

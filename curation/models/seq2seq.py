@@ -21,7 +21,7 @@ class Seq2Seq(LanguageModel):
         """
         import torch
 
-        tokenizer, model = self._parts
+        tokenizer, model = self._tokenizer, self._model
         prompts = self._encode([prompt for prompt, _ in requests])
         for batch in by_length([*map(len, prompts)], _BATCH_TOKENS):
             chosen = {"input_ids": [prompts[at] for at in batch]}

@@ -26,6 +26,11 @@ class Facts:
     def sources(self) -> dict[str, Any]:
         return dict(self.manifest["sources"])
 
+    @property
+    def caveat(self) -> str:
+        """Return what every caption ends with."""
+        return " Some or all of the votes are simulated." * bool(self.total("simulated_votes"))
+
     def title(self, source: str) -> str:
         """Return a source's title, with its name if another source has that title too."""
         titles = {name: str(about["title"]) for name, about in self.manifest["credits"].items()}

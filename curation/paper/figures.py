@@ -114,11 +114,10 @@ def draw(facts: Facts) -> Iterator[tuple[str, str, Figure]]:
 def paper_figures(facts: Facts, mark: str) -> tuple[dict[str, str], dict[str, bytes]]:
     """Return each figure's caption by its name, and the files, which have `mark` as metadata."""
     captions, files = {}, {}
-    warning = " Some or all of the votes are simulated." * bool(facts.total("simulated_votes"))
     with rc_context(_STYLE), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         for name, caption, figure in draw(facts):
-            captions[name] = caption + warning
+            captions[name] = caption + facts.caveat
             for kind, metadata in (
                 ("pdf", {"Creator": mark, "CreationDate": None}),
                 ("png", {"Software": mark}),

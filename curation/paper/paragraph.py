@@ -59,7 +59,7 @@ def _results(facts: Facts) -> Iterator[str]:
 
 def _basis(agreement: Mapping[str, Any]) -> str:
     """Say which items an alpha is of, where they are not simply those that came with votes."""
-    if agreement["votes_from"] == "upstream" and "of_all_splits" not in agreement:
+    if agreement["votes_from"] == "upstream":
         return ""
     fixed = " with a fixed number of votes" * ("adaptive_votes" in agreement)
     whole = ", over all splits" * ("of_all_splits" in agreement)

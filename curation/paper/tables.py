@@ -219,6 +219,5 @@ def _audits(facts: Facts) -> PaperTable:
 
 def paper_tables(facts: Facts) -> list[PaperTable]:
     """Return each table that has rows."""
-    warning = " Some or all of the votes are simulated." * bool(facts.total("simulated_votes"))
     tables = (make(facts) for make in (_corpus, _outcomes, _labels, _agreement, _audits))
-    return [one._replace(caption=one.caption + warning) for one in tables if any(one.groups)]
+    return [one._replace(caption=one.caption + facts.caveat) for one in tables if any(one.groups)]

@@ -111,12 +111,12 @@ def describe_rounds(state: State, names: Pseudonyms) -> dict[str, dict[str, Any]
     """
     described = {}
     for about in to_records(state.record.rounds.drop_duplicates("name")):
+        if about["name"] not in names.rounds:
+            continue
         items = state.record.items_of(about["name"])
         items = items[items["selection"] == about["items_digest"]]
         kinds = items["kind"].groupby(source_of(items["item_id"]).to_numpy())
         chosen = {str(name): dict(sorted(Counter(own).items())) for name, own in kinds}
-        if about["name"] not in names.rounds or not chosen.keys() & state.spans.keys():
-            continue
         text = unix_lines(about["guidelines"] or "")
         is_private = state.settings.release.withhold_guidelines or (
             text and (has_contact_or_secret(text) or people_of(state).are_hinted_in(text))

@@ -1,21 +1,17 @@
 """Every mode on a real small model."""
 
 import json
-import socket
 import subprocess
 import sys
-import time
-from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 import pytest
-import requests
 
 import curation
 from curation import CurateError
 
-from support import CAUSAL_MODEL, NLI_MODEL, curate
+from support import CAUSAL_MODEL, NLI_MODEL, curate, running
 
 
 def run(space, model=CAUSAL_MODEL, **options):
@@ -58,7 +54,7 @@ def test_likelihoods_equal_the_harnesss_item_by_item(demo, tmp_path, source):
 
     asked = [[*sample["arguments"].values()] for sample in samples]
     requests = [(each[0]["arg_0"], [one["arg_1"] for one in each]) for each in asked]
-    ours = dict(Causal(CAUSAL_MODEL, None).likelihoods(requests))
+    ours = dict(Causal(CAUSAL_MODEL).likelihoods(requests))
     for at, sample in enumerate(samples):
         assert ours[at] == pytest.approx(
             [float(score) for score, _ in sample["filtered_resps"]], abs=2e-3
@@ -171,49 +167,11 @@ def test_continuations_are_exported_blind(demo):
 @pytest.mark.slow
 @pytest.mark.extras("any_llm", "uvicorn")
 def test_a_hosted_run_through_a_real_local_server(demo):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [
-        Path(sys.executable).with_name("transformers"),
-        "serve",
-        CAUSAL_MODEL,
-        "--host",
-        "127.0.0.1",
-        "--port",
-        str(port),
-    ]
-    with subprocess.Popen([*command, "--dtype", "float32"]) as server:
-        try:
-            for _ in range(240):
-                with suppress(requests.ConnectionError):
-                    if (
-                        server.poll() is not None
-                        or requests.get(f"http://127.0.0.1:{port}/health").ok
-                    ):
-                        break
-                time.sleep(0.5)
-            words = [
-                "--base-url",
-                f"http://127.0.0.1:{port}/v1",
-                "--limit",
-                3,
-                "--template",
-                0,
-                "--max-tokens",
-                8,
-            ]
-            hosted = curate(
-                demo,
-                "eval",
-                "1.0.0",
-                "--model",
-                f"server:{CAUSAL_MODEL}",
-                *words,
-                "--yes",
-                "--json",
-            ).json
-        finally:
-            server.kill()
+    program = Path(sys.executable).with_name("transformers")
+    with running(program, "serve", CAUSAL_MODEL, "--dtype", "float32") as address:
+        words = ["--base-url", f"{address}/v1", "--limit", 3, "--template", 0, "--max-tokens", 8]
+        words += ["--model", f"server:{CAUSAL_MODEL}", "--yes", "--json"]
+        hosted = curate(demo, "eval", "1.0.0", *words).json
     local = run(demo, mode="completion", limit=3, templates=["0"], max_tokens=8)[1]
     replies = [
         pd.read_csv(file)["reply"].str.strip().tolist()

@@ -2,18 +2,13 @@
 
 import json
 import shutil
-import socket
-import subprocess
-import time
-from contextlib import suppress
 
-import httpx
 import pandas as pd
 import pytest
 
 import curation
 
-from support import CAUSAL_MODEL, need
+from support import CAUSAL_MODEL, need, running
 
 pytestmark = [pytest.mark.extras("any_llm", "gguf", "transformers"), pytest.mark.slow]
 
@@ -63,25 +58,9 @@ def served(tmp_path_factory):
     words = AutoTokenizer.from_pretrained(CAUSAL_MODEL)
     model = AutoModelForCausalLM.from_pretrained(CAUSAL_MODEL, dtype=torch.float32)
     write_gguf(file := tmp_path_factory.mktemp("llama") / "model.gguf", words, model)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    address = ["--host", "127.0.0.1", "--port", str(port)]
-    with subprocess.Popen(
-        ["llama-server", "-m", file, "-c", "2048", "-t", "1", *address]
-    ) as server:
-        try:
-            for _ in range(240):
-                with suppress(httpx.TransportError):
-                    if (
-                        server.poll() is not None
-                        or httpx.get(f"http://127.0.0.1:{port}/health").is_success
-                    ):
-                        break
-                time.sleep(0.5)
-            yield f"http://127.0.0.1:{port}/v1", words, model.requires_grad_(False)
-        finally:
-            server.kill()
-            file.unlink()
+    with running("llama-server", "-m", file, "-c", "2048", "-t", "1") as address:
+        yield f"{address}/v1", words, model.requires_grad_(False)
+    file.unlink()
 
 
 def test_the_servers_likelihoods_are_those_of_a_plain_pass(served, space):
