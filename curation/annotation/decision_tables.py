@@ -10,9 +10,10 @@ from curation.core.columns import to_list, to_records
 from curation.core.errors import CurateError, RowErrors, join_names
 from curation.core.labels import task_of_item
 from curation.core.messages import count, notice
-from curation.core.schema import TEXT_COLUMNS, TEXT_FIELDS
+from curation.core.schema import TEXT_COLUMNS
 from curation.core.text import clean, cleaner_of
-from curation.dataset.matching import NAMING_FIELDS, match_rows
+from curation.dataset.former_items import former_items, match_any_text
+from curation.dataset.matching import NAMING_FIELDS
 from curation.dataset.state import State
 from curation.dataset.votes.cells import read_labels
 from curation.tables import Table, find_columns, split_list
@@ -60,10 +61,17 @@ def corrected_parts(item: Mapping[str, Any], given: Mapping[str, Any]) -> dict[s
 def read_decisions(
     state: State, table: Table, source: str | None, columns: Columns | None, undo: bool
 ) -> tuple[Wanted, bool]:
-    """Return a table's decisions, and whether it gives its items' text."""
+    """Return a table's decisions, and whether it shows the text that was seen."""
     found = find_columns(table, FIELDS, columns)
     errors = RowErrors(table.name)
-    at = match_rows(table, found, state.items, source, errors)
+    at, has_text = match_any_text(table, found, state.items, former_items(state), source, errors)
+    if (is_former := at >= len(state.items)).any():
+        old = join_names(map(str, table.cells.index[is_former]), 5)
+        said = f"{table.name}: the text has changed since it was decided, in row {old}"
+        if is_former.all():
+            raise CurateError(f"{said}. Give the text as it is now, or use --carry-over.")
+        notice(f"{said}. Such rows are left out.")
+        table, at = table.rows_where(~is_former), at[~is_former]
     # NA is what R writes for an empty cell.
     cells = {name: table.column(found.get(name)).replace("NA", "") for name in FIELDS}
     # An export has the source's `label` and the policy's `reason`, and they decide nothing.
@@ -117,4 +125,4 @@ def read_decisions(
         raise CurateError(f"{table.name} holds no decisions: every one is empty. Fill some in.")
     if skipped := int(read["blank"].sum()) * bool(deciding):
         notice(f"{table.name}: {count(skipped, 'row')} with no decision left as they are.")
-    return wanted, any(cells[name].ne("").all() for name in TEXT_FIELDS)
+    return wanted, has_text

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from curation.annotation.back_end import ReturnedFile
-from curation.core.columns import positions, text_series, to_records
+from curation.core.columns import positions, text_series, to_list
 from curation.core.errors import CurateError, RowErrors, join_names, quoted
 from curation.core.messages import notice
 from curation.core.schema import TEXT_FIELDS
@@ -45,34 +45,38 @@ def read_returned(file: ReturnedFile, view: RoundView) -> Delivery:
     used = label.ne("") | flag.ne("")
     if len(skipped := keys.index[~used & note.ne("")]):
         notice(f"{table.name}: skipped with only a note, in row {join_names(map(str, skipped))}.")
-    items = view.items.take(at).set_axis(keys.index)
-    if (gone := used & (items["item"] < 0)).any():
+    sent, unread = view.sent.assign(id=view.sent["key"]), pd.DataFrame()
+    if (is_lost := used & ~keys.isin(sent["key"])).any():
         annotators = table.column(columns.get("annotator")).replace("", annotator or "")
-        _require_pulled(items[gone].assign(annotator=annotators), view, errors)
-        used &= ~gone
+        unread = view.items.take(at).set_axis(keys.index).assign(annotator=annotators)[is_lost]
+        _require_pulled(unread, view, errors)
+        used &= ~is_lost
     if not used.any():
         notice(f"{table.name} has no votes yet.")
         return no_votes(table.name, view)
-    cells = table.cells.copy()
-    tasks = view.state.items["scheme"].take(items["item"].to_numpy()).tolist()
+    cells, keys = table.cells[used].copy(), keys[used]
+    items = sent.take(positions(keys, sent["key"]))
     for column in {columns["label"], columns.get("flags", columns["label"])}:
-        cells[column] = [*map(_read_title, cells[column], tasks)]
-    shown = {one["key"]: one["options"] for one in to_records(view.shown[["key", "options"]])}
-    cells[columns["label"]] = [*map(_read_option, cells[columns["label"]], map(shown.get, keys))]
-    cells[columns["key"]] = items["item_id"]
-    sheet = replace(table, cells=cells[used])
+        cells[column] = [*map(_read_title, cells[column], items["scheme"])]
+    options_shown = to_list(items["options"])
+    cells[columns["label"]] = [*map(_read_option, cells[columns["label"]], options_shown)]
+    cells[columns["key"]] = keys
+    sheet = replace(table, cells=cells)
     text = {name: at for name, at in columns.items() if name in TEXT_FIELDS}
-    _require_own_text(sheet, text | {"item_id": columns["key"]}, view, errors)
+    _require_own_text(sheet, text | {"item_id": columns["key"]}, sent, errors)
     said = {name: headers for name, headers in named.items() if name != "key"}
     options = VoteOptions.checked("long", None, said | {"item": table.header[columns["key"]]})
     votes = read_judgments(
-        read_votes(sheet, options), view.shown, options, annotator=annotator, labels=labels
+        read_votes(sheet, options), sent, options, annotator=annotator, labels=labels
     )
-    given = zip(view.shown["key"].take(votes["item"].to_numpy()), votes["label"], strict=True)
-    votes["label"] = text_series([view.meanings[key].get(label) for key, label in given])
-    votes = votes.drop(columns="has_text").assign(simulated=file.options.simulated)
+    given = zip(votes["item_id"], votes["label"], strict=True)
+    votes = votes.drop(columns="has_text").assign(
+        label=text_series([view.meanings[key].get(label) for key, label in given]),
+        item_id=view.sent["id"].take(votes["item"].to_numpy()).array,
+        simulated=file.options.simulated,
+    )
     has_own_name = not view.is_adaptive or bool(table.sheet)
-    return Delivery(table.name, view.name, votes, has_own_name=has_own_name)
+    return Delivery(table.name, view.name, votes, has_own_name=has_own_name, unread=unread)
 
 
 def no_votes(name: str, view: RoundView) -> Delivery:
@@ -93,11 +97,11 @@ def _read_option(cell: str, options: list[str] | None) -> str:
 
 
 def _require_own_text(
-    table: Table, found: Mapping[str, int], view: RoundView, errors: RowErrors
+    table: Table, found: Mapping[str, int], sent: pd.DataFrame, errors: RowErrors
 ) -> None:
     """Refuse rows whose text is not that of the item that their key names."""
     strays = RowErrors(table.name)
-    match_rows(table, found, view.state.items, None, strays)
+    match_rows(table, found, sent, None, strays)
     errors.add_all(
         (row for row, _ in strays.faults),
         "its key's item has other text. If some columns were sorted without the rest, copy each "
@@ -108,7 +112,7 @@ def _require_own_text(
 
 
 def _require_pulled(rows: pd.DataFrame, view: RoundView, errors: RowErrors) -> None:
-    """Refuse votes on items that are gone or changed, unless they were pulled before."""
+    """Refuse votes on items whose text is no longer known, unless they were pulled before."""
     keys, recorded = voter_and_text(rows, view.state.record.judgments_of(view.name))
     errors.add_all(
         rows.index[~np.isin(keys, recorded)],

@@ -90,7 +90,7 @@ class _Lookup:
         return found
 
 
-def _joined(columns: list[pd.Series], normalise: Callable[[str], str]) -> pd.Series:
+def joined_texts(columns: list[pd.Series], normalise: Callable[[str], str] = clean) -> pd.Series:
     return join_columns((map_distinct(cells.fillna(""), normalise) for cells in columns), SEPARATOR)
 
 
@@ -133,14 +133,14 @@ def match_rows(
     has_text = np.any([(cell != "").to_numpy() for cell in [*cells, table.column(None)]], axis=0)
     if has_text.any():
         own = [items[name] for name in parts]
-        given, stored = _joined(cells, _loosely), _joined(own, _loosely)
+        given, stored = joined_texts(cells, _loosely), joined_texts(own, _loosely)
 
         def agrees(candidates: Integers) -> np.ndarray:
             texts = stored.take(np.maximum(candidates, 0)).set_axis(given.index)
             return (candidates >= 0) & (texts == given).to_numpy()
 
         faults |= dict.fromkeys(np.flatnonzero(has_text & (at >= 0) & ~agrees(at)).tolist(), "text")
-        by_text = lookup(_joined(cells, clean), _joined(own, clean))
+        by_text = lookup(joined_texts(cells), joined_texts(own))
         if (by_text == _NONE).any():
             by_text = np.where(by_text == _NONE, lookup(given, stored), by_text)
         by_key = np.where(has_text & ~agrees(by_key), by_text, by_key)

@@ -14,6 +14,7 @@ from curation.core.languages import language_of
 from curation.core.messages import count, notice
 from curation.core.tasks.task import Task
 from curation.core.text import digest
+from curation.dataset.former_items import former_items
 from curation.dataset.state import State
 from curation.dataset.votes.counting import latest_votes, locate, source_of
 from curation.workspace.paths import require_name
@@ -74,17 +75,33 @@ class RoundView:
         places = range(len(options or ()))
         return sorted(places, key=lambda n: digest(f"{key}/{n}") if self.about["shuffled"] else n)
 
-    @cached_property
-    def shown(self) -> pd.DataFrame:
-        """Return the present items as annotators see them, with their `key` and `selection`."""
-        rows = self.state.items.take(self.present["item"].to_numpy()).reset_index(drop=True)
-        rows = rows.assign(**{name: self.present[name].array for name in ("key", "selection")})
+    def _shuffled(self, rows: pd.DataFrame) -> pd.DataFrame:
         options = [
             one["options"] and [one["options"][n] for n in self._order(one["key"], one["options"])]
             for one in to_records(rows[["key", "options"]])
         ]
-        language = map_distinct(rows["source"], self.state.languages.get)
-        return rows.assign(options=list_series(options), language=language)
+        return rows.assign(options=list_series(options))
+
+    def _current(self, items: pd.DataFrame) -> pd.DataFrame:
+        rows = self.state.items.take(items["item"].to_numpy()).reset_index(drop=True)
+        return rows.assign(**{name: items[name].array for name in ("key", "selection")})
+
+    @cached_property
+    def shown(self) -> pd.DataFrame:
+        """Return the present items as annotators see them, with their `key` and `selection`."""
+        rows = self._shuffled(self._current(self.present))
+        return rows.assign(language=map_distinct(rows["source"], self.state.languages.get))
+
+    @cached_property
+    def sent(self) -> pd.DataFrame:
+        """Return the items as annotators saw them, even if they have changed since.
+
+        Left out are those whose source is gone, or whose text changed before texts were recorded.
+        """
+        is_gone, keys = self.items["item"] < 0, self.items[["key", "item_id", "text_hash"]]
+        former = keys[is_gone].rename(columns={"item_id": "id"}).merge(former_items(self.state))
+        present = self._current(self.items[~is_gone])[former.columns]
+        return self._shuffled(pd.concat([present, former], ignore_index=True))
 
     @cached_property
     def is_divided_by_language(self) -> bool:
@@ -103,7 +120,7 @@ class RoundView:
     def meanings(self) -> dict[str, dict[str, str]]:
         """Return, by key, the source's label for each label that an annotator can give."""
         meanings = {}
-        for item in to_records(self.shown[["key", "scheme", "options"]]):
+        for item in to_records(self.sent[["key", "scheme", "options"]]):
             labels = task_of_item(item).scheme.labels_for(item["options"])
             order = self._order(item["key"], item["options"]) or range(len(labels))
             meanings[item["key"]] = {one: labels[n] for one, n in zip(labels, order, strict=True)}

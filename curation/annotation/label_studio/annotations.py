@@ -110,7 +110,8 @@ def _parse_annotation(raw: Json, meanings: Mapping[str, str]) -> Annotation:
 
 def parse_tasks(view: RoundView, raw_tasks: Sequence[Json]) -> list[StudioTask]:
     """Return the tasks that belong to the round, each with its annotations, oldest first."""
-    any_label = {label: label for label in view.state.labels}
+    # Where an item's text is not known, neither is the order in which its options were shown.
+    any_label = {} if view.about["shuffled"] else {label: label for label in view.state.labels}
     meanings = dict.fromkeys(view.items["key"].tolist(), any_label) | view.meanings
     tasks = []
     for raw in raw_tasks:

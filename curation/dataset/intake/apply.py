@@ -27,6 +27,8 @@ def apply_plan(plan: Plan, state: State, additions: Additions) -> None:
         votes, ranks = in_round(plan.append, plan.round), repeats(plan.append)
         written = additions.add(Judgment, votes, ranks)
         reports.report_repeats(votes[ranks > 0])
+        if len(state.record.former_texts):
+            reports.report_earlier_texts(state.carried.move(votes, "label"), state.items)
         known = filter(None, state.record.judgments.distinct("annotator"))
         reports.report_alike_names(votes["annotator"].dropna().unique(), known, state.settings)
     else:

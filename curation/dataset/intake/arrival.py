@@ -36,7 +36,9 @@ class Arrival:
 
     @cached_property
     def rows(self) -> pd.DataFrame:
-        return self.delivery.rows if self.of_votes else as_votes(self.delivery.rows)
+        """The table's rows, on the texts that they count for."""
+        rows = self.delivery.rows
+        return self.state.carried.move(rows, "label") if self.of_votes else as_votes(rows)
 
     @cached_property
     def tables(self) -> list[TakenTable]:
@@ -80,7 +82,8 @@ class Arrival:
 
     @cached_property
     def is_stale(self) -> Mask:
-        return locate(self.lines, self.state.items, "label") < 0
+        """The lines on text that their item has lost, unless the table is about that text too."""
+        return (locate(self.lines, self.state.items, "label") < 0) & ~self.same.text.lines_in()
 
     @cached_property
     def counts(self) -> Mask:
@@ -158,21 +161,31 @@ class Arrival:
         is_anew = self.options.new_table and not self.of_votes
         return self.lines_of(*self.versions) & ~self.taken_back & (not is_anew)
 
+    def _lines_about(self, work: pd.DataFrame) -> Mask:
+        if work.empty:
+            return np.zeros(len(self.lines), bool)
+        work = self.state.carried.move(work.assign(label=None).reset_index(drop=True), "label")
+        named, recorded = voter_and_text(work, self.lines)
+        return np.isin(recorded, named) & self.lines_in(self.round)
+
     @cached_property
     def rejected(self) -> Mask:
         """The lines of the work that the table turns down."""
-        if self.delivery.rejected.empty:
-            return np.zeros(len(self.lines), bool)
-        turned_down, recorded = voter_and_text(self.delivery.rejected, self.lines)
-        return np.isin(recorded, turned_down) & self.lines_in(self.round)
+        return self._lines_about(self.delivery.rejected)
 
     @cached_property
+    def _paired_with_stale(self) -> tuple[Mask, Mask]:
+        """The rows that were taken in when their id had other text, and their lines."""
+        stale = self.is_stale & self.own
+        if self.delivery.has_text or self.options.new_table or not stale.any():
+            return ~self.every_row, np.zeros_like(stale)
+        rows, _ = self.same.said.surplus(self.every_row, self.counts & self.own)
+        more, fewer = self.same.typed.surplus(rows, stale)
+        return rows & ~more, stale & ~fewer
+
+    @property
     def on_other_text(self) -> Mask:
-        """The rows that were taken in when their id had other text."""
-        if self.delivery.has_text or self.options.new_table:
-            return ~self.every_row
-        before = self.same.typed.rows_in(self.is_stale & self.is_live & self.own)
-        return before & ~self.same.said.rows_in(self.counts & self.own)
+        return self._paired_with_stale[0]
 
     @cached_property
     def is_last(self) -> Mask:
@@ -195,7 +208,8 @@ class Arrival:
         stands &= ~np.isin(same.voter.rows, same.voter.rows[new])
         # A person who went back to an earlier vote needs a new line, for it to be the latest.
         new |= wanted & self.is_last & ~stands
-        absent &= ~(self.is_stale & same.typed.lines_in(~wanted)) & ~self.rejected
+        absent &= ~(self._paired_with_stale[1] | self._lines_about(self.delivery.unread))
+        absent &= ~self.rejected
         return new, absent & self.of_votes
 
     @cached_property

@@ -22,6 +22,8 @@ class Delivery:
     """A table in memory has none, and the waves of an adaptive round may share one."""
     rejected: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The `annotator`, `item_id` and `text_hash` of work that was turned down."""
+    unread: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The same for votes that the file still has, on texts that are no longer known."""
     tasks: pd.DataFrame | None = None
     """From Label Studio, when each `item_id` was `created` and `updated` there.
 

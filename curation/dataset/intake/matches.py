@@ -95,7 +95,7 @@ class Matches:
         return self._combined(self._of("item_id"))
 
     @cached_property
-    def _text(self) -> Codes:
+    def text(self) -> Codes:
         sources = map_distinct(to_categorical(self.rows["item_id"], self.lines["item_id"]), _source)
         return self._combined(sources, self._of("text_hash"))
 
@@ -110,7 +110,7 @@ class Matches:
     @cached_property
     def voter(self) -> Codes:
         """The person and the text. Of a named person's votes on a text, one counts."""
-        return self._combined(self.person, self._text)
+        return self._combined(self.person, self.text)
 
     @cached_property
     def unsigned(self) -> Codes:
@@ -124,7 +124,7 @@ class Matches:
 
     @cached_property
     def said(self) -> Codes:
-        return self._combined(self.typed, self._text)
+        return self._combined(self.typed, self.text)
 
     @cached_property
     def said_exactly(self) -> Codes:

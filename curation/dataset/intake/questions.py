@@ -62,8 +62,8 @@ def _other_text(one: Arrival) -> Iterator[tuple[str, str]]:
         if (rows := rows & ~same.said.rows_in(one.counts) & ~one.on_other_text).any():
             yield (
                 f"{describe(one, rows)} may be about the text that the id had before.",
-                "Add the items' text to the table, or give --new-table if every row is about "
-                "the text as it is now.",
+                "Add the items' exact text to the table, or give --new-table if every row is "
+                "about the text as it is now.",
             )
 
 

@@ -12,6 +12,7 @@ from curation.core.columns import to_records
 from curation.core.errors import join_names, quoted
 from curation.core.messages import count, notice
 from curation.core.schema import Policy
+from curation.dataset.votes.counting import locate
 
 _SHOWN = 10
 
@@ -54,6 +55,14 @@ def report_repeats(votes: pd.DataFrame) -> None:
         described = map(_whose, to_records(votes.head(_SHOWN)))
         listed = _listed(described, len(votes))
         notice(f"Some people answered more than once, and only the last answer counts: {listed}.")
+
+
+def report_earlier_texts(votes: pd.DataFrame, items: pd.DataFrame) -> None:
+    if len(ids := votes["item_id"][locate(votes, items, "label") < 0]):
+        notice(
+            f"{count(len(ids), 'vote')} on {join_names(ids.unique(), 5)}: the text that was seen "
+            "has since changed or gone. Such a vote counts after `curate decide ID --carry-over`."
+        )
 
 
 def report_alike_names(

@@ -14,6 +14,7 @@ from curation.core.messages import notice, step
 from curation.core.notebook import Result
 from curation.core.schema import UPSTREAM
 from curation.dataset.changes import changed_items
+from curation.dataset.former_items import former_items
 from curation.dataset.intake.apply import take_in
 from curation.dataset.intake.delivery import Delivery, IntakeOptions
 from curation.dataset.state import SIMULATED_VOTES, load_state
@@ -115,7 +116,13 @@ def add_votes(
         step(f"Reading {read.name}")
         _require_no_round(read, state.record)
         votes = read_judgments(
-            read, state.items, options, source=source, annotator=annotator, labels=labels or {}
+            read,
+            state.items,
+            options,
+            former=former_items(state),
+            source=source,
+            annotator=annotator,
+            labels=labels or {},
         )
         name, read_as = read.name, read.read_as
         del read  # With millions of rows, its cells are a fifth of the memory.

@@ -9,9 +9,10 @@ from curation.core.columns import list_series, map_distinct, select_rows
 from curation.core.errors import CurateError, RowErrors, join_names, quoted
 from curation.core.labels import FLAG_SETS
 from curation.core.messages import count, notice
-from curation.core.schema import FLAGS, TEXT_FIELDS
+from curation.core.schema import FLAGS
 from curation.core.text import clean
-from curation.dataset.matching import match_headings, match_rows
+from curation.dataset.former_items import match_any_text
+from curation.dataset.matching import match_headings
 from curation.dataset.votes.cells import read_labels
 from curation.dataset.votes.counting import Integers
 from curation.tables import find_columns
@@ -27,11 +28,15 @@ def read_judgments(
     items: pd.DataFrame,
     options: VoteOptions,
     *,
+    former: pd.DataFrame | None = None,
     source: str | None = None,
     annotator: str | None = None,
     labels: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Return the judgments in the order given, with `item` as a position. A bad row rejects all."""
+    """Return the judgments in the order given, with `item` as a position. A bad row rejects all.
+
+    A row with the text of one of the `former` items is about that, and lies beyond the `items`.
+    """
     _require_owners(read, annotator)
     cells, errors = read.votes, RowErrors(read.name)
     if read.export or read.kind == "transposed":  # What nobody answered need not be an item here.
@@ -39,7 +44,10 @@ def read_judgments(
         cells = cells[
             answered | cells["flags"].str.strip("|").ne("") if "flags" in cells else answered
         ]
-    at, has_text = _find_items(read, cells["at"].to_numpy(), items, options, source, errors)
+    former, rows_at = items[:0] if former is None else former, cells["at"].to_numpy()
+    at, has_text = _find_items(read, rows_at, items, former, options, source, errors)
+    if (at >= len(items)).any():
+        items = pd.concat([items[former.columns], former], ignore_index=True)
     votes = read_labels(cells["label"], at, items, labels, errors)
     flags = read_flags(cells, votes.pop("flag"), errors)
     bits = flags[list(FLAGS)].to_numpy() @ (2 ** np.arange(len(FLAGS)))
@@ -109,11 +117,12 @@ def _find_items(
     read: VoteTable,
     rows: Integers,
     items: pd.DataFrame,
+    former: pd.DataFrame,
     options: VoteOptions,
     source: str | None,
     errors: RowErrors,
 ) -> tuple[Integers, bool]:
-    """Return the position of each vote's item, and whether the table gives the items' text."""
+    """Return the position of each vote's item, and whether the table shows the text seen."""
     if not len(rows):
         return rows, False
     table, ids = read.items, read.ids
@@ -125,9 +134,7 @@ def _find_items(
     voted = np.bincount(rows, minlength=len(table.cells)) > 0
     table = table if voted.all() else table.rows_where(voted)
     if read.kind == "transposed":
-        at = match_headings(table, items, source, errors)
+        at, has_text = match_headings(table, items, source, errors), False
     else:
-        at = match_rows(table, found, items, source, errors)
-    texts = (table.column(found[name]).ne("") for name in TEXT_FIELDS if name in found)
-    has_text = read.kind != "transposed" and any(cells.all() for cells in texts)
+        at, has_text = match_any_text(table, found, items, former, source, errors)
     return np.asarray(at[(voted.cumsum() - 1)[rows]]), has_text

@@ -115,6 +115,8 @@ class History:
         rows = [
             Said(name, who, n, self.texts[n], rng.choice(LABELS)) for n in ids for who in people
         ]
+        if rng.random() < 0.3:  # The text changes while the work is out.
+            self.reword()
         assert self.send(name, rows)
         self.tables[name] = rows
         self.votes += rows
@@ -201,7 +203,9 @@ class History:
         old = self.rng.choice(rows)
         new = change(dataclasses.replace(old), rows)
         revised = [one for one in (new if row is old else row for row in rows) if one]
-        if len(revised) < 2 or (new and old.text != self.texts[old.id]):
+        # A round's key names the text that was seen, where an id does not.
+        is_doubtful = new and old.text != self.texts[old.id] and name not in self.ways
+        if len(revised) < 2 or is_doubtful:
             return False
         if new and new.who != old.who and self.ways.get(name, ["batch"])[0] != "batch":
             return False  # A workbook and an account have one owner.
