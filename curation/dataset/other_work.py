@@ -60,39 +60,42 @@ def _heirs(state: "State", texts: list[tuple[str, str]]) -> list[dict[str, Any]]
     at = positions(text_series(heirs), state.items["id"])
     for row, one, item in zip(rows, at.tolist(), to_records(state.items.take(at)), strict=True):
         is_same = (item["id"], item["text_hash"]) == (row["id"], row["text_hash"])
-        row |= {"item": -1 if is_same else one, "now": item["label"]}
+        row["item"] = -1 if is_same else one
         row["letters"] = letters_between(row["options"], item["options"])
     return rows
 
 
 def on_earlier_texts(state: "State") -> pd.DataFrame:
     """Return the work on texts that items no longer have."""
-    items, votes, decisions = state.items, state.all_votes, state.live_decisions
-    votes = counting.admit_votes(votes[votes["item"] < 0].assign(item=0), state.settings)
-    decisions = decisions[counting.locate(decisions, items, "verdict") < 0]
-    if votes.empty and decisions.empty:
+    votes, decisions = state.all_votes, state.live_decisions
+    is_stale = votes["item"] < 0
+    decisions = decisions[counting.locate(decisions, state.items, "verdict") < 0]
+    if decisions.empty and not is_stale.any():
         return _table([])
+    votes = counting.admit_votes(votes[is_stale].assign(item=0), state.settings)
     shown = state.record.judgments.rows(votes["line"].to_numpy(), ["item_id", "text_hash", "label"])
     sides = state.carried.move(shown, "label"), decisions
     of_vote, of_decision = ([*zip(one["item_id"], one["text_hash"], strict=True)] for one in sides)
-    rows = [
-        row for row in _heirs(state, [*dict.fromkeys(of_vote + of_decision)]) if row["item"] >= 0
-    ]
-    if not rows:
+    texts = [*dict.fromkeys(of_vote + of_decision)]
+    if not (rows := [row for row in _heirs(state, texts) if row["item"] >= 0]):
         return _table([])
     place = {(row["id"], row["text_hash"]): at for at, row in enumerate(rows)}
     votes = votes.assign(item=np.array([place.get(text, -1) for text in of_vote], np.int64))
-    votes = votes[votes["item"] >= 0]
     decisions = decisions.set_axis([place.get(text, -1) for text in of_decision])
+    return _judged(state, rows, votes[votes["item"] >= 0], decisions)
+
+
+def _judged(
+    state: "State", rows: list[dict[str, Any]], votes: pd.DataFrame, decisions: pd.DataFrame
+) -> pd.DataFrame:
+    """Give each earlier text its outcome. A vote's `item` and a decision's index name its row."""
+    heirs = state.items.take([row["item"] for row in rows]).reset_index(drop=True)
     # The work is judged under its own letters, against the label that the item has now.
     labels = [
-        relettered(row["now"], letters_between(item["options"], row["options"]))
-        for row, item in zip(
-            rows, to_records(items.take([row["item"] for row in rows])), strict=True
-        )
+        relettered(item["label"], letters_between(item["options"], row["options"]))
+        for row, item in zip(rows, to_records(heirs), strict=True)
     ]
-    then = items.take([row["item"] for row in rows]).reset_index(drop=True)
-    then, each = then.assign(label=text_series(labels)), np.arange(len(rows))
+    then, each = heirs.assign(label=text_series(labels)), np.arange(len(rows))
     tally = counting.tally_votes(counting.latest_votes(votes, votes["item"].to_numpy()), then, each)
     own, by_pattern = (
         one["verdict"][~one.index.duplicated("last")]

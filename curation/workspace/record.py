@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 import numpy as np
@@ -101,7 +101,7 @@ class Record:
 
 def record_files(workspace: Workspace) -> list[tuple[Path, type[Line]]]:
     """Return each file of the record, with the kind of line that it holds."""
-    others = [(workspace.annotations / f"{name}.jsonl", kind) for kind, name in FILES.items()]
+    others = [(_path_of(workspace, kind), kind) for kind in FILES]
     files = [*((path, Judgment) for path in judgment_files(workspace)), *others]
     return [(path, kind) for path, kind in files if path.exists()]
 
@@ -139,6 +139,8 @@ def read_decisions(
     Two copies of the record that made one decision give it one id. If only one took it back, the
     other's stands and the retraction is left out, unless it is wanted `as_written`.
     """
+    if not any(_path_of(workspace, kind).exists() for kind in (Decision, Retraction)):
+        return {FILES[kind]: read_lines_of(workspace, kind) for kind in (Decision, Retraction)}
     made, taken_back = (
         to_frame(_read_copies(workspace, kind, only))
         for kind, only in ((Decision, batches), (Retraction, retraction_batches))
@@ -169,13 +171,24 @@ def read_lines_of(
     workspace: Workspace, kind: type[Line], batches: list[str] | None = None
 ) -> pd.DataFrame:
     """Read one part of the record, other than the judgments."""
+    if not _path_of(workspace, kind).exists():
+        return _no_lines(arrow_schema(kind)).copy(deep=False)
     return to_frame(in_order(_read_copies(workspace, kind, batches)))
+
+
+@cache
+def _no_lines(schema: pa.Schema) -> pd.DataFrame:
+    return to_frame(schema.empty_table())
+
+
+def _path_of(workspace: Workspace, kind: type[Line]) -> Path:
+    return workspace.annotations / f"{FILES[kind]}.jsonl"
 
 
 def _read_copies(
     workspace: Workspace, kind: type[Line], batches: list[str] | None = None
 ) -> pa.Table:
-    path = workspace.annotations / f"{FILES[kind]}.jsonl"
+    path = _path_of(workspace, kind)
     parts = read_lines(path, kind) if path.exists() else ()
     lines = pa.concat_tables([arrow_schema(kind).empty_table(), *parts])
     if batches is not None:

@@ -62,6 +62,7 @@ def returned(space, way):
 
 
 @pytest.mark.parametrize("way", ["batch", "workbook", "studio"])
+@pytest.mark.slow
 def test_a_late_vote_is_kept_with_the_text_and_the_options_that_were_seen(space, way):
     path = returned(space, way)
     add(space, "!", ["Asks", "Jokes", "Accepts", "Declines"])
@@ -73,6 +74,7 @@ def test_a_late_vote_is_kept_with_the_text_and_the_options_that_were_seen(space,
 
 
 @pytest.mark.parametrize("state", ["changed", "carried", "unknown"])
+@pytest.mark.slow
 def test_a_new_version_of_a_file_retracts_no_vote_that_it_still_has(space, state):
     curation.pull_round("r", from_=(path := returned(space, "batch")), workspace=space)
     add(space, "!")
@@ -124,6 +126,7 @@ def test_a_table_that_shows_only_what_did_not_change_moves_no_vote(space):
 
 
 @pytest.mark.parametrize("reply", ["It is late!", "The shop has shut."])
+@pytest.mark.slow
 def test_unnamed_votes_by_text_stay_with_it_when_the_id_changes_too(tmp_path, reply):
     def add_with(reply):
         rows = [("question", "answer"), ("Tea?", reply), *((f"Door {n}?", "Try.") for n in "ab")]

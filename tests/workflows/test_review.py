@@ -243,6 +243,7 @@ def test_only_its_owner_gets_in(address, demo):
     assert len(decisions(demo)) == 1
 
 
+@pytest.mark.slow
 def test_a_session_stays_equal_to_the_workspace_loaded_anew(demo):
     rng, session = random.Random(0), Session(open_workspace(demo), "simulated")
     ids = session.ranking.state.items["id"].tolist()

@@ -324,10 +324,11 @@ STEPS = [
     *("reword", "decide", "undo", "merge", "run_a_round", "run_a_round", "carry_over"),
     *("decide_by_table", "decide_again"),
 ]
-SEEDS = [*range(1, int(os.environ.get("HISTORIES", "4"))), 18, 34]
+SEEDS = range(int(os.environ.get("HISTORIES", "6")))
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in SEEDS)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", SEEDS)
 def test_the_counts_are_the_models_or_it_asks(tmp_path, seed):
     history = History(tmp_path, random.Random(seed))
     history.write_items()
