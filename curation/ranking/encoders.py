@@ -2,9 +2,10 @@
 
 import io
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,6 +27,7 @@ from curation.stats.pooling import pool, softmax
 from curation.workspace import Workspace
 
 _SAVE_EVERY = 256
+_SCALE_ITEMS = 100
 _LENT_PAIRS = 4000
 """How many of the other sources' pairs a head is trained on."""
 
@@ -91,13 +93,18 @@ def _from_logits(items: pd.DataFrame, pairs: pd.DataFrame, logits: Vectors) -> F
     return np.column_stack([meanings[key] for key in task.scheme.keys])
 
 
-def _directness(logits: Vectors) -> Floats:
+def _on_exchanges(model: Pretrained, items: pd.DataFrame, ask: Callable[..., Any]) -> Vectors:
+    pairs = make_pairs(items)
+    return model.encode([*map(ask, pairs["counterpart"], pairs["utterance"])])
+
+
+def _directness(logits: Vectors, usual: Vectors) -> Floats:
     """Return how direct each reply is: the surer the model is of a yes or a no, the more.
 
-    Models differ in how sure they ever are, so the scale is set by the source's other replies.
+    Models differ in how sure they ever are, so the scale is set by the source's `usual` replies.
     """
-    sureness = np.logaddexp(logits[:, 0], logits[:, 2]) - logits[:, 1]
-    return np.asarray(1 / (1 + np.exp(np.quantile(sureness, 0.75) - sureness)), float)
+    own, scale = (np.logaddexp(one[:, 0], one[:, 2]) - one[:, 1] for one in (logits, usual))
+    return np.asarray(1 / (1 + np.exp(np.quantile(scale, 0.75) - own)), float)
 
 
 def _zero_shot(model: Pretrained, source: SourceView, rows: Integers) -> Iterator[pd.DataFrame]:
@@ -113,8 +120,11 @@ def _zero_shot(model: Pretrained, source: SourceView, rows: Integers) -> Iterato
         yield from answers(model.of(pairs, task), "zero-shot")
     # A large source learns more from its own labels than a second pass would add.
     if task.exchange_pair and (source.is_small or is_once):
-        logits = model.encode([*map(task.exchange_pair, pairs["counterpart"], pairs["utterance"])])
-        yield from answers(logits, "zero-shot on the exchange", direct=_directness(logits))
+        logits = usual = _on_exchanges(model, items, task.exchange_pair)
+        if len(rows) < len(source.items) / 2:  # A few suspects are not like the rest.
+            some = source.items.sample(min(_SCALE_ITEMS, len(source.items)), random_state=0)
+            usual = _on_exchanges(model, some, task.exchange_pair)
+        yield from answers(logits, "zero-shot on the exchange", direct=_directness(logits, usual))
 
 
 def _heads(

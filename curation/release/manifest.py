@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from curation.core.languages import ENGLISH, language_of
 from curation.core.schema import Beyond, SplitShares
 from curation.core.set_definition import SetDefinition
 from curation.core.tasks.registry import scheme_key, task_by_key
@@ -139,6 +140,10 @@ class Provenance:
     def search_words(self, source: str, key: str) -> list[str]:
         """Return a source's value for one of `SEARCH_KEYS`: the stated one, or its corpus's."""
         return listed(getattr(self.credits[source], key) or getattr(CORPORA.get(source), key, None))
+
+    def language_of(self, source: str) -> str:
+        """Return a source's language. One that states none is in English."""
+        return language_of(self.search_words(source, "language")) or ENGLISH
 
 
 @dataclass(frozen=True, kw_only=True)

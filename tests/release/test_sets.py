@@ -14,7 +14,7 @@ from curation import CurateError
 from curation.release.manifest_file import sealed
 
 from release_support import DESIGNS_SET
-from support import curate, shared, snapshot
+from support import CAUSAL_MODEL, curate, shared, snapshot
 
 LABELS = ["no", "yes", "conditional"]
 
@@ -204,6 +204,18 @@ def test_scores_on_a_set_stand_beside_the_whole(two):
     assert alone["whole"].isna().all()
     part = curation.score("latest", answers[inside][1:], set_="mine", workspace=two)
     assert f"on {inside.sum() - 1} of the set's {inside.sum()} items" in part["warnings"][0][0]
+
+
+@pytest.mark.slow
+@pytest.mark.extras("transformers")
+def test_a_model_is_asked_only_the_members_of_a_set(two):
+    declare(two, labels={"no": "no", "yes": "yes"}, splits=["test"], size=4)
+    curation.make_release(workspace=two)
+    (row,) = curation.run_eval("latest", CAUSAL_MODEL, set_="mine", workspace=two).to_dict(
+        "records"
+    )
+    assert row["source"] == "mine"
+    assert {*pd.read_csv(row["answers_file"])["id"]} == {*members(two)["id"]}
 
 
 @pytest.mark.slow

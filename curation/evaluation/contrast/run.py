@@ -11,7 +11,8 @@ import pandas as pd
 
 from curation.core.columns import to_user_frame
 from curation.core.errors import CurateError, require_one_of
-from curation.core.messages import step
+from curation.core.languages import ENGLISH
+from curation.core.messages import notice, step
 from curation.core.notebook import Result
 from curation.core.tasks import nli
 from curation.core.tasks.task import Task
@@ -32,6 +33,7 @@ from curation.tables import write_table
 from curation.workspace import WorkspaceLike, open_workspace
 
 _LABELS = nli.TASK.scheme.labels
+_ENGLISH_ONLY = ("POSS", "NAMES")
 
 
 @dataclass(frozen=True)
@@ -131,6 +133,9 @@ def contrast(
         raise CurateError(
             f"{source} has no released items. Give --as-published, or another source."
         )
+    is_english = {*map(manifest.language_of, items["source"].unique())} == {ENGLISH}
+    if source in pairs and not is_english:
+        names = _for_any_language(names, source, is_chosen=bool(transforms))
     logical = items["meta"].map(lambda meta: orjson.loads(meta).get("gold_label_log"))
     plain_rows = items[logical.isna()] if source in pairs else items[:0]
     sets = [derive(plain_rows, name, rule, seed) for name in names if len(plain_rows)]
@@ -166,10 +171,20 @@ def contrast(
         to_user_frame(derived),
         estimates_frame(measured),
         estimates_frame(implicatures),
-        estimates_frame(cues.measure_cues(plain_rows, seed)),
+        estimates_frame(cues.measure_cues(plain_rows, seed) if is_english else []),
         pd.DataFrame(cues.find_giveaways(items)),
         as_json(cues.score_partial_input(items, seed)),
     )
+
+
+def _for_any_language(transforms: list[str], source: str, is_chosen: bool) -> list[str]:
+    """Leave out the transforms that rest on English, or refuse them if they were asked for."""
+    if is_chosen and (refused := [name for name in transforms if name in _ENGLISH_ONLY]):
+        raise CurateError(
+            f"{refused[0]} rests on English, and {source} is not in it. Leave it out."
+        )
+    notice(f"{source} is not in English, so POSS, NAMES and the known cues are left out.")
+    return [name for name in transforms if name not in _ENGLISH_ONLY]
 
 
 def _predict(runner: ModelRunner, rows: pd.DataFrame) -> pd.Series:

@@ -75,7 +75,7 @@ def _make_probes(metric: str, item: dict[str, Any]) -> list[dict[str, str]]:
     """Return an item's probe, or for `prc` the two steps of its chain."""
     utterance, (right, wrong) = item["utterance"], _readings(item)
     exchange = "\n".join(filter(None, (item["context"], item["question"])))
-    probe = {"id": item["id"], "language": "unknown", "context": item["context"] or "", "nouns": ""}
+    probe = {"id": item["id"], "context": item["context"] or "", "nouns": ""}
     if metric == "naturalness":
         probe.update(context=exchange, utterance=utterance)
         return [probe | {"interpretation_a": right, "interpretation_b": wrong, "expected": "a"}]

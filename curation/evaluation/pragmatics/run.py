@@ -143,6 +143,7 @@ def pragmatics(
         items = with_text(space, stored, stored.items().query("source == @source and released"))
         last_split = list(stored.manifest.configs.get(source, ()))[-1:]
         rows = probes.from_release(metric, items[items["split"].isin(last_split)])
+        rows["language"] = stored.manifest.language_of(source)
         about = {"source": source} | provenance(stored.manifest, model, seed)
     if limit is not None:
         ids = rows["id"].drop_duplicates()

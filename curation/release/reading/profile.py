@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from curation.core.columns import has_any
-from curation.core.languages import ENGLISH, language_of
+from curation.core.languages import ENGLISH
 from curation.core.statuses import CARRIED, statuses_that_are
 from curation.dataset.checks import looks_direct
 from curation.release.layout import JUDGMENTS
@@ -21,7 +21,7 @@ _VOTE_COLUMNS = ["item_id", "text_hash", "annotator", "flags_offered", "round", 
 def says_which_look_direct(contents: Contents, source: str) -> bool:
     """Tell whether the rules for direct replies were run on a source, and apply to it."""
     was_run = looks_direct.CHECK.name in contents.recipe.checks
-    is_english = language_of(contents.search_words(source, "language")) in ("", ENGLISH)
+    is_english = contents.language_of(source) == ENGLISH
     return was_run and is_english and contents.task_of(source).answers_a_question
 
 

@@ -131,11 +131,11 @@ def _preview(session: Session, given: Json) -> Json:
         f"A round of {count(len(ids), 'item')}, with twins as one." if action == "round" else ""
     )
     summary += f"It passes over {count(passed, 'item')} with a decision." if passed else ""
-    changes = (
-        [] if action == "round" else session.preview(ids, given.get("verdict"), action == "undo")
-    )
+    changes = []
     if session.tab.is_blind:
-        summary, changes = f"{summary} Blind mode hides what would change.", []
+        summary += " Blind mode hides what would change."
+    elif action != "round":
+        changes = session.preview(ids, given.get("verdict"), action == "undo")
     return {"summary": summary, "changes": changes, "version": session.version(ids)}
 
 

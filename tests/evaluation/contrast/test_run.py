@@ -1,6 +1,7 @@
 import pytest
 
 import curation
+from curation import CurateError
 from curation.evaluation.contrast.transforms import POSS_SUBSET
 
 from support import CAUSAL_MODEL, NLI_MODEL, curate
@@ -52,3 +53,30 @@ def test_a_real_model_before_and_after(corpora, tmp_path):
         tmp_path, "contrast", corpora / "data/curated/1.0.0", "--model", CAUSAL_MODEL
     ).err
     assert "This needs an NLI classifier" in message
+
+
+def pairs_in(space, language):
+    rows = [
+        {"premise": f"Anna hat {n} Hunde im Garten.", "hypothesis": f"Anna hat Tier {n}."}
+        | {"label": ["entailment", "neutral"][n % 2], "split": ["train", "test"][n < 4]}
+        for n in range(10)
+    ]
+    curation.add_items(rows, "own", language=language, workspace=space)
+    (space / "curation.toml").write_text('[sets.few]\nsources = ["own"]\nsplits = ["test"]')
+    curation.make_release(workspace=space)
+
+
+@pytest.mark.slow
+def test_rules_for_english_do_not_run_on_another_language(tmp_path):
+    pairs_in(tmp_path, "de")
+    result = curation.contrast("latest", workspace=tmp_path)
+    assert ({*result.transforms["transform"]}, len(result.cues)) == ({"1ST-HALF", "RNDMZ"}, 0)
+    with pytest.raises(CurateError, match="NAMES rests on English"):
+        curation.contrast("latest", transforms=["NAMES"], workspace=tmp_path)
+
+
+@pytest.mark.slow
+def test_a_set_limits_the_rows(tmp_path):
+    pairs_in(tmp_path, "de")
+    result = curation.contrast("latest", set_="few", transforms=["1ST-HALF"], workspace=tmp_path)
+    assert sorted(result.derived["utterance"]) == [f"Anna hat {n}" for n in range(4)]

@@ -50,7 +50,8 @@ def test_each_metric_runs_a_real_model_on_a_release(demo, metric):
     model, wrong = (EMBEDDING_MODEL, CAUSAL_MODEL)[:: 1 if metric == "ssm" else -1]
     words = ["pragmatics", metric, "--release", "1.0.0", "--limit", 2, "--model"]
     assert "This needs" in curate(demo, *words, wrong).err
-    summary = curate(demo, *words, model, "--json").json["summary"][0]
+    summary, by_language = curate(demo, *words, model, "--json").json["summary"]
+    assert by_language["language"] == "en"
     assert (summary["items"], summary["version"]) == (2, "1.0.0")
     if metric == "irr":
         assert (summary["irr"]["value"] is None) == (summary["total_errors"] == 0)
