@@ -74,6 +74,12 @@ def work_for_all(state: State, source: str | None, near: bool) -> pd.DataFrame:
     work = pd.concat([earlier[is_alike].assign(kind="earlier"), paired.assign(kind="pair")])
     if work.empty:
         remedy = "" if source else " To take over the work on a source's pairs, give --source."
+        if len(earlier):
+            first = state.items["id"][earlier["item"].iloc[0]]
+            raise CurateError(
+                "Nothing was carried over, since each text changed much. Compare the texts with "
+                f"`curate show {first}`, and then give its id."
+            )
         raise CurateError(f"There is no work to carry over.{remedy}")
     return work
 

@@ -12,7 +12,7 @@ from curation.core.labels import task_of_item
 from curation.core.messages import count, notice
 from curation.core.schema import TEXT_COLUMNS
 from curation.core.text import clean, cleaner_of
-from curation.dataset.former_items import former_items, match_any_text
+from curation.dataset.former_items import former_items, has_letters, match_any_text
 from curation.dataset.matching import NAMING_FIELDS
 from curation.dataset.state import State
 from curation.dataset.votes.cells import read_labels
@@ -64,10 +64,13 @@ def read_decisions(
     """Return a table's decisions, and whether it shows the text that was seen."""
     found = find_columns(table, FIELDS, columns)
     errors = RowErrors(table.name)
-    at, has_text = match_any_text(table, found, state.items, former_items(state), source, errors)
+    by_letter = has_letters(table.column(found.get("verdict", found.get("label"))))
+    at, has_text = match_any_text(
+        table, found, state.items, former_items(state), source, errors, by_letter
+    )
     if (is_former := at >= len(state.items)).any():
         old = join_names(map(str, table.cells.index[is_former]), 5)
-        said = f"{table.name}: the text has changed since it was decided, in row {old}"
+        said = f"{table.name}: the text has changed or gone since it was decided, in row {old}"
         if is_former.all():
             raise CurateError(f"{said}. Give the text as it is now, or use --carry-over.")
         notice(f"{said}. Such rows are left out.")
@@ -123,6 +126,6 @@ def read_decisions(
     errors.check()
     if not wanted:
         raise CurateError(f"{table.name} holds no decisions: every one is empty. Fill some in.")
-    if skipped := int(read["blank"].sum()) * bool(deciding):
+    if deciding and (skipped := int(read["blank"].sum())):
         notice(f"{table.name}: {count(skipped, 'row')} with no decision left as they are.")
     return wanted, has_text

@@ -144,7 +144,7 @@ def annotators(
     for name, rows in result.groupby("name", sort=False):
         alpha = terminal.cell(float(rows["alpha"].max())) or "undefined"
         title = f"{name}: alpha {alpha} with everyone, on all the items that have votes"
-        title += f"; 40 of {len(rows):,} annotators (--out has all)" * (len(rows) > 40)
+        title += f"; 40 of {len(rows):,} annotators (--out has all)" if len(rows) > 40 else ""
         filled = [column for column in shown if rows[column].notna().any()]
         terminal.show_rows(rows.head(40), ["annotator", *filled], title)
     doubted = result[result["needs_look"]]

@@ -274,7 +274,9 @@ def status(name: Name, rate: Rate = None, out: opt.Out = None, json: opt.Json = 
         spent = sum(row["votes"] for row in state["annotators"])
         unasked = f" It did not reach {count(state['unjudged'], 'item')}."
         is_short = state["unjudged"] and not state["wanted_now"]
-        terminal.say(f"{spent:,} of its budget of {budget:,} spent." + unasked * bool(is_short))
+        terminal.say(
+            f"{spent:,} of its budget of {budget:,} spent." + (unasked if is_short else "")
+        )
     for row in state["annotators"]:
         row["annotator"] += " (excluded)" if row["excluded"] else ""
         row |= {name: f"{row[name]:,.2f}" for name in ("hours", "pay") if terminal.cell(row[name])}

@@ -40,7 +40,7 @@ def print_dry_run(done: str, changes: Any) -> None:
         ["id", "before", "after"],
         [(r["id"], outcome(r, "previous_"), outcome(r, "")) for r in rows],
     )
-    more = " (--json lists them all)" * (len(changes) > _SHOWN)
+    more = " (--json lists them all)" if len(changes) > _SHOWN else ""
     terminal.say(f"{done}. {count(len(changes), 'item')} would change{more}. Nothing was stored.")
 
 
@@ -102,6 +102,7 @@ def items(
     if result.changes is not None:
         return print_dry_run(f"{count(result.added, 'item')} would be added", result.changes)
     done = f"Added {count(result.added, 'item')}" if result.changed else "Nothing new"
+    done += f", and {result.removed:,} replaced or removed" if result.removed else ""
     votes = f", with {count(result.votes, 'vote')} from upstream" if result.votes else ""
     terminal.say(f"{done}. {source} has {count(result.items, f'{result.task} item')}{votes}.")
     terminal.next_step(f"flag --source {source}", "or bring votes with `add votes FILE`")

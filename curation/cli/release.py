@@ -209,7 +209,7 @@ def publish(
     where = f"{repo}, {'private' if sent.private else 'public'}, with the tag {sent.version}"
     if dry_run:
         terminal.say(f"This would go to {where}. Nothing was sent.")
-        words = ["publish", version, "--repo", repo, *["--public"] * public]
+        words = ["publish", version, "--repo", repo, *(["--public"] if public else [])]
         words += ["--set", set_] if set_ else []
         for flag, names in (("--source", source), ("--split", split), ("--ids-only", ids_only)):
             words += [word for name in names or () for word in (flag, name)]

@@ -170,6 +170,8 @@ def replace_cells(column: pd.Series, at: ArrayLike, cells: pd.Series) -> pd.Seri
 
 def strip_float_suffixes(ids: pd.Series, before: str = "", after: str = "") -> pd.Series:
     """Turn each `12.0` into `12`. `before` and `after` are patterns for the rest of an id."""
+    if not ids.str.contains(FLOAT_SUFFIX).any():  # Looking is much quicker than replacing.
+        return ids
     return ids.str.replace(f"^({before}[0-9]+){FLOAT_SUFFIX}({after})$", r"\1\2", regex=True)
 
 

@@ -59,5 +59,5 @@ def digest_of_sorted(texts: pd.Series | pa.ChunkedArray, between: str = "") -> s
     total, order = sha256(), pc.array_sort_indices(column)
     for start in range(0, len(order), _CHUNK_ROWS):
         some = column.take(order[start : start + _CHUNK_ROWS]).to_pylist()
-        total.update((between * bool(start) + between.join(some)).encode())
+        total.update(((between if start else "") + between.join(some)).encode())
     return total.hexdigest()

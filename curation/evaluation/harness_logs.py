@@ -98,7 +98,7 @@ def read_log(table: Table, items: pd.DataFrame, keeps_text: bool, is_respelled: 
     errors.check()
     prompt = re.sub(r"^samples_|(_\d{4}-\d\d-\d\dT.*)?\.jsonl$", "", table.name)
     frame = pd.DataFrame(rows).fillna("").assign(prompt=prompt)
-    frame = frame.drop(columns=["probabilities"] * is_respelled, errors="ignore")
+    frame = frame.drop(columns=(["probabilities"] if is_respelled else []), errors="ignore")
     frame[FILTER] = table.column(at.get(FILTER)).tolist()
     texts = [text_series(frame[name].tolist(), table.cells.index) for name in frame]
     return replace(table, header=list(frame.columns), cells=pd.DataFrame(dict(enumerate(texts))))

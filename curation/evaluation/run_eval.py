@@ -172,7 +172,7 @@ def run_eval(
 def _choose_mode(runner: ModelRunner, mode: str | None, task: Task, shots: int) -> str:
     """Return the mode, or the model's default one, if it suits the model and the task."""
     has_tokens = bool(runner.hosted and runner.hosted.has_probabilities)
-    possible = _MODES_OF_KIND[runner.kind] + ["likelihood"] * has_tokens
+    possible = _MODES_OF_KIND[runner.kind] + (["likelihood"] if has_tokens else [])
     mode = require_one_of("mode", mode or possible[0], MODES)
     if mode not in possible:
         hosted = runner.hosted and mode != "classifier"

@@ -252,11 +252,14 @@ class Ranking:
                 if too_small(source.items)
                 else "A word model predicts its labels no better than chance"
             )
+            can_borrow = source.is_small and not source.task.family and language == ENGLISH
             remedies = [
                 f"`curate import {name}` brings items to learn from"
                 for name, corpus in CORPORA.items()
-                if corpus.lends_to == source.task.name and name not in self.state.spans
-            ] * (source.is_small and not source.task.family and language == ENGLISH)
+                if can_borrow
+                and corpus.lends_to == source.task.name
+                and name not in self.state.spans
+            ]
             remedies.append(f"`curate flag --source {source.name} --model auto` asks a model")
             notes.append(
                 f"{source.name}: there is nothing to go on for the labels of "

@@ -121,7 +121,9 @@ def add_tables(
             require_free_ids(table, [*kept, *batch[:at]])
     for table in new:
         point_out_columns(table)
-    read_as = ". ".join(f"{one.title}: " * (len(new) > 1) + describe_table(one) for one in new)
+    read_as = ". ".join(
+        (f"{one.title}: " if len(new) > 1 else "") + describe_table(one) for one in new
+    )
     return AddedItems(
         source, new[0].task.name, len(after.items), added, gone, changed, read_as, after.votes
     ), _as_source(source, [*kept, *batch]) if changed else None

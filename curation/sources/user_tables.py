@@ -69,7 +69,8 @@ class UserTable:
     @property
     def title(self) -> str:
         """Its file's name, with the sheet if the workbook has several."""
-        return self.table.name + f" (sheet {self.table.sheet})" * (len(self.table.sheets) > 1)
+        name = self.table.name
+        return f"{name} (sheet {self.table.sheet})" if len(self.table.sheets) > 1 else name
 
     def with_options(self, **changes: Any) -> "UserTable":
         """Return the table under other options, of those that do not change how it is parsed."""

@@ -29,11 +29,15 @@ def items_table(state: State) -> pd.DataFrame:
 
 
 def judgments_table(state: State, votes: pd.DataFrame | None = None) -> pd.DataFrame:
-    """Return every vote that was not retracted, and whether it is `counted`."""
+    """Return every vote that was not retracted, and whether it is `counted`.
+
+    One that was carried over has the id, the text hash and the letter that it now counts for.
+    """
     votes, items = state.all_votes if votes is None else votes, state.items
     upstream = votes["line"] < 0
     recorded = ["id", "item_id", "text_hash", "note", "time"]
     table = state.record.judgments.rows(votes["line"][~upstream].to_numpy(), recorded)
+    table = state.carried.move(table.assign(label=None), "label")
     table = table.set_axis(votes.index[~upstream]).reindex(votes.index)
     counted = np.zeros(len(state.all_votes), bool)
     counted[state.counted["vote"]] = True

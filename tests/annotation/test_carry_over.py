@@ -60,7 +60,7 @@ def test_all_at_once_passes_over_a_text_that_says_something_else(relabelled):
     text = (INTAKE / "items.csv").read_text().replace("are off", "are on")
     (path := relabelled.parent / "items.csv").write_text(text)
     curation.add_items(path, "m", workspace=relabelled)
-    with pytest.raises(CurateError, match="no work to carry over"):
+    with pytest.raises(CurateError, match="each text changed much"):
         curation.decide(carry_over=True, workspace=relabelled)
     curation.decide("m:1", "yes", workspace=relabelled)
     assert (outcome(relabelled, "m:1"), open_ids(relabelled)) == (("decided", "yes"), [])

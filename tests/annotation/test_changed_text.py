@@ -21,6 +21,11 @@ def add(space, mark, options=OPTIONS):
     curation.add_items(write_csv(space.parent / "items.csv", [header, *rows]), "m", workspace=space)
 
 
+def reorder(space):
+    """Move "Declines" from b to d."""
+    add(space, ".", ["Asks", "Jokes", "Accepts", "Declines"])
+
+
 def counted(space):
     votes = curation.export("judgments", workspace=space).query("counted")
     return sorted(zip(votes["item_id"], votes["label"], strict=True))
@@ -148,7 +153,89 @@ def test_an_old_table_of_decisions_does_not_decide_the_new_text(space):
     rows = [("id", "utterance", "decision"), ("m:0", "I am driving.", "b")]
     curation.decide(from_=(path := write_csv(space.parent / "d.csv", rows)), workspace=space)
     add(space, "!")
-    with pytest.raises(CurateError, match="changed since it was decided, in row 2"):
+    with pytest.raises(CurateError, match="changed or gone since it was decided, in row 2"):
         curation.decide(from_=path, workspace=space)
     curation.decide(from_=write_csv(path, [*rows, ("m:1", "I am driving!", "a")]), workspace=space)
     assert curation.open_items(workspace=space)["id"].tolist() == ["m:0"]
+
+
+@pytest.fixture
+def voted(space):
+    """A table in which Ann gave `b` on `m:0`, and that was added."""
+    rows = [("id", "annotator", "label"), ("m:0", "Ann", "b"), ("m:1", "Ann", "a")]
+    curation.add_votes(path := write_csv(space.parent / "v.csv", rows), workspace=space)
+    return path
+
+
+@pytest.mark.slow
+def test_old_letters_are_not_read_anew_after_a_carry_over(space, voted):
+    decisions = write_csv(space.parent / "d.csv", [("id", "decision", "by"), ("m:2", "b", "Di")])
+    curation.decide(from_=decisions, workspace=space)
+    reorder(space)
+    curation.decide(carry_over=True, workspace=space)
+    assert curation.add_votes(voted, workspace=space).added == 0
+    assert curation.decide(from_=decisions, workspace=space)["released_label"].tolist() == ["d"]
+    with pytest.raises(CurateError, match="text that the id had before"):
+        curation.add_votes(shutil.copy(voted, space.parent / "copy.csv"), workspace=space)
+    assert counted(space) == [("m:0", "d"), ("m:1", "c")]
+
+
+def test_old_ids_are_not_read_anew_after_a_carry_over(space, voted):
+    rows = [((n + 3) % 6, f"Tea at {n}?", "I am driving.", "|".join(OPTIONS)) for n in range(6)]
+    table = write_csv(
+        space.parent / "items.csv", [("id", "question", "utterance", "options"), *rows]
+    )
+    curation.add_items(table, "m", workspace=space)
+    curation.decide(carry_over=True, workspace=space)
+    assert curation.add_votes(voted, workspace=space).added == 0
+    assert counted(space) == [("m:3", "b"), ("m:4", "a")]
+
+
+def test_a_table_that_shows_the_old_options_corrects_a_vote_on_them(space, voted):
+    reorder(space)
+    rows = [(one, "|".join(OPTIONS), "Ann", "a") for one in IDS[:2]]
+    write_csv(voted, [("id", "options", "annotator", "label"), *rows])
+    assert curation.add_votes(voted, workspace=space).added == 1
+    curation.decide(carry_over=True, workspace=space)
+    assert counted(space) == [("m:0", "c"), ("m:1", "c")]
+
+
+def test_a_letter_among_options_in_another_order_is_refused(space):
+    rows = [{"id": "m:0", "options": "|".join(OPTIONS[::-1]), "label": "c"}]
+    with pytest.raises(CurateError, match="another order"):
+        curation.add_votes(rows, workspace=space)
+    curation.add_votes([rows[0] | {"label": "Declines"}], workspace=space)
+    assert counted(space) == [("m:0", "b")]
+
+
+def test_an_export_that_was_filled_in_before_a_change_decides_nothing(space):
+    table = curation.export("items", workspace=space).assign(decision="b")
+    add(space, "?")
+    with pytest.raises(CurateError, match="text_hash is not its item's"):
+        curation.decide(from_=table, workspace=space)
+
+
+def test_text_that_fits_only_roughly_is_named(space, caplog):
+    curation.add_votes([{"id": "m:0", "utterance": "i am driving", "label": "b"}], workspace=space)
+    assert "in case or punctuation" in caplog.text
+
+
+@pytest.mark.slow
+def test_a_correction_after_a_carry_over_is_about_the_text_that_was_seen(space, voted):
+    add(space, "!")
+    curation.decide(carry_over=True, workspace=space)
+    voted.write_text(voted.read_text().replace("Ann,b", "Ann,c"))
+    curation.add_votes(voted, workspace=space)
+    assert counted(space) == [("m:0", "c"), ("m:1", "a")]
+    curation.decide("m:0", undo=True, workspace=space)
+    assert counted(space) == [("m:1", "a")]
+    add(space, ".")
+    assert counted(space) == [("m:0", "c"), ("m:1", "a")]
+
+
+def test_a_table_comes_again_after_its_item_was_removed(space, voted):
+    lines = (items := space.parent / "items.csv").read_text().splitlines()
+    items.write_text("\n".join([lines[0], *lines[2:]]))
+    curation.add_items(items, "m", workspace=space)
+    again = curation.add_votes(voted, replace=True, workspace=space)
+    assert (again.added, again.retracted) == (0, 0)

@@ -55,13 +55,13 @@ def test_a_workbook_reads_back_sorted_part_filled_and_saved_again(space, tmp_pat
 
 
 @pytest.mark.slow
-def test_an_item_that_changed_does_not_block_a_workbook_that_was_pulled(space, tmp_path):
+def test_an_item_that_changed_blocks_no_workbook(space, tmp_path):
     curation.new_round("r", votes=2, workspace=space)
     paths = curation.write_sheets("r", workspace=space)["path"]
     pulled, late = (fill_workbook(path, lambda row: {"label": "no"}) for path in paths)
     curation.pull_round("r", from_=pulled, workspace=space)
     (items := tmp_path / "items.csv").write_text(items.read_text().replace("brick", "stone"))
     curation.add_items(items, "mine", workspace=space)
-    assert curation.pull_round("r", from_=pulled, workspace=space).unchanged == 3
-    with pytest.raises(CurateError, match="Bring the item back"):
-        curation.pull_round("r", from_=late, workspace=space)
+    assert curation.pull_round("r", from_=pulled, workspace=space).unchanged == 4
+    assert curation.pull_round("r", from_=late, workspace=space).new == 4
+    assert curation.export("judgments", workspace=space)["counted"].sum() == 6

@@ -27,8 +27,6 @@ def apply_plan(plan: Plan, state: State, additions: Additions) -> None:
         votes, ranks = in_round(plan.append, plan.round), repeats(plan.append)
         written = additions.add(Judgment, votes, ranks)
         reports.report_repeats(votes[ranks > 0])
-        if len(state.record.former_texts):
-            reports.report_earlier_texts(state.carried.move(votes, "label"), state.items)
         known = filter(None, state.record.judgments.distinct("annotator"))
         reports.report_alike_names(votes["annotator"].dropna().unique(), known, state.settings)
     else:
@@ -62,6 +60,9 @@ def take_in(
             if delivery.tasks is None:
                 plan = replace(plan, question=plan.question or _clash(delivery.name, plan, plans))
             apply_plan(plan, state, additions)
+            if len(plan.append) and len(state.record.former_texts):
+                votes = state.carried.move(plan.append, "label")
+                reports.report_earlier_texts(delivery.name, votes, state.items)
             plans.append((delivery.name, plan))
     return [plan for _, plan in plans], additions
 

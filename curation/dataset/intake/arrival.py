@@ -12,6 +12,7 @@ from curation.core.schema import Decision, Judgment
 from curation.dataset.intake.delivery import Delivery, IntakeOptions
 from curation.dataset.intake.matches import Mask, Matches, as_votes, voter_and_text
 from curation.dataset.state import State
+from curation.dataset.votes.carried import Carried
 from curation.dataset.votes.counting import Integers, locate
 from curation.workspace.additions import batch_of, content_ids
 from curation.workspace.taken_tables import TakenTable, batches_of, tables_named, taken_tables
@@ -29,6 +30,7 @@ class Arrival:
     delivery: Delivery
     state: State
     options: IntakeOptions
+    carried: Carried
 
     @property
     def of_votes(self) -> bool:
@@ -38,7 +40,7 @@ class Arrival:
     def rows(self) -> pd.DataFrame:
         """The table's rows, on the texts that they count for."""
         rows = self.delivery.rows
-        return self.state.carried.move(rows, "label") if self.of_votes else as_votes(rows)
+        return self.carried.move(rows, "label") if self.of_votes else as_votes(rows)
 
     @cached_property
     def tables(self) -> list[TakenTable]:
@@ -51,8 +53,11 @@ class Arrival:
 
     @cached_property
     def lines(self) -> pd.DataFrame:
-        """The record's lines that bear on the table, retracted ones too."""
-        stored, carried = self.state.record, self.state.carried
+        """The record's lines that bear on the table, retracted ones too.
+
+        They are on the texts that they count for. A vote's `seen` is the hash that it was cast on.
+        """
+        stored, carried = self.state.record, self.carried
         if not self.of_votes:
             lines = carried.move(stored.decisions, "verdict")
             own = lines["for_pattern"].isna() & is_in(lines["item_id"], self.rows["item_id"])
@@ -66,7 +71,7 @@ class Arrival:
         if self.options.replace or len(self.delivery.rejected):
             bears |= judgments.have("round", [self.delivery.round, *(t.round for t in earlier)])
         lines = judgments.rows(np.flatnonzero(bears), packed=True)
-        return carried.move(lines, "label").reset_index(drop=True)
+        return carried.move(lines.assign(seen=lines["text_hash"]), "label").reset_index(drop=True)
 
     @cached_property
     def same(self) -> Matches:
@@ -164,7 +169,7 @@ class Arrival:
     def _lines_about(self, work: pd.DataFrame) -> Mask:
         if work.empty:
             return np.zeros(len(self.lines), bool)
-        work = self.state.carried.move(work.assign(label=None).reset_index(drop=True), "label")
+        work = self.carried.move(work.assign(label=None).reset_index(drop=True), "label")
         named, recorded = voter_and_text(work, self.lines)
         return np.isin(recorded, named) & self.lines_in(self.round)
 
@@ -226,6 +231,11 @@ class Arrival:
     def placed(self, rows: Mask, is_copy: Mask) -> pd.DataFrame:
         """Return some rows to write. One that repeats a line has its time, and overrules nobody."""
         lines, line = self.delivery.rows[rows], self.repeated_lines[rows]
+        if not self.delivery.has_text and (corrected := self.differences[1] & self.counts).any():
+            # A correction is about the text of the vote that it corrects, though that was carried.
+            seen = self.lines["seen"].reindex(self.same.item.latest_line(corrected)[rows])
+            seen = to_text_series(seen).set_axis(lines.index)
+            lines = lines.assign(text_hash=seen.fillna(lines["text_hash"]))
         if (line < 0).all():
             return lines
         beside = self.lines[["time", "order"]].reindex(line).set_axis(lines.index)

@@ -65,6 +65,8 @@ def plan_edits(delivery: Delivery, tasks: pd.DataFrame, stored: Record) -> Plan:
         else:
             counts["edited" if before else "new"] += 1
             append.append(row)
+            if before and any(row[name] != before[-1][name] for name in ("label", "flags")):
+                events[f"{row['annotator']} changed their answer"].append(row["item_id"])
     # A vote was deleted if this very task had it, and has changed since. So a project that was
     # lost and pushed again, a restored backup and an old export retract nothing.
     spans, present = {t["item_id"]: t for t in to_records(tasks)}, {row["origin"] for row in rows}

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ def plan_intake(delivery: Delivery, state: State, options: IntakeOptions) -> Pla
     """Return what to append and to retract, or else the question to ask."""
     if delivery.tasks is not None:
         return plan_edits(delivery, delivery.tasks, state.record)
-    one, size = Arrival(delivery, state, options), len(delivery.rows)
+    one, size = _arrival(delivery, state, options), len(delivery.rows)
     is_first = one.lines.empty and not (one.namesakes or options.version_of)
     if not is_first and (copied := _copied_table(one)):
         said = (
@@ -37,6 +38,16 @@ def plan_intake(delivery: Delivery, state: State, options: IntakeOptions) -> Pla
     is_own_batch = delivery.round not in state.record.round_names and one.of_votes
     table = _table(one, delivery.round, [], None if is_own_batch else one.content(delivery.round))
     return Plan(delivery.round, delivery.rows, table=table, counts=Counter(new=size))
+
+
+def _arrival(delivery: Delivery, state: State, options: IntakeOptions) -> Arrival:
+    """Set a table beside the record. Old ids and letters are compared with lines as written."""
+    one = Arrival(delivery, state, options, state.carried)
+    if delivery.has_text or (plain := state.carried.keeping_names()) is state.carried:
+        return one
+    as_written = replace(one, carried=plain)
+    is_old = as_written.on_other_text.any() or any(questions.other_text(as_written))
+    return as_written if is_old else one
 
 
 def _copied_table(one: Arrival) -> TakenTable | None:

@@ -55,15 +55,15 @@ def _which_table(one: Arrival) -> Iterator[tuple[str, str]]:
         )
 
 
-def _other_text(one: Arrival) -> Iterator[tuple[str, str]]:
+def other_text(one: Arrival) -> Iterator[tuple[str, str]]:
     same, before = one.same, one.is_stale & one.is_live
     if not (one.delivery.has_text or one.options.new_table):
         rows = same.typed.rows_in(before) | same.item.rows_in(before & one.own)
         if (rows := rows & ~same.said.rows_in(one.counts) & ~one.on_other_text).any():
             yield (
                 f"{describe(one, rows)} may be about the text that the id had before.",
-                "Add the items' exact text to the table, or give --new-table if every row is "
-                "about the text as it is now.",
+                "Add the text that was seen to the table, with any options, or give --new-table "
+                "if every row is about the text as it is now.",
             )
 
 
@@ -152,5 +152,5 @@ def _missing_votes(one: Arrival) -> Iterator[tuple[str, str]]:
         yield doubt, f"Give {option} to retract them, or --new-table to keep them."
 
 
-QUESTIONS = (_which_table, _other_text, _going_back, _unnamed_repeats, _other_names, _missing_votes)
+QUESTIONS = (_which_table, other_text, _going_back, _unnamed_repeats, _other_names, _missing_votes)
 """Each yields a doubt and its remedy. The first is asked."""

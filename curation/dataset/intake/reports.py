@@ -57,11 +57,11 @@ def report_repeats(votes: pd.DataFrame) -> None:
         notice(f"Some people answered more than once, and only the last answer counts: {listed}.")
 
 
-def report_earlier_texts(votes: pd.DataFrame, items: pd.DataFrame) -> None:
+def report_earlier_texts(file: str, votes: pd.DataFrame, items: pd.DataFrame) -> None:
     if len(ids := votes["item_id"][locate(votes, items, "label") < 0]):
         notice(
-            f"{count(len(ids), 'vote')} on {join_names(ids.unique(), 5)}: the text that was seen "
-            "has since changed or gone. Such a vote counts after `curate decide ID --carry-over`."
+            f"{file} has {count(len(ids), 'vote')} on {join_names(ids.unique(), 5)}, whose text "
+            "has changed or gone. Such a vote counts after `curate decide ID --carry-over`."
         )
 
 

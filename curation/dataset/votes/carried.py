@@ -1,5 +1,6 @@
 """Move votes and decisions from an item's earlier text to its later one, as carry-overs say."""
 
+from copy import copy
 from string import ascii_lowercase
 from typing import Any
 
@@ -32,6 +33,16 @@ class Carried:
             if (text := (line["carried_from"], line["carried_hash"])) not in present
         }
         self.earlier_hashes = sorted({text_hash for _, text_hash in self._moves})
+
+    def keeping_names(self) -> "Carried":
+        """Return the carry-overs after which an item's id and letters mean what they did."""
+        kept = copy(self)
+        kept._moves = {
+            text: move
+            for text, move in self._moves.items()
+            if move["item_id"] == text[0] and not move["carried_labels"]
+        }
+        return self if len(kept._moves) == len(self._moves) else kept
 
     def _moved(self, line: dict[str, Any], label: str) -> dict[str, Any]:
         passed = set()

@@ -11,7 +11,7 @@ from curation.core.labels import FLAG_SETS
 from curation.core.messages import count, notice
 from curation.core.schema import FLAGS
 from curation.core.text import clean
-from curation.dataset.former_items import match_any_text
+from curation.dataset.former_items import has_letters, match_any_text
 from curation.dataset.matching import match_headings
 from curation.dataset.votes.cells import read_labels
 from curation.dataset.votes.counting import Integers
@@ -136,5 +136,7 @@ def _find_items(
     if read.kind == "transposed":
         at, has_text = match_headings(table, items, source, errors), False
     else:
-        at, has_text = match_any_text(table, found, items, former, source, errors)
+        at, has_text = match_any_text(
+            table, found, items, former, source, errors, has_letters(read.votes["label"])
+        )
     return np.asarray(at[(voted.cumsum() - 1)[rows]]), has_text

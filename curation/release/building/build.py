@@ -144,7 +144,8 @@ def require_whole(state: State) -> None:
     if lacking := sorted(named - state.spans.keys()):
         corpora = [name for name in lacking if name in CORPORA]
         remedies = [f"Run `curate import {' '.join(corpora)}`"] if corpora else []
-        remedies += ["Bring their folders back into data/raw/"] * (len(corpora) < len(lacking))
+        if len(corpora) < len(lacking):
+            remedies.append("Bring their folders back into data/raw/")
         raise CurateError(
             f"This copy lacks {join_names(lacking)}, which the record or an earlier release refers "
             f"to. {'. '.join(remedies)}. To release without them, name the others with --source."

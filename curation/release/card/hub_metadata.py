@@ -73,7 +73,8 @@ def hub_metadata(manifest: Manifest) -> dict[str, Any]:
         **_licence_keys(about.license for about in manifest.credits.values()),
         "language": codes,
         "language_details": ", ".join(tags) if any("-" in tag for tag in tags) else None,
-        "multilinguality": ["multilingual"] * (len(codes) > 1) + ["monolingual"] * is_one_language,
+        "multilinguality": (["multilingual"] if len(codes) > 1 else [])
+        + (["monolingual"] if is_one_language else []),
         "size_categories": [_size_category(released)],
         "language_creators": writers,
         "annotations_creators": labellers,

@@ -75,7 +75,7 @@ def round_alphas(found: Agreement) -> Iterator[tuple[str, Alpha]]:
 def splits_in_words(manifest: Manifest) -> str:
     """Name the splits that a published part has, as in `the test split`."""
     names = manifest.splits
-    return f"the {in_words(names)} split{'s' * (len(names) > 1)}" if names else ""
+    return f"the {in_words(names)} split{'s' if len(names) > 1 else ''}" if names else ""
 
 
 def policy_sentences(manifest: Manifest) -> list[str]:

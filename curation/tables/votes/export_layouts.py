@@ -67,7 +67,9 @@ def layout_of_export(
         find_columns(table, {"label": ()}, options.about({"label": ()}))
     data = replace(
         table,
-        aliases={at: table.titles[at] * (at in export.data) for at in range(len(table.header))},
+        aliases={
+            at: (table.titles[at] if at in export.data else "") for at in range(len(table.header))
+        },
     )
     ids = find_ids(data, options)
     votes = named or [answers[0].at]
