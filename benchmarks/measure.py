@@ -36,11 +36,15 @@ def command(*words):
     return Cost(time.perf_counter() - start, usage.ru_maxrss / per_megabyte)
 
 
-def released_package(folder):
-    """Unpack version 0.2.0 from git, to put on PYTHONPATH."""
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", "af5f09c", "curation"])
+def released_package(folder, version="0.2.0"):
+    """Unpack an earlier version from git, with what only it needs, to put on PYTHONPATH."""
+    commit, *needs = {"0.2.0": ["af5f09c"], "0.4.0": ["a79d27d", "chardet==7.7.0"]}[version]
+    archive = subprocess.check_output(["git", "-C", ROOT, "archive", commit, "curation"])
     with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        files.extractall(package := folder / "0.2.0", filter="data")
+        files.extractall(package := folder / version, filter="data")
+    for name in needs:
+        pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--target", package]
+        subprocess.run([*pip, name], check=True)
     compileall.compile_dir(package, quiet=1)
     return package
 

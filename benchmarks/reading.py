@@ -1,4 +1,4 @@
-"""Reading votes: 5,000,000 of them beside version 0.2.0, and a very wide table beside a tenth."""
+"""Reading votes: 5,000,000 of them beside earlier versions, and a wide table beside a tenth."""
 
 import random
 from functools import partial
@@ -39,5 +39,6 @@ if __name__ == "__main__":
         files, packages = generate(folder / "files", 1_000_000), (ROOT, released_package(folder))
         runs = (partial(under, package, "agree", files / "votes.csv") for package in packages)
         compare("agree, times 0.2.0's", *side_by_side(*runs, repeats=3), at_most=1)
+        packages = (ROOT, released_package(folder, "0.4.0"))
         runs = (partial(add_votes, package, files) for package in packages)
-        compare("add votes, times 0.2.0's", *side_by_side(*runs, repeats=1), at_most=1)
+        compare("add votes, times 0.4.0's", *side_by_side(*runs, repeats=3), at_most=1)
