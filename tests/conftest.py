@@ -21,6 +21,13 @@ _CACHE = tempfile.TemporaryDirectory()
 os.environ["HF_DATASETS_CACHE"] = _CACHE.name
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "corpora" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
 def pytest_runtest_setup(item):
     for mark in item.iter_markers("extras"):
         for name in mark.args:
@@ -42,13 +49,17 @@ def mamidi(tmp_path):
     return tmp_path / "space"
 
 
+@pytest.fixture(scope="session")
+def _space(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("mine")
+    curation.add_items(write_csv(folder / "items.csv", ITEMS), "mine", workspace=folder / "space")
+    return folder
+
+
 @pytest.fixture
-def space(tmp_path):
-    """A workspace with four invented items, `mine:1` to `mine:4`."""
-    curation.add_items(
-        write_csv(tmp_path / "items.csv", ITEMS), "mine", workspace=tmp_path / "space"
-    )
-    return tmp_path / "space"
+def space(_space, tmp_path):
+    """A workspace with four invented items, `mine:1` to `mine:4`, beside their `items.csv`."""
+    return shutil.copytree(_space, tmp_path, dirs_exist_ok=True) / "space"
 
 
 @pytest.fixture(scope="session")
