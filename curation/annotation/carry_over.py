@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from curation.annotation.record_decisions import decider, decision_lines
+from curation.annotation.sound_text import require_sound_text
 from curation.core.columns import list_series, text_series, to_records
 from curation.core.errors import CurateError, quoted
 from curation.core.messages import count, notice
@@ -97,7 +98,12 @@ def _line(work: dict[str, Any], corrections: dict[str, Any]) -> dict[str, Any]:
 
 
 def record_carry_over(
-    additions: Additions, state: State, work: pd.DataFrame, by: str | None, why: str | None
+    additions: Additions,
+    state: State,
+    work: pd.DataFrame,
+    by: str | None,
+    why: str | None,
+    text_is_sound: bool,
 ) -> pd.DataFrame:
     """Add the decisions that carry some work over. Return each item's `from_id` and both texts."""
     who = {"by": decider(by), "why": (why or "").strip() or None}
@@ -106,6 +112,9 @@ def record_carry_over(
     rows = to_records(work.astype({"item": object}))
     lines = [_line(one, fixes.get(one["id"], {})) | who for one in rows]
     additions.add(Decision, decision_lines(state, at := work["item"].tolist(), lines))
+    if not text_is_sound:
+        decided = state.with_record(additions.record).decisions
+        require_sound_text(state, decided[decided.index.isin(at)], is_carried=True)
     about = {
         "changed": True,
         "text": whole_text(state.items.take(at)).array,

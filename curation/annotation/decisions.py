@@ -127,7 +127,7 @@ def decide(
             work = (
                 work_for_all(state, source, near) if at is None else work_for_item(state, at, near)
             )
-            rows = record_carry_over(new, state, work, by, why)
+            rows = record_carry_over(new, state, work, by, why, text_is_sound)
         elif pattern is not None and undo:
             rows = take_back(new, space, state, pattern, source)
         elif pattern is not None:

@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 
 from curation.annotation.decision_tables import Wanted
+from curation.annotation.sound_text import require_sound_text
 from curation.core.columns import to_frame, to_records
 from curation.core.errors import CurateError, join_names
 from curation.core.messages import count, notice
 from curation.core.schema import (
     CARRY_OVER,
-    FLAGS,
     TEXT_COLUMNS,
     AddedTable,
     Decision,
@@ -56,7 +56,7 @@ def decision_lines(state: State, at: list[int], said: list[dict[str, Any]]) -> p
     return lines.assign(item_id=items["id"].array, text_hash=items["text_hash"].array)
 
 
-def _filled_in(
+def filled_in(
     state: State, wanted: Wanted, by: str | None, why: str | None, earlier: Wanted
 ) -> pd.DataFrame:
     """Fill what decisions leave out: from an `earlier` line, or with the standing corrections."""
@@ -72,15 +72,8 @@ def _filled_in(
 def _checked(state: State, lines: pd.DataFrame, text_is_sound: bool) -> pd.DataFrame:
     """Refuse to release corrupt text, say who is overruled, and mark what settles a dispute."""
     old = state.decisions.reindex(lines.index)
-    corrupt = lines.index.isin(state.holds["item"][state.holds["check"] == "corrupt_text"])
-    now, before = (
-        one["verdict"].notna()
-        & ~one["verdict"].isin(FLAGS)
-        & one[[*TEXT_COLUMNS]].isna().all(axis=1)
-        for one in (lines, old)
-    )
-    if not text_is_sound and len(ids := lines["item_id"][corrupt & now & ~before]):
-        raise CorruptTextError(join_names(ids, 5))
+    if not text_is_sound:
+        require_sound_text(state, lines)
     overruled = old[old["verdict"].notna() & (old["verdict"] != lines["verdict"])]
     if len(overruled):
         names = (
@@ -99,17 +92,6 @@ def _checked(state: State, lines: pd.DataFrame, text_is_sound: bool) -> pd.DataF
     return lines.assign(settles=np.where(lines.index.isin(disputed), True, np.array(None)))
 
 
-class CorruptTextError(CurateError):
-    """A label would release an item whose text is corrupt."""
-
-    def __init__(self, items: str) -> None:
-        self.fault = f"{items} would be released with corrupt text."
-        super().__init__(
-            f"{self.fault} Nothing was changed. Correct it with --question, --utterance or the "
-            "like, or give --text-is-sound."
-        )
-
-
 def record_decisions(
     additions: Additions,
     state: State,
@@ -119,7 +101,7 @@ def record_decisions(
     text_is_sound: bool = False,
 ) -> list[int]:
     """Add the decisions that change something or uphold a disputed one. Return their items."""
-    lines = _checked(state, _filled_in(state, wanted, by, why, {}), text_is_sound)
+    lines = _checked(state, filled_in(state, wanted, by, why, {}), text_is_sound)
     old = state.decisions.reindex(lines.index)
     said = (to_records(side[[*_SAID, "carried_from"]]) for side in (old, lines))
     lines = lines[lines["settles"].notna() | np.array([a != b for a, b in zip(*said, strict=True)])]
@@ -154,7 +136,7 @@ def record_table(
 ) -> list[int]:
     """Add the new decisions of a `table`, whose rows are those `wanted`. Return their items."""
     earlier = {} if options.new_table else _taken_before(state, wanted)
-    rows = _filled_in(state, wanted, by, why, earlier).reset_index(names="item")
+    rows = filled_in(state, wanted, by, why, earlier).reset_index(names="item")
     plan = plan_intake(replace(table, rows=rows), state, options)
     if len(plan.append):
         new = plan.append.set_index("item")

@@ -197,6 +197,11 @@ def quality(out: opt.Out = None, json: opt.Json = False) -> None:
         if row["audits"] and row["not_covered"]:
             rest = f"{row['not_covered']:,} of its {count(row['items'], 'item')}"
             terminal.say(f"{row['name']}: no audit covers {rest}.")
+        if row["audits"] and row["population"] > row["items"]:
+            terminal.say(
+                f"{row['name']} has {count(row['items'], 'item')} now. Its population is what the "
+                "audit drew from: the released items then, or a set's candidates before any caps."
+            )
         if row["audits"]:
             terminal.say(
                 f"{row['name']}: the interval would narrow most with {row['narrowed_by']}."

@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.text import Text
 
-from curation.annotation.record_decisions import CorruptTextError
+from curation.annotation.sound_text import CorruptTextError
 from curation.cli import terminal
 from curation.cli.options import target
 from curation.core.messages import count

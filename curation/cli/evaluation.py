@@ -49,6 +49,8 @@ def _print_one_model(rows: list[dict[str, Any]]) -> None:
     lines.append(("prompts", "cleaned: mean and deviation", row["prompts"]))
     lines.append(("items", "of those released in the split", row["covers"]))
     terminal.table(["", "", ""], lines, f"{row['model']} on {row['source']}: {row['setting']}")
+    if "set" in row and row["whole"]["value"] is None:
+        terminal.say(f"whole: {row['whole']['reason']}")
     if rows[1:]:
         columns = ["variant", "original", "cleaned", "completion_accuracy"]
         terminal.show_rows(rows, columns, "Each way of asking or reading")

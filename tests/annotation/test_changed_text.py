@@ -18,7 +18,8 @@ IDS = [f"m:{n}" for n in range(6)]
 def add(space, mark, options=OPTIONS):
     rows = [(n, f"Tea at {n}?", f"I am driving{mark}", "|".join(options)) for n in range(6)]
     header = ("id", "question", "utterance", "options")
-    curation.add_items(write_csv(space.parent / "items.csv", [header, *rows]), "m", workspace=space)
+    table = write_csv(space.parent / "items.csv", [header, *rows])
+    curation.add_items(table, "m", replace=True, workspace=space)
 
 
 def reorder(space):
@@ -239,3 +240,16 @@ def test_a_table_comes_again_after_its_item_was_removed(space, voted):
     curation.add_items(items, "m", workspace=space)
     again = curation.add_votes(voted, replace=True, workspace=space)
     assert (again.added, again.retracted) == (0, 0)
+
+
+def test_neither_a_carry_over_nor_a_correction_releases_corrupt_text(space):
+    with pytest.raises(CurateError, match="m:1 would be released with corrupt text"):
+        curation.decide("m:1", "a", corrections={"utterance": "#REF!"}, workspace=space)
+    curation.decide("m:0", "a", workspace=space)
+    add(space, " #VALUE!")
+    with pytest.raises(CurateError, match="m:1 would be released with corrupt text"):
+        curation.decide("m:1", "a", corrections={"question": "Tea?"}, workspace=space)
+    with pytest.raises(CurateError, match="m:0 would be released with corrupt text"):
+        curation.decide("m:0", carry_over=True, workspace=space)
+    done = curation.decide("m:0", carry_over=True, text_is_sound=True, workspace=space)
+    assert done["status"].tolist() == ["decided"]

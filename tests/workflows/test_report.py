@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 import curation
+from curation.workflows.review.queues import QUEUES
 
 from support import UNRULY, vote
 
@@ -105,3 +106,12 @@ def test_rounds_corrections_open_items_and_phrases(opened, demo):
     page.locator("[name=round]").select_option("")
     page.get_by_role("radio", name="Open items").click()
     expect(page.locator("#queue tbody tr")).to_have_count(len(curation.open_items(workspace=demo)))
+
+
+@pytest.mark.slow
+def test_every_queue_is_drawn(opened, demo):
+    page = opened(demo)
+    for queue in QUEUES:
+        page.check(f"[name=queue][value={queue}]")
+        size = int(page.inner_text(f"[data-count={queue}]"))
+        expect(page.locator("#queue tbody tr")).to_have_count(min(size, 25))

@@ -4,9 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 import curation
+from curation.workflows.review.queues import QUEUES
 
 from page_support import decisions, press, shown
-from support import FIXTURES, curate, items_of
+from support import FIXTURES, ITEMS, curate, items_of, write_csv
 
 pytestmark = pytest.mark.slow
 TELLING = (
@@ -210,3 +211,46 @@ def test_a_notebook_shows_tables(demo):
     )
     assert page.count("<table") == 3
     assert "{'" not in page
+
+
+def test_every_queue_is_drawn(tab, address):
+    for queue in QUEUES:
+        page = tab(f"{address}&queue={queue}")
+        size = int(page.inner_text(f"[data-count={queue}]"))
+        assert (page.locator("#queue tbody tr").count(), size > 0) == (min(size, 25), True)
+        expect(page.locator("#failure")).to_have_text("")
+
+
+def test_undo_gives_back_what_was_typed(tab, address):
+    page = tab(f"{address}&queue=no_implicature")
+    page.keyboard.press("e")
+    page.fill("textarea[name=utterance]", "Mended.")
+    page.fill("#why", "A slip.")
+    page.keyboard.press("Escape")
+    press(page, "1", "Saved")
+    press(page, "u", "Undone")
+    expect(page.locator("textarea[name=utterance]")).to_have_value("Mended.")
+    expect(page.locator("#why")).to_have_value("A slip.")
+
+
+def test_a_preview_refuses_what_applying_would(tab, address):
+    page = tab(f"{address}&check=corrupt_text")
+    page.click("#many")
+    page.select_option("[name=choice]", "decide:")
+    expect(page.locator("#bulk-failure")).to_contain_text("corrupt text")
+    expect(page.locator("#apply")).to_be_disabled()
+
+
+def test_a_carry_over_keeps_a_typed_correction_and_its_reason_is_found(tab, space):
+    curation.decide("mine:1", "no", why="Sarcasm.", workspace=space)
+    rows = [ITEMS[0], (*ITEMS[1][:2], ITEMS[1][2] + "!", ITEMS[1][3]), *ITEMS[2:]]
+    curation.add_items(write_csv(space.parent / "items.csv", rows), "mine", workspace=space)
+    with curation.review(by="simulated", workspace=space) as address:
+        page = tab(address)
+        page.keyboard.press("e")
+        page.fill("textarea[name=utterance]", "Mended.")
+        page.keyboard.press("Escape")
+        press(page, "k", "carried over")
+        expect(page.locator("#unsaved")).to_contain_text("mine:1")
+        expect(page.locator("#undo-what")).to_have_text("the carry-over on mine:1")
+        assert shown(tab(f"{address}&queue=all&words=sarcasm")) == "mine:1"

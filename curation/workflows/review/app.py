@@ -10,7 +10,7 @@ import orjson
 from flask import Flask, Response, abort, request
 
 from curation.annotation.new_round import new_round
-from curation.annotation.record_decisions import CorruptTextError
+from curation.annotation.sound_text import CorruptTextError
 from curation.core.columns import to_records
 from curation.core.errors import CurateError
 from curation.core.messages import collected_notices, count

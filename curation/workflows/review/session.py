@@ -14,10 +14,12 @@ from curation.annotation.decisions import read_verdict
 from curation.annotation.pattern_decisions import decide_pattern, take_back
 from curation.annotation.record_decisions import (
     decider,
+    filled_in,
     last_lines,
     record_decisions,
     retract,
 )
+from curation.annotation.sound_text import require_sound_text
 from curation.core.columns import positions, text_series, to_records
 from curation.core.errors import CurateError, quoted
 from curation.core.messages import count
@@ -101,7 +103,10 @@ class Session:
         return found
 
     def select(self, filters: Filters) -> Integers:
-        return self.queues.select(filters, self._record.live(self._record.decisions))
+        decisions = self._record.live(self._record.decisions)
+        if filters.words:
+            decisions = self.ranking.state.carried.move(decisions, "verdict")
+        return self.queues.select(filters, decisions)
 
     def _part(self, places: Integers) -> Part:
         return Part.of(self.ranking.state, self._record, places)
@@ -180,11 +185,12 @@ class Session:
         text_is_sound: bool = False,
     ) -> int:
         """Record a verdict on some items, or with None each one's own label. Return how many."""
-        what = f"{verdict or 'confirming'} on {count(len(ids), 'item') if ids[1:] else ids[0]}"
+        name = "the carry-over" if verdict == CARRY_OVER else verdict or "confirming"
+        what = f"{name} on {count(len(ids), 'item') if ids[1:] else ids[0]}"
         with self._changing(ids, version, what) as (additions, part, at):
             if verdict == CARRY_OVER:
                 work = work_for_item(state := self.state, int(part.places[at[0]]), near=True)
-                return len(record_carry_over(additions, state, work, self._by, why))
+                return len(record_carry_over(additions, state, work, self._by, why, text_is_sound))
             wanted = _verdicts(part, at, verdict, corrections or {})
             return len(record_decisions(additions, part, wanted, self._by, why, text_is_sound))
 
@@ -218,6 +224,7 @@ class Session:
             after = part.with_lines(decisions=lines[~lines["id"].isin(last["id"])]).outcomes
         else:
             wanted = _verdicts(part, part.at(places), verdict, {})
+            require_sound_text(part, filled_in(part, wanted, self._by, None, {}))
             by_text = {part.twins[at]: one["verdict"] for at, one in wanted.items()}
             verdicts = text_series([by_text[text] for text in part.twins])
             after = part.outcomes_with(verdicts=verdicts)

@@ -1,6 +1,7 @@
 // What the report and the review page share. Items' text only ever enters a page as textContent.
 const PAGE = 25;
 const TEXT = ["context", "question", "utterance", "hypothesis", "options"];
+const QUESTIONS = ["wrong_label", "no_implicature"];
 const byId = (id) => document.getElementById(id);
 const number = (value) => value.toLocaleString("en");
 const inAddress = (name) => new URLSearchParams(location.search).get(name) ?? "";
@@ -42,7 +43,8 @@ function drawRow(body, row) {
   for (const name of TEXT) drawText(item, row, name, { context: "quiet context", utterance: "said" }[name]);
   part(item, row.id, "quiet");
   if (row.withheld) return line;
-  part(score, (row[filters().queue] ?? row.score).toFixed(2));
+  const { queue } = filters();
+  part(score, row[QUESTIONS.includes(queue) ? queue : "score"].toFixed(2));
   part(score, !row.suspect && "not a suspect", "quiet");
   part(label, describeLabel(row));
   if (row.voters) {

@@ -29,8 +29,12 @@ function decide(verdict) {
   }
   state.lastVerdict = performance.now();
   const { id, version, twins = [] } = state.item;
-  return change("decide", { id, version, verdict, ...draft(), text_is_sound: byId("is-sound").checked }, async () => {
+  const [typed, lastAction] = [draft(), state.undo?.number];
+  return change("decide", { id, version, verdict, ...typed, text_is_sound: byId("is-sound").checked }, async ({ undo }) => {
+    if (undo?.number !== lastAction && !isEmpty(typed)) state.saved.set(undo.number, typed);
     state.drafts.delete(id);
+    // A carry-over saves no correction, so that stays to be saved with a label.
+    if (verdict === "carry_over" && Object.keys(typed.corrections).length) state.drafts.set(id, { ...typed, why: "" });
     for (const one of [{ id }, ...twins]) state.ticked.delete(one.id);
     if (!state.blind) return advance();
     const { item } = await ask("item", { id, reveal: true });
@@ -49,7 +53,11 @@ async function undoLast() {
   const action = state.undo?.number;
   // The page says "Saved" before it has drawn what comes next, and an undo then must not be lost.
   await state.settling?.catch(() => null);
-  if (action) await change("undo", { action }, afterTakingBack);
+  if (!action) return;
+  await change("undo", { action }, (answer) => {
+    if (state.saved.has(action)) state.drafts.set(answer.id, state.saved.get(action));
+    return afterTakingBack(answer);
+  });
 }
 
 function correct() {

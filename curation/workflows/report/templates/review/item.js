@@ -77,7 +77,7 @@ function drawEvidence(parent, item) {
   drawTable(parent, `Votes: ${item.votes || "none that count"}`, [...votes, ...(unnamed ? [[`${count(unnamed, "vote")} without a name`]] : [])]);
   drawTable(parent, "Models", item.predictions.map((one) => [one.model, one.label, one.reason]));
   drawTable(parent, "Twins", item.twins.map((one) => [one.id, one.split, describeLabel({ ...one, decided: item.decided })]));
-  const fate = (one) => (one.undone ? "undone" : one.stands ? "stands" : "overruled");
+  const fate = (one) => (one.undone ? "undone" : one.stands ? "stands" : "no longer stands");
   const when = (one) => new Date(one.time).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
   drawTable(parent, "Decisions", item.decisions.map((one) => [one.verdict + (one.for_pattern ? ", for its pattern" : ""), one.by, `${when(one)}, ${fate(one)}`, one.why]));
 }

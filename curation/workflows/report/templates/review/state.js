@@ -6,6 +6,7 @@ const state = {
   revealed: false, // In blind mode, the item has had its verdict and shows its evidence.
   ticked: new Set(),
   drafts: new Map(), // By id: the reason and the corrections that were typed, and not saved.
+  saved: new Map(), // By action: the draft that it saved, which comes back if it is undone.
   editing: false,
   asksIfSound: false,
   blind: false,
