@@ -14,8 +14,7 @@ WITH_A_MODEL = ("run_eval", "pragmatics")
 
 
 def marks_of(name):
-    slow = [pytest.mark.slow] * (name in WITH_A_SERVER + WITH_A_MODEL)
-    return slow + [pytest.mark.extras("transformers")] * (name in (*WITH_A_SERVER, *WITH_A_MODEL))
+    return [pytest.mark.extras("transformers")] if name in WITH_A_SERVER + WITH_A_MODEL else []
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
@@ -32,6 +31,7 @@ def test_a_function_documents_each_parameter_its_result_and_its_errors(name):
     assert [one for one in documented if one in named] == named
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [pytest.param(name, marks=marks_of(name)) for name in FUNCTIONS])
 def test_its_example_runs_in_the_demo_workspace(name, demo, monkeypatch):
     monkeypatch.chdir(demo)

@@ -56,10 +56,10 @@ def _which_table(one: Arrival) -> Iterator[tuple[str, str]]:
 
 
 def other_text(one: Arrival) -> Iterator[tuple[str, str]]:
-    same, before = one.same, one.is_stale & one.is_live
+    same, before = one.same, one.is_stale
     if not (one.delivery.has_text or one.options.new_table):
         rows = same.typed.rows_in(before) | same.item.rows_in(before & one.own)
-        if (rows := rows & ~same.said.rows_in(one.counts) & ~one.on_other_text).any():
+        if (rows := rows & ~same.said_exactly.rows_in(one.counts) & ~one.on_other_text).any():
             yield (
                 f"{describe(one, rows)} may be about the text that the id had before.",
                 "Add the text that was seen to the table, with any options, or give --new-table "

@@ -324,7 +324,7 @@ STEPS = [
     *("reword", "decide", "undo", "merge", "run_a_round", "run_a_round", "carry_over"),
     *("decide_by_table", "decide_again"),
 ]
-SEEDS = range(int(os.environ.get("HISTORIES", "6")))
+SEEDS = sorted({*range(int(os.environ.get("HISTORIES", "3"))), 185, 187})
 
 
 @pytest.mark.slow
