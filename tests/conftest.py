@@ -15,6 +15,7 @@ from support import FIXTURES, ITEMS, need, serving, shared, write_csv
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # Each core has a worker already.
 os.environ["HF_UPDATE_DOWNLOAD_COUNTS"] = "0"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 _CACHE = tempfile.TemporaryDirectory()

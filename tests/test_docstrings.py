@@ -7,6 +7,7 @@ import re
 import pytest
 
 import curation
+from curation.workspace import open_workspace
 
 FUNCTIONS = [name for name in curation.__all__ if inspect.isfunction(getattr(curation, name))]
 WITH_A_SERVER = ("studio", "push_round", "watch_round")
@@ -33,8 +34,11 @@ def test_a_function_documents_each_parameter_its_result_and_its_errors(name):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("name", [pytest.param(name, marks=marks_of(name)) for name in FUNCTIONS])
-def test_its_example_runs_in_the_demo_workspace(name, demo, monkeypatch):
+def test_its_example_runs_in_the_demo_workspace(name, demo, monkeypatch, tmp_path_factory):
     monkeypatch.chdir(demo)
+    if name in WITH_A_SERVER:  # They share the server's database, which is slow to set up.
+        (shared := tmp_path_factory.getbasetemp() / "studio").mkdir(exist_ok=True)
+        open_workspace(demo).studio.symlink_to(shared)
     text = inspect.getdoc(getattr(curation, name))
     example = doctest.DocTestParser().get_doctest(text, {"curation": curation}, name, name, 0)
     assert f"curation.{name}(" in "".join(line.source for line in example.examples)

@@ -215,7 +215,7 @@ def test_a_model_is_asked_only_the_members_of_a_set(two):
         "records"
     )
     assert row["source"] == "mine"
-    assert {*pd.read_csv(row["answers_file"])["id"]} == {*members(two)["id"]}
+    assert {*pd.read_csv(row["answers_file"])["item_id"]} == {*members(two)["id"]}
 
 
 @pytest.mark.slow
