@@ -74,13 +74,13 @@ def work_for_all(state: State, source: str | None, near: bool) -> pd.DataFrame:
     paired = paired[~pd.Index(state.twins[paired["item"]]).duplicated()]
     work = pd.concat([earlier[is_alike].assign(kind="earlier"), paired.assign(kind="pair")])
     if work.empty:
-        remedy = "" if source else " To take over the work on a source's pairs, give --source."
         if len(earlier):
             first = state.items["id"][earlier["item"].iloc[0]]
             raise CurateError(
                 "Nothing was carried over, since each text changed much. Compare the texts with "
                 f"`curate show {first}`, and then give its id."
             )
+        remedy = "" if source else " To take over the work on a source's pairs, give --source."
         raise CurateError(f"There is no work to carry over.{remedy}")
     return work
 

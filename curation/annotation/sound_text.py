@@ -3,11 +3,12 @@
 import numpy as np
 import pandas as pd
 
-from curation.core.columns import list_series, text_series, to_records
+from curation.core.columns import to_records
 from curation.core.errors import CurateError, join_names
-from curation.core.schema import FLAGS, TEXT_COLUMNS, TEXT_FIELDS
+from curation.core.schema import FLAGS, TEXT_COLUMNS
 from curation.dataset.checks import corrupt_text
 from curation.dataset.checks.check import CheckContext
+from curation.dataset.rows import with_corrections
 from curation.dataset.state import State
 
 
@@ -40,14 +41,7 @@ def require_sound_text(state: State, lines: pd.DataFrame, is_carried: bool = Fal
     if not len(rows := np.flatnonzero(_releases(lines) & ~is_passed)):
         return
     items = state.items.take(at := lines.index.to_numpy()[rows]).reset_index(drop=True)
-    texts = [
-        {name: fixes[row][name] or item[name] for name in TEXT_COLUMNS}
-        for row, item in zip(rows, to_records(items[[*TEXT_COLUMNS]]), strict=True)
-    ]
-    items = items.assign(
-        **{name: text_series([one[name] for one in texts]) for name in TEXT_FIELDS},
-        options=list_series([one["options"] for one in texts]),
-    )
+    items = with_corrections(items, lines.take(rows).reset_index(drop=True))
     found = corrupt_text.find(CheckContext(items, np.arange(len(at)), state.tally.take(at)))
     if len(found):
         raise CorruptTextError(

@@ -15,19 +15,19 @@ from curation.dataset.state import State
 from curation.dataset.votes.counting import Integers, source_of
 from curation.tables import Table, find_columns, split_list
 
-ITEM_COLUMNS = ["id", "text_hash", "source", "scheme", *TEXT_COLUMNS]
+_ITEM_COLUMNS = ["id", "text_hash", "source", "scheme", *TEXT_COLUMNS]
 
 
 def former_items(state: State) -> pd.DataFrame:
     """Return the recorded texts that their items have lost, as items of the present sources."""
     texts, items = state.record.former_texts, state.items
     if texts.empty:
-        return items[ITEM_COLUMNS][:0]
+        return items[_ITEM_COLUMNS][:0]
     texts = texts.drop_duplicates(["item_id", "text_hash"])
     texts = texts[~is_in(texts["item_id"] + texts["text_hash"], items["id"] + items["text_hash"])]
     schemes = items[["source", "scheme"]].drop_duplicates("source")
     texts = texts.assign(id=texts["item_id"], source=source_of(texts["item_id"]))
-    return texts.merge(schemes)[ITEM_COLUMNS]
+    return texts.merge(schemes)[_ITEM_COLUMNS]
 
 
 def _listed_options(table: Table, items: pd.DataFrame) -> pd.Series | None:
@@ -44,9 +44,10 @@ def _joined(options: Sequence[str] | None) -> str:
 
 def _hashes(table: Table) -> pd.Series | None:
     """Return the column `text_hash`, if the table has it as an export wrote it."""
-    column = find_columns(table, {"text_hash": ()}).get("text_hash")
-    is_ours = column is not None and table.column(column).str.fullmatch("[0-9a-f]{16}").all()
-    return table.column(column) if is_ours else None
+    if (column := find_columns(table, {"text_hash": ()}).get("text_hash")) is None:
+        return None
+    cells = table.column(column)
+    return cells if cells.str.fullmatch("[0-9a-f]{16}").all() else None
 
 
 def _parts_shown(table: Table, found: Mapping[str, int], items: pd.DataFrame) -> pd.DataFrame:

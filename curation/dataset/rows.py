@@ -33,6 +33,14 @@ def license_of(state: State, source: str) -> str | None:
     return stated or (CORPORA[source].license if source in CORPORA else None)
 
 
+def with_corrections(items: pd.DataFrame, fixes: pd.DataFrame) -> pd.DataFrame:
+    """Return some items with the corrected parts in `fixes`, which is indexed by position."""
+    parts = ((name, fixes[name].dropna()) for name in TEXT_COLUMNS)
+    return items.assign(
+        **{name: replace_cells(items[name], new.index, new) for name, new in parts if len(new)}
+    )
+
+
 def corrected_items(state: State) -> pd.DataFrame:
     """Return the items in their splits, with corrected text, and `original_text` for the old."""
     items, columns = state.items, list(TEXT_COLUMNS)
@@ -43,11 +51,10 @@ def corrected_items(state: State) -> pd.DataFrame:
             to_records(fixes), to_records(items.loc[fixes.index, columns]), strict=True
         )
     ]
-    changed = {"original_text": text_series(originals, fixes.index).reindex(items.index)}
-    for name in columns:
-        if len(new := fixes[name].dropna()):
-            changed[name] = replace_cells(items[name], new.index, new)
-    return items.assign(**changed, split=splits.assign(state))
+    original_text = text_series(originals, fixes.index).reindex(items.index)
+    return with_corrections(items, fixes).assign(
+        original_text=original_text, split=splits.assign(state)
+    )
 
 
 def item_rows(state: State) -> pd.DataFrame:

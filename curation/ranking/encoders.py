@@ -5,7 +5,6 @@ import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -93,8 +92,9 @@ def _from_logits(items: pd.DataFrame, pairs: pd.DataFrame, logits: Vectors) -> F
     return np.column_stack([meanings[key] for key in task.scheme.keys])
 
 
-def _on_exchanges(model: Pretrained, items: pd.DataFrame, ask: Callable[..., Any]) -> Vectors:
-    pairs = make_pairs(items)
+def _on_exchanges(
+    model: Pretrained, pairs: pd.DataFrame, ask: Callable[[str, str], tuple[str, ...]]
+) -> Vectors:
     return model.encode([*map(ask, pairs["counterpart"], pairs["utterance"])])
 
 
@@ -120,10 +120,10 @@ def _zero_shot(model: Pretrained, source: SourceView, rows: Integers) -> Iterato
         yield from answers(model.of(pairs, task), "zero-shot")
     # A large source learns more from its own labels than a second pass would add.
     if task.exchange_pair and (source.is_small or is_once):
-        logits = usual = _on_exchanges(model, items, task.exchange_pair)
+        logits = usual = _on_exchanges(model, pairs, task.exchange_pair)
         if len(rows) < len(source.items) / 2:  # A few suspects are not like the rest.
             some = source.items.sample(min(_SCALE_ITEMS, len(source.items)), random_state=0)
-            usual = _on_exchanges(model, some, task.exchange_pair)
+            usual = _on_exchanges(model, make_pairs(some), task.exchange_pair)
         yield from answers(logits, "zero-shot on the exchange", direct=_directness(logits, usual))
 
 

@@ -38,7 +38,6 @@ def test_options_in_another_order_are_compared_by_their_text(tmp_path):
 
 
 @pytest.mark.parametrize("source", ["grice", "imppres"])
-@pytest.mark.slow
 def test_generated_minimal_pairs_are_no_pairs(corpora, source):
     state = load_state(corpora)
     items = state.items.assign(pair=state.pairs)[state.spans[source]]
